@@ -1,0 +1,22 @@
+// Names and fixed limits that clients may rely on. No import, so a page that needs only these does not load zod.
+const KIB = 1024;
+const MIB = 1024 * KIB;
+
+export const DEFAULT_PORT = 7777;
+export const TERMINAL_SUBPROTOCOL = 'sandterm.v1';
+export const DEFAULT_SIZE = { cols: 80, rows: 24 };
+/** The close code of a socket whose credential is missing, wrong or revoked. Reconnecting will not help. */
+export const CLOSE_UNAUTHORIZED = 4001;
+export const TICKET_LIFETIME_MS = 30_000;
+
+/** Any WebSocket message. Chat messages with images are the largest. */
+export const MAX_FRAME_BYTES = 32 * MIB;
+/** A terminal frame: room for a 1 MB paste even if JSON escapes every byte. */
+export const MAX_TERMINAL_FRAME_BYTES = 8 * MIB;
+export const MAX_COLS = 1000;
+export const MAX_ROWS = 500;
+/** Names of users, terminals and tokens. An e-mail address is at most 254 characters. */
+export const MAX_NAME_CHARS = 254;
+
+export const ACK_EVERY_BYTES = 16 * KIB;
+export const ACK_EVERY_MS = 50;
