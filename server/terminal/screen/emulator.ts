@@ -1,0 +1,153 @@
+// The main thread's handle on one emulator: batches its output for the worker and paces the program.
+import type { Size } from '../../protocol/terminal.ts';
+import type { Colors, Extent, Job, Report } from './messages.ts';
+
+export interface EmulatorOptions {
+  size: Size;
+  scrollback: number;
+  /** Answers to queries, to write to the program. */
+  onReply(bytes: Uint8Array): void;
+  onTitle(title: string): void;
+  onDrain(): void;
+  /** The emulator is gone, and its repaints reject. Called at most once, and never after `dispose`. */
+  onFailure(error: Error): void;
+}
+
+export interface Emulator {
+  /** Copies `bytes`. After `false`, pause the program until `onDrain`. */
+  write(bytes: Uint8Array): boolean;
+  resize(size: Size): void;
+  /** The bytes that bring a viewer to the state after exactly what was written before this call. */
+  repaint(extent: Extent): Promise<Uint8Array>;
+  /** What colour queries answer, unless the program has set its own. */
+  setColors(colors: Colors): void;
+  /** Repaints that are still pending reject. */
+  dispose(): void;
+}
+
+export interface Channel {
+  send(jobs: Job[]): void;
+  close(): void;
+}
+
+/** Large enough that a message costs little per byte. */
+const BATCH_BYTES = 64 * 1024;
+/** The most that a Ctrl-C waits behind: about 25 ms of coloured text. */
+const HIGH_WATER_BYTES = 256 * 1024;
+/** The program resumes while the worker still has something to do. */
+const LOW_WATER_BYTES = HIGH_WATER_BYTES / 2;
+/** Output with an ESC in it may be a query, with a program waiting for the answer. */
+const QUERY_DELAY_MS = 1;
+/** Nobody waits for plain text, so an echo is long gone before the worker wakes for it. */
+const TEXT_DELAY_MS = 16;
+const ESC = 0x1b;
+
+export class RemoteEmulator implements Emulator {
+  readonly #options: EmulatorOptions;
+  readonly #channel: Channel;
+  readonly #repaints: { resolve(bytes: Uint8Array): void; reject(error: Error): void }[] = [];
+  #batch: Buffer[] = [];
+  #batchBytes = 0;
+  #timer: NodeJS.Timeout | undefined;
+  #mayHoldQuery = false;
+  #backlogBytes = 0;
+  #paused = false;
+  #ended: Error | undefined;
+
+  constructor(options: EmulatorOptions, channel: Channel) {
+    this.#options = options;
+    this.#channel = channel;
+  }
+
+  write(bytes: Uint8Array): boolean {
+    if (this.#ended) return true;
+    const copy = Buffer.from(bytes);
+    this.#batch.push(copy);
+    this.#batchBytes += copy.length;
+    this.#backlogBytes += copy.length;
+    if (this.#batchBytes >= BATCH_BYTES) {
+      this.#flush();
+    } else if (!this.#mayHoldQuery && copy.includes(ESC)) {
+      this.#mayHoldQuery = true;
+      clearTimeout(this.#timer);
+      this.#timer = setTimeout(() => this.#flush(), QUERY_DELAY_MS);
+    } else {
+      this.#timer ??= setTimeout(() => this.#flush(), TEXT_DELAY_MS);
+    }
+    this.#paused ||= this.#backlogBytes >= HIGH_WATER_BYTES;
+    return !this.#paused;
+  }
+
+  resize({ cols, rows }: Size): void {
+    this.#flush({ type: 'resize', size: { cols, rows } });
+  }
+
+  repaint(extent: Extent): Promise<Uint8Array> {
+    if (this.#ended) return Promise.reject(this.#ended);
+    this.#flush({ type: 'repaint', extent });
+    return new Promise((resolve, reject) => this.#repaints.push({ resolve, reject }));
+  }
+
+  setColors({ foreground, background }: Colors): void {
+    this.#flush({ type: 'colors', colors: { foreground, background } });
+  }
+
+  dispose(): void {
+    this.#end(new Error('The screen emulator was disposed'));
+  }
+
+  receive(report: Report): void {
+    if (this.#ended) return;
+    switch (report.type) {
+      case 'consumed':
+        this.#backlogBytes -= report.bytes;
+        if (this.#paused && this.#backlogBytes <= LOW_WATER_BYTES) {
+          this.#paused = false;
+          this.#options.onDrain();
+        }
+        break;
+      case 'reply':
+        this.#options.onReply(Buffer.from(report.text));
+        break;
+      case 'title':
+        this.#options.onTitle(report.title);
+        break;
+      case 'repaint':
+        this.#repaints.shift()?.resolve(report.bytes);
+        break;
+      case 'failure':
+        this.#end(report.error);
+        this.#options.onFailure(report.error);
+    }
+  }
+
+  /** Sends the batch, and then `jobs`. */
+  #flush(...jobs: Job[]): void {
+    if (this.#ended) return;
+    if (this.#batchBytes > 0) {
+      // Memory of its own, outside Node's shared pool, so that it can be transferred.
+      const bytes = Buffer.allocUnsafeSlow(this.#batchBytes);
+      let offset = 0;
+      for (const chunk of this.#batch) offset += chunk.copy(bytes, offset);
+      jobs.unshift({ type: 'write', bytes });
+    }
+    this.#clearBatch();
+    this.#channel.send(jobs);
+  }
+
+  #clearBatch(): void {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    this.#mayHoldQuery = false;
+    this.#batch = [];
+    this.#batchBytes = 0;
+  }
+
+  #end(error: Error): void {
+    if (this.#ended) return;
+    this.#ended = error;
+    this.#clearBatch();
+    this.#channel.close();
+    for (const repaint of this.#repaints.splice(0)) repaint.reject(error);
+  }
+}

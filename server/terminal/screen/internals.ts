@@ -1,0 +1,219 @@
+// All that the emulator reads of xterm.js 6.0.0's private state, behind plain types.
+import type { Terminal } from '@xterm/headless';
+import { coreOf, type Link, MAX_STRING_CHARS } from '../../protocol/terminal-guards.ts';
+
+/** A translation table; `undefined` is ASCII. */
+export type Charset = object | undefined;
+export type Rgb = [number, number, number];
+
+/** Colours and flags, packed as in xterm.js's buffer/Constants.ts. */
+export interface Pen {
+  fg: number;
+  bg: number;
+  /** Style and colour of the underline. */
+  underline: number;
+  /** 0 for none. */
+  link: number;
+}
+
+export interface Row {
+  /** Three words a cell: content, foreground, background. */
+  cells: Uint32Array;
+  isWrapped: boolean;
+  textAt(x: number): string;
+  penAt(x: number): Pen;
+}
+
+export interface ScreenBuffer {
+  x: number;
+  y: number;
+  /** The number of lines in the scrollback. */
+  ybase: number;
+  scrollTop: number;
+  scrollBottom: number;
+  tabs: Record<number, boolean | undefined>;
+  savedX: number;
+  /** Counted from the top of the scrollback. */
+  savedY: number;
+  savedCurAttrData: { fg: number; bg: number };
+  savedCharset: Charset;
+  lines: { get(y: number): Line };
+}
+
+export interface ColorRequest {
+  type: (typeof ColorRequestType)[keyof typeof ColorRequestType];
+  /** 0 to 255, then foreground, background and cursor. Absent when the whole palette is restored. */
+  index?: number;
+  color?: Rgb;
+}
+export const ColorRequestType = { report: 0, set: 1, restore: 2 } as const;
+
+export const HAS_EXTENDED = 0x10000000;
+
+interface Extended {
+  _ext: number;
+  urlId: number;
+}
+
+interface Line {
+  _data: Uint32Array;
+  _extendedAttrs: Record<number, Extended | undefined>;
+  isWrapped: boolean;
+  getString(x: number): string;
+}
+
+interface Core {
+  buffers: { active: ScreenBuffer; normal: ScreenBuffer; alt: ScreenBuffer };
+  coreService: { isCursorHidden: boolean; decPrivateModes: { cursorStyle?: string; cursorBlink?: boolean } };
+  coreMouseService: { activeEncoding: string };
+  _charsetService: { charset: Charset; glevel: number; _charsets: Charset[] };
+  _oscLinkService: { getLinkData(id: number): Link | undefined };
+  _inputHandler: {
+    parse(data: string | Uint8Array, promiseResult?: boolean): Promise<boolean> | undefined;
+    onColor(listener: (requests: ColorRequest[]) => void): void;
+    _curAttrData: { fg: number; bg: number; extended: Extended };
+    _utf8Decoder: { interim: Uint8Array };
+    _parser: {
+      currentState: number;
+      precedingJoinState: number;
+      _collect: number;
+      _params: { toArray(): (number | number[])[]; _rejectDigits: boolean; _rejectSubDigits: boolean };
+      _oscParser: { start(): void; put(data: Uint32Array, start: number, end: number): void };
+    };
+  };
+}
+
+/** xterm.js's ParserState, in order. */
+const PARSER_STATES = [
+  'ground',
+  'escape',
+  'escapeIntermediate',
+  'csiEntry',
+  'csiParam',
+  'csiIntermediate',
+  'csiIgnore',
+  'ignoredString',
+  'osc',
+  'dcsEntry',
+  'dcsParam',
+  'dcsIgnore',
+  'dcsIntermediate',
+  'dcsPassthrough',
+] as const;
+
+export interface ParserSnapshot {
+  state: (typeof PARSER_STATES)[number];
+  /** The last four prefix and intermediate bytes, packed. */
+  collected: number;
+  params: (number | number[])[];
+  /** Further digits are ignored, because there were too many parameters or sub-parameters. */
+  overflow: '' | ';' | ':';
+  oscText: string;
+}
+
+export class Internals {
+  readonly terminal: Terminal;
+  readonly #core: Core;
+  #oscCodePoints: number[] = [];
+
+  constructor(terminal: Terminal) {
+    this.terminal = terminal;
+    this.#core = coreOf<Core>(terminal);
+    this.#recordOscText();
+  }
+
+  /** Parses at once, without xterm.js's write queue. Yields wherever a guard asks for a pause. */
+  *parse(data: string | Uint8Array): Generator<void> {
+    const input = this.#core._inputHandler;
+    for (let paused = input.parse(data); paused; paused = input.parse(data, false)) yield;
+  }
+
+  onColor(listener: (requests: ColorRequest[]) => void): void {
+    this.#core._inputHandler.onColor(listener);
+  }
+
+  get buffers(): Core['buffers'] {
+    return this.#core.buffers;
+  }
+
+  row(buffer: ScreenBuffer, y: number): Row {
+    const line = buffer.lines.get(y);
+    const cells = line._data;
+    return {
+      cells,
+      isWrapped: line.isWrapped,
+      textAt: (x) => line.getString(x),
+      penAt(x) {
+        const bg = cells[3 * x + 2] ?? 0;
+        const extended = bg & HAS_EXTENDED ? line._extendedAttrs[x] : undefined;
+        return { fg: cells[3 * x + 1] ?? 0, bg, underline: extended?._ext ?? 0, link: extended?.urlId ?? 0 };
+      },
+    };
+  }
+
+  get pen(): Pen {
+    const { fg, bg, extended } = this.#core._inputHandler._curAttrData;
+    return { fg, bg, underline: extended._ext, link: extended.urlId };
+  }
+
+  link(id: number): Link | undefined {
+    return this.#core._oscLinkService.getLinkData(id);
+  }
+
+  get charsets(): { active: Charset; level: number; designated: Charset[] } {
+    const { charset, glevel, _charsets } = this.#core._charsetService;
+    return { active: charset, level: glevel, designated: _charsets };
+  }
+
+  get cursor(): { hidden: boolean; style?: string; blink?: boolean } {
+    const { isCursorHidden, decPrivateModes } = this.#core.coreService;
+    return { hidden: isCursorHidden, style: decPrivateModes.cursorStyle, blink: decPrivateModes.cursorBlink };
+  }
+
+  get mouseEncoding(): string {
+    return this.#core.coreMouseService.activeEncoding;
+  }
+
+  /** Whether the last thing parsed was text, which a combining mark would join and REP would repeat. */
+  get followsText(): boolean {
+    return (this.#core._inputHandler._parser.precedingJoinState & 0b110) !== 0;
+  }
+
+  get isBetweenSequences(): boolean {
+    return this.#core._inputHandler._parser.currentState === 0;
+  }
+
+  /** The bytes of a UTF-8 character that has begun. */
+  get partialCharacter(): Uint8Array {
+    return this.#core._inputHandler._utf8Decoder.interim.filter(Boolean);
+  }
+
+  get parser(): ParserSnapshot {
+    const { currentState, _collect, _params } = this.#core._inputHandler._parser;
+    const state = PARSER_STATES[currentState] ?? 'ground';
+    return {
+      state,
+      collected: _collect,
+      params: _params.toArray(),
+      overflow: _params._rejectDigits ? ';' : _params._rejectSubDigits ? ':' : '',
+      oscText: state === 'osc' ? String.fromCodePoint(...this.#oscCodePoints) : '',
+    };
+  }
+
+  /** xterm.js keeps only the strings that it has a handler for, and a browser may have more handlers. */
+  #recordOscText(): void {
+    const osc = this.#core._inputHandler._parser._oscParser;
+    const start = osc.start.bind(osc);
+    const put = osc.put.bind(osc);
+    osc.start = () => {
+      this.#oscCodePoints = [];
+      start();
+    };
+    osc.put = (data, from, to) => {
+      // One past the limit is enough for a viewer to drop the string too.
+      const room = MAX_STRING_CHARS + 1 - this.#oscCodePoints.length;
+      this.#oscCodePoints.push(...data.subarray(from, Math.min(to, from + room)));
+      put(data, from, to);
+    };
+  }
+}

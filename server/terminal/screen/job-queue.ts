@@ -1,0 +1,102 @@
+// Inside the worker: runs one terminal's jobs in order, a turn at a time, and gathers what there is to report.
+import type { Size } from '../../protocol/terminal.ts';
+import type { Job, Report } from './messages.ts';
+import { Screen } from './screen.ts';
+
+/** A flood has ended after this much quiet, and the text held back is parsed to free its memory. */
+const QUIET_MS = 250;
+/** Far more than a program that reads its answers asks for. Answers beyond it are dropped. */
+const MAX_REPLY_CHARS_PER_SECOND = 256 * 1024;
+
+export class JobQueue {
+  readonly #screen: Screen;
+  readonly #wake: () => void;
+  readonly #jobs: (Job | { type: 'catchUp' })[] = [];
+  #current: Generator<void> | undefined;
+  #quietTimer: NodeJS.Timeout | undefined;
+  #reports: Report[] = [];
+  #title: string | undefined;
+  #replies = '';
+  #replyWindow = { endsAt: 0, chars: 0 };
+
+  /** `wake` is called whenever there is new work. */
+  constructor(size: Size, scrollback: number, wake: () => void) {
+    this.#wake = wake;
+    this.#screen = new Screen({
+      size,
+      scrollback,
+      onReply: (text) => this.#reply(text),
+      onTitle: (title) => {
+        this.#title = title;
+      },
+    });
+  }
+
+  get isIdle(): boolean {
+    return !this.#current && this.#jobs.length === 0;
+  }
+
+  push(job: Job | { type: 'catchUp' }): void {
+    clearTimeout(this.#quietTimer);
+    this.#jobs.push(job);
+    this.#wake();
+  }
+
+  /** Works until idle or until `deadline`, on the clock of `performance.now()`. */
+  takeTurn(deadline: number): Report[] {
+    do {
+      this.#current ??= this.#runNext();
+      if (this.#current.next().done) this.#current = undefined;
+    } while (!this.isIdle && performance.now() < deadline);
+    if (this.isIdle && this.#screen.isBehind) {
+      this.#quietTimer = setTimeout(() => this.push({ type: 'catchUp' }), QUIET_MS);
+    }
+    return this.#takeReports();
+  }
+
+  dispose(): void {
+    clearTimeout(this.#quietTimer);
+    this.#screen.dispose();
+  }
+
+  *#runNext(): Generator<void> {
+    const job = this.#jobs.shift();
+    switch (job?.type) {
+      case 'write':
+        yield* this.#screen.write(Buffer.from(job.bytes.buffer, job.bytes.byteOffset, job.bytes.length));
+        this.#reports.push({ type: 'consumed', bytes: job.bytes.length });
+        break;
+      case 'repaint': {
+        const bytes = yield* this.#screen.repaint(job.extent);
+        this.#reports.push({ type: 'repaint', bytes });
+        break;
+      }
+      case 'resize':
+        yield* this.#screen.resize(job.size);
+        break;
+      case 'colors':
+        this.#screen.setColors(job.colors);
+        break;
+      case 'catchUp':
+        yield* this.#screen.catchUp();
+    }
+  }
+
+  #reply(text: string): void {
+    const now = performance.now();
+    if (now > this.#replyWindow.endsAt) this.#replyWindow = { endsAt: now + 1000, chars: 0 };
+    this.#replyWindow.chars += text.length;
+    if (this.#replyWindow.chars <= MAX_REPLY_CHARS_PER_SECOND) this.#replies += text;
+  }
+
+  /** Answers are joined and only the last title counts, so a flood of either costs the main thread one call a turn. */
+  #takeReports(): Report[] {
+    const reports = this.#reports;
+    if (this.#title !== undefined) reports.unshift({ type: 'title', title: this.#title });
+    if (this.#replies) reports.unshift({ type: 'reply', text: this.#replies });
+    this.#reports = [];
+    this.#title = undefined;
+    this.#replies = '';
+    return reports;
+  }
+}

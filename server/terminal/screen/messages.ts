@@ -1,0 +1,32 @@
+// What the main thread and an emulator worker say to each other.
+import type { Size } from '../../protocol/terminal.ts';
+
+/** `screen` leaves out the scrollback. */
+export type Extent = 'screen' | 'all';
+
+/** As `#rrggbb`. */
+export interface Colors {
+  foreground: string;
+  background: string;
+}
+
+/** Carried out in order, for each terminal. */
+export type Job =
+  | { type: 'write'; bytes: Uint8Array<ArrayBuffer> }
+  | { type: 'resize'; size: Size }
+  | { type: 'repaint'; extent: Extent }
+  | { type: 'colors'; colors: Colors };
+
+export type Request = { id: number } & (Job | { type: 'open'; size: Size; scrollback: number } | { type: 'dispose' });
+
+export type Report =
+  | { type: 'consumed'; bytes: number }
+  | { type: 'reply'; text: string }
+  | { type: 'title'; title: string }
+  | { type: 'repaint'; bytes: Uint8Array }
+  | { type: 'failure'; error: Error };
+
+export interface Response {
+  id: number;
+  reports: Report[];
+}

@@ -1,0 +1,93 @@
+// Paints one row, from its first column on a blank line, and steps to the next so that it is marked wrapped or not.
+import { HAS_EXTENDED, type Pen, type Row } from './internals.ts';
+import { COLOR_BITS, CSI, DEFAULT_PEN, type PenWriter } from './pen.ts';
+
+const CONTENT_BITS = 0x3fffff;
+const COMBINED = 0x200000;
+/** Two columns wide in every Unicode version. Splitting one is the only way to give an empty cell a whole pen. */
+const WIDE_SPACE = '\u3000';
+
+export const widthAt = (row: Row, x: number): number => (row.cells[3 * x] ?? 0) >> 22;
+
+/** Half of a wide character that has lost its other half cannot be printed, and counts as empty. */
+export function hasText(row: Row, x: number, cols: number): boolean {
+  return ((row.cells[3 * x] ?? 0) & CONTENT_BITS) !== 0 && x + widthAt(row, x) <= cols;
+}
+
+/** The column where the character that covers column `x` begins. */
+export const startOfCharacter = (row: Row, x: number): number => (x > 0 && widthAt(row, x - 1) === 2 ? x - 1 : x);
+
+/** Whether erasing can make this cell: erasing leaves a background colour and nothing else. */
+const isErased = (pen: Pen): boolean => pen.fg === 0 && (pen.bg & ~COLOR_BITS) === 0;
+const column = (x: number): string => `${CSI}${x + 1}G`;
+
+/** Starts and ends with the default pen. `next` is the row below, if there is one. */
+export function paintRow(row: Row, next: Row | undefined, cols: number, pens: PenWriter): string {
+  const last = cols - 1;
+  const endsInText = hasText(row, startOfCharacter(row, last), cols);
+  let out = '';
+  if (!endsInText && !isErased(row.penAt(last))) {
+    out += `${pens.select(row.penAt(last))}${column(last - 1)}${WIDE_SPACE}${column(last - 1)} `;
+    out += `${pens.select(DEFAULT_PEN)}${column(last - 1)}${CSI}X\r`;
+  }
+  out += paintCells(row, cols, pens);
+  if (next?.isWrapped && !endsInText) {
+    // A wide character that does not fit wraps, and leaves the last cell empty.
+    out += `${column(last)}${pens.select(row.penAt(last))}${WIDE_SPACE}`;
+    return `${out}${pens.select(DEFAULT_PEN)}\r${CSI}${cols}X`;
+  }
+  out += pens.select(DEFAULT_PEN);
+  if (!next) return out;
+  return out + (next.isWrapped ? ` \r${CSI}X` : '\r\n');
+}
+
+/** Marks the top row of an empty screen as wrapped, by wrapping onto the second and scrolling the first away. */
+export function wrapFirstRow(cols: number, rows: number): string {
+  return `${column(cols - 1)}  ${CSI}${rows > 1 ? 'S' : '3J'}${CSI}H${CSI}X`;
+}
+
+function paintCells(row: Row, cols: number, pens: PenWriter): string {
+  const { cells } = row;
+  let out = '';
+  let cursor = 0;
+  // The words of the text just printed: comparing them spares building a pen for each cell.
+  let penFg = -1;
+  let penBg = -1;
+  for (let x = 0; x < cols; ) {
+    const content = cells[3 * x] ?? 0;
+    const fg = cells[3 * x + 1] ?? 0;
+    const bg = cells[3 * x + 2] ?? 0;
+    const width = content >> 22;
+    if (content & CONTENT_BITS && x + width <= cols) {
+      // Moving also keeps a mark that has a cell of its own from joining the character before it.
+      if (cursor !== x || width === 0) out += column(x);
+      if (fg !== penFg || bg !== penBg || bg & HAS_EXTENDED) out += pens.select(row.penAt(x));
+      out += content & COMBINED ? row.textAt(x) : String.fromCodePoint(content & CONTENT_BITS);
+      penFg = fg;
+      penBg = bg;
+      x += width || 1;
+      cursor = x;
+    } else if (fg === 0 && bg === 0) {
+      x++;
+    } else {
+      const run = paintEmpty(row, x, cols, pens);
+      out += run.out;
+      x = run.end;
+      cursor = penFg = -1;
+    }
+  }
+  return out;
+}
+
+function paintEmpty(row: Row, x: number, cols: number, pens: PenWriter): { out: string; end: number } {
+  const pen = row.penAt(x);
+  let end = x + 1;
+  if (isErased(pen)) {
+    const { cells } = row;
+    while (end < cols && !hasText(row, end, cols) && cells[3 * end + 1] === 0 && cells[3 * end + 2] === pen.bg) end++;
+    return { out: `${column(x)}${pens.select(pen)}${CSI}${end - x}X`, end };
+  }
+  if (end === cols) return { out: '', end };
+  const split = `${column(x)}${pens.select(pen)}${WIDE_SPACE}${column(end)} `;
+  return { out: `${split}${pens.select(DEFAULT_PEN)}${column(end)}${CSI}X`, end };
+}

@@ -1,0 +1,77 @@
+// Runs screen emulators in worker threads, so that parsing never delays a keystroke. See docs/screen.md.
+import { availableParallelism } from 'node:os';
+import { Worker } from 'node:worker_threads';
+import { packagePath } from '../../package.ts';
+import { type Emulator, type EmulatorOptions, RemoteEmulator } from './emulator.ts';
+import type { Request, Response } from './messages.ts';
+
+export type { Emulator, EmulatorOptions } from './emulator.ts';
+export type { Colors, Extent } from './messages.ts';
+
+/** One core stays free for the main thread, which could not feed more than about four workers anyway. */
+const MAX_THREADS = Math.max(1, Math.min(4, availableParallelism() - 1));
+/** A thread costs as much memory as dozens of idle terminals, so one person's tabs share one. */
+const TERMINALS_BEFORE_NEXT_THREAD = 16;
+
+interface Thread {
+  worker: Worker;
+  emulators: Map<number, RemoteEmulator>;
+}
+
+export class EmulatorPool {
+  readonly #threads = new Set<Thread>();
+  #nextId = 1;
+
+  open(options: EmulatorOptions): Emulator {
+    const id = this.#nextId++;
+    const { worker, emulators } = this.#pickThread();
+    const post = (requests: Request[]) =>
+      worker.postMessage(
+        requests,
+        requests.flatMap((request) => (request.type === 'write' ? [request.bytes.buffer] : [])),
+      );
+    const emulator = new RemoteEmulator(options, {
+      send: (jobs) => post(jobs.map((job) => ({ id, ...job }))),
+      close() {
+        emulators.delete(id);
+        post([{ id, type: 'dispose' }]);
+      },
+    });
+    emulators.set(id, emulator);
+    const { cols, rows } = options.size;
+    post([{ id, type: 'open', size: { cols, rows }, scrollback: options.scrollback }]);
+    return emulator;
+  }
+
+  /** Disposes of every emulator and ends the threads. */
+  async close(): Promise<void> {
+    const threads = [...this.#threads];
+    this.#threads.clear();
+    for (const { emulators } of threads) for (const emulator of emulators.values()) emulator.dispose();
+    await Promise.all(threads.map(({ worker }) => worker.terminate()));
+  }
+
+  #pickThread(): Thread {
+    const [emptiest] = [...this.#threads].sort((a, b) => a.emulators.size - b.emulators.size);
+    if (!emptiest) return this.#startThread();
+    const isCrowded = emptiest.emulators.size >= TERMINALS_BEFORE_NEXT_THREAD;
+    return isCrowded && this.#threads.size < MAX_THREADS ? this.#startThread() : emptiest;
+  }
+
+  #startThread(): Thread {
+    // The parent's flags, such as a test runner's loaders, would only slow the start.
+    const worker = new Worker(packagePath('dist/server/terminal/screen/worker.js'), { execArgv: [] });
+    const thread: Thread = { worker, emulators: new Map() };
+    const fail = (error: Error) => {
+      this.#threads.delete(thread);
+      for (const emulator of thread.emulators.values()) emulator.receive({ type: 'failure', error });
+    };
+    worker.on('message', ({ id, reports }: Response) => {
+      for (const report of reports) thread.emulators.get(id)?.receive(report);
+    });
+    worker.on('error', (cause) => fail(new Error(`The screen emulator's thread failed: ${cause}`, { cause })));
+    worker.on('exit', (code) => fail(new Error(`The screen emulator's thread exited with code ${code}`)));
+    this.#threads.add(thread);
+    return thread;
+  }
+}
