@@ -20,6 +20,8 @@ export const MAX_LINK_CHARS = 512 * 1024;
 const LINK_OVERHEAD_CHARS = 64;
 /** Cells that costly sequences may touch before the parser lets other work run: a few milliseconds. */
 const CELLS_PER_TURN = 200_000;
+/** xterm.js looks at the clock only between writes, and on the largest screen even line feeds are costly. */
+const WRITE_SLICE_LENGTH = 4096;
 /** A browser redraws everything when a colour changes. */
 const COLOR_CHANGE_CELLS = 20_000;
 /** Exempt from the string limit: a clipboard is large, and is not kept unless the page handles it. */
@@ -64,6 +66,7 @@ interface ScreenBuffer {
 interface Core {
   buffers: { active: ScreenBuffer; alt: ScreenBuffer };
   coreService: { triggerDataEvent(data: string, wasUserInput?: boolean): void };
+  _writeBuffer: { write(data: string | Uint8Array, callback?: () => void): void };
   _oscLinkService: {
     registerLink(link: Link): number;
     addLineToLink(): void;
@@ -94,6 +97,7 @@ export function clampRepeats(terminal: GuardedTerminal): void {
   const core = coreOf<Core>(terminal);
   const parser = core._inputHandler._parser;
   limitWork(terminal, core);
+  sliceWrites(core);
   limitString(parser._oscParser);
   limitString(parser._dcsParser);
   limitCombiningMarks(core);
@@ -143,9 +147,9 @@ function limitWork(terminal: GuardedTerminal, { _inputHandler: input }: Core): v
   const rows = () => terminal.rows;
   const one = () => 1;
   const maxRepeat = () => MAX_REPEAT;
-  const maxCellChars = () => MAX_CELL_CHARS;
 
-  clamp('b', maxRepeat, maxCellChars);
+  // In insert mode, each repeat moves a whole row.
+  clamp('b', maxRepeat, () => MAX_CELL_CHARS + terminal.cols);
   for (const final of 'STLM') clamp(final, rows, () => terminal.cols + terminal.rows);
   for (const final of 'IZ') clamp(final, cols, one);
   for (const final of '@PXK') input._parser.registerCsiHandler({ final }, () => spend(terminal.cols));
@@ -167,6 +171,18 @@ function limitWork(terminal: GuardedTerminal, { _inputHandler: input }: Core): v
       params.subarray(0, length).some((mode) => ALTERNATE_SCREEN_MODES.includes(mode)) && spendScreen(),
   );
   for (const id of [4, 10, 11, 12, 104, 110, 111, 112]) input.registerOscHandler(id, () => spend(COLOR_CHANGE_CELLS));
+}
+
+function sliceWrites({ _writeBuffer: queue }: Core): void {
+  const write = queue.write.bind(queue);
+  queue.write = (data, callback) => {
+    let rest = data;
+    while (rest.length > WRITE_SLICE_LENGTH) {
+      write(rest.slice(0, WRITE_SLICE_LENGTH));
+      rest = typeof rest === 'string' ? rest.slice(WRITE_SLICE_LENGTH) : rest.subarray(WRITE_SLICE_LENGTH);
+    }
+    write(rest, callback);
+  };
 }
 
 /** A string over the limit is dropped whole. xterm.js resets these parsers at the start of each string. */

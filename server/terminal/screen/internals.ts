@@ -174,9 +174,9 @@ export class Internals {
     return this.#core.coreMouseService.activeEncoding;
   }
 
-  /** Whether the last thing parsed was text, which a combining mark would join and REP would repeat. */
-  get followsText(): boolean {
-    return (this.#core._inputHandler._parser.precedingJoinState & 0b110) !== 0;
+  /** The width of the character just parsed, which a combining mark would join and REP would repeat, or else 0. */
+  get openCharacterWidth(): number {
+    return (this.#core._inputHandler._parser.precedingJoinState >> 1) & 3;
   }
 
   get isBetweenSequences(): boolean {

@@ -111,14 +111,18 @@ function placeCursor(source: Internals): string {
   const buffer = source.buffers.active;
   const pens = pensOf(source);
   const row = source.row(buffer, buffer.ybase + buffer.y);
-  const x = startOfCharacter(row, Math.max(buffer.x - 1, 0));
+  const x = startOfCharacter(row, Math.max(Math.min(buffer.x, cols) - 1, 0));
   const move = (column: number) => moveTo(column, Math.max(0, buffer.y - (modes.originMode ? buffer.scrollTop : 0)));
   const printModes = `${modes.insertMode ? `${CSI}4h` : ''}${modes.wraparoundMode ? '' : `${CSI}?7l`}`;
   const { early, late } = charsets(source);
 
-  if (source.followsText && hasText(row, x, cols) && x + widthAt(row, x) === buffer.x) {
+  const { fg, bg } = row.penAt(x);
+  const width = widthAt(row, x);
+  const isJustPrinted =
+    hasText(row, x, cols) && x + width === buffer.x && fg === source.pen.fg >>> 0 && bg === source.pen.bg;
+  if (isJustPrinted && width > 0 && width === source.openCharacterWidth) {
     // In insert mode, deleting the character first makes room for it.
-    const room = modes.insertMode ? `${CSI}${widthAt(row, x)}P` : '';
+    const room = modes.insertMode ? `${CSI}${width}P` : '';
     const pen = pens.select(source.pen);
     return `${early}${late}${move(x)}${room}${printModes}${pen}${row.textAt(x)}`;
   }
@@ -129,6 +133,8 @@ function placeCursor(source: Internals): string {
     out += move(x) + pens.select(row.penAt(x)) + (hasText(row, x, cols) ? row.textAt(x) : ' ');
     // Erasing the row is the one way to empty the last cell again without moving.
     if (isBlank(row.cells, cols)) out += `${CSI}1K`;
+    // A mark with nothing to join moves the cursor one further still.
+    if (buffer.x > cols) out += '\0\u0301';
   }
   // Any control character ends the text, so that nothing joins it.
   return `${out}\0${late}${printModes}${pens.select(source.pen)}`;
