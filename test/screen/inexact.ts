@@ -29,7 +29,11 @@ function hasStrayUnderline({ fg, bg, extended }) {
 export function inexactState(internals) {
   const { terminal, buffers, charsets } = internals;
   const { active } = buffers;
+  let isAllLeftovers = false;
   for (const cells of cellsOf(internals)) {
+    const isLeftover = !cells.cell.getChars() && (cells.cell.fg !== 0 || cells.cell.bg >> 26 !== 0);
+    isAllLeftovers = isLeftover && (isAllLeftovers || !cells.left);
+    if (isAllLeftovers && !cells.right) return 'a whole row of erased halves';
     if (isBrokenHalf(cells)) return 'half of a wide character';
     if (cells.cell.hasExtendedAttrs() ? hasStrayUnderline(cells.cell) : cells.cell.isUnderline())
       return 'stray underline';

@@ -26,11 +26,13 @@ export function paintRow(row: Row, next: Row | undefined, cols: number, pens: Pe
   const last = cols - 1;
   const endsInText = hasText(row, startOfCharacter(row, last), cols);
   let out = '';
-  if (!endsInText && !isErased(row.penAt(last))) {
-    out += `${pens.select(row.penAt(last))}${column(last - 1)}${WIDE_SPACE}${column(last - 1)} `;
-    out += `${pens.select(DEFAULT_PEN)}${column(last - 1)}${CSI}X\r`;
+  // Empty cells with a pen need a neighbour as scratch space. At the right edge, that has to be the left one.
+  let end = cols;
+  for (; end > 1 && !hasText(row, startOfCharacter(row, end - 1), cols) && !isErased(row.penAt(end - 1)); end--) {
+    const left = column(end - 2);
+    out += `${pens.select(row.penAt(end - 1))}${left}${WIDE_SPACE}${left} ${pens.select(DEFAULT_PEN)}${left}${CSI}X\r`;
   }
-  out += paintCells(row, cols, pens);
+  out += paintCells(row, end, pens);
   if (next?.isWrapped && !endsInText) {
     // A wide character that does not fit wraps, and leaves the last cell empty.
     out += `${column(last)}${pens.select(row.penAt(last))}${WIDE_SPACE}`;
