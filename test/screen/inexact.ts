@@ -53,7 +53,13 @@ export function inexactState(internals) {
   const open = internals.openCharacterWidth;
   if (open) {
     const [cell, pen] = [row.getCell(active.x - open), internals.pen];
-    if (!cell?.getChars() || cell.getWidth() !== open || cell.fg !== pen.fg >>> 0 || cell.bg !== pen.bg)
+    if (
+      !cell?.getChars() ||
+      cell.getWidth() !== open ||
+      cell.fg !== pen.fg >>> 0 ||
+      cell.bg !== pen.bg ||
+      (cell.hasExtendedAttrs() && (cell.extended._ext !== pen.underline || cell.extended.urlId !== pen.link))
+    )
       return 'last character gone';
   }
   const last = row.getCell(terminal.cols - 1);

@@ -31,6 +31,11 @@ export function savedPen({ fg, bg }: { fg: number; bg: number }): Pen {
   return { fg, bg, underline: 0, link: bg & HAS_EXTENDED && !(fg & UNDERLINED) ? -1 : 0 };
 }
 
+export function isDrawnWith(cell: Pen, pen: Pen): boolean {
+  if (cell.fg !== pen.fg >>> 0 || cell.bg !== pen.bg) return false;
+  return !(cell.bg & HAS_EXTENDED) || (cell.underline === pen.underline && cell.link === pen.link);
+}
+
 /** Follows the pen of the terminal being painted, and emits only what changes. */
 export class PenWriter {
   #pen = DEFAULT_PEN;

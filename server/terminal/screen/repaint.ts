@@ -4,7 +4,7 @@ import type { Internals, ScreenBuffer } from './internals.ts';
 import type { Extent } from './messages.ts';
 import { hasText, paintRow, startOfCharacter, widthAt, wrapFirstRow } from './paint-row.ts';
 import { partialSequence } from './partial-sequence.ts';
-import { CSI, DEFAULT_PEN, PenWriter, savedPen } from './pen.ts';
+import { CSI, DEFAULT_PEN, isDrawnWith, PenWriter, savedPen } from './pen.ts';
 
 /** Older lines are left out beyond this. 2,000 lines of ordinary coloured output take a twentieth of it. */
 const MAX_SCROLLBACK_BYTES = 8 * 1024 * 1024;
@@ -116,10 +116,8 @@ function placeCursor(source: Internals): string {
   const printModes = `${modes.insertMode ? `${CSI}4h` : ''}${modes.wraparoundMode ? '' : `${CSI}?7l`}`;
   const { early, late } = charsets(source);
 
-  const { fg, bg } = row.penAt(x);
   const width = widthAt(row, x);
-  const isJustPrinted =
-    hasText(row, x, cols) && x + width === buffer.x && fg === source.pen.fg >>> 0 && bg === source.pen.bg;
+  const isJustPrinted = hasText(row, x, cols) && x + width === buffer.x && isDrawnWith(row.penAt(x), source.pen);
   if (isJustPrinted && width > 0 && width === source.openCharacterWidth) {
     // In insert mode, deleting the character first makes room for it.
     const room = modes.insertMode ? `${CSI}${width}P` : '';
