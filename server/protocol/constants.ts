@@ -3,6 +3,8 @@ const KIB = 1024;
 const MIB = 1024 * KIB;
 
 export const DEFAULT_PORT = 7777;
+/** The user who holds the pairing key. */
+export const OWNER_ID = 'owner';
 export const TERMINAL_SUBPROTOCOL = 'sandterm.v1';
 export const DEFAULT_SIZE = { cols: 80, rows: 24 };
 /** The close code of a socket whose credential is missing, wrong or revoked. Reconnecting will not help. */

@@ -1,0 +1,47 @@
+// The open sockets of each credential, so that revoking one closes them.
+import { SandtermError } from '../protocol/errors.ts';
+import type { Credentials, Principal } from './credentials.ts';
+
+/** Guests have their own allowance per link, so that they cannot use up the owner's. */
+export const MAX_SOCKETS_PER_SHARE = 50;
+
+interface Connection {
+  principal: Principal;
+  onRevoked(): void;
+}
+
+const accountOf = ({ share, credentialId, userId }: Principal) => (share ? credentialId : userId);
+
+export class Connections {
+  private readonly open = new Set<Connection>();
+
+  constructor(
+    private readonly credentials: Credentials,
+    private readonly maxPerUser: number,
+  ) {}
+
+  get count(): number {
+    return this.open.size;
+  }
+
+  /** Returns the function to call when the connection ends. */
+  add(principal: Principal, onRevoked: () => void): () => void {
+    const limit = principal.share ? MAX_SOCKETS_PER_SHARE : this.maxPerUser;
+    if ([...this.open].filter((other) => accountOf(other.principal) === accountOf(principal)).length >= limit) {
+      throw new SandtermError('LIMIT_REACHED', `You have ${limit} connections open, which is the limit. Close some.`);
+    }
+    const connection = { principal, onRevoked };
+    this.open.add(connection);
+    return () => this.open.delete(connection);
+  }
+
+  closeRevoked(): void {
+    const ids = new Set([...this.open].map(({ principal }) => principal.credentialId));
+    const revoked = new Set([...ids].filter((id) => !this.credentials.current(id)));
+    for (const connection of this.open) {
+      if (!revoked.has(connection.principal.credentialId)) continue;
+      this.open.delete(connection);
+      connection.onRevoked();
+    }
+  }
+}

@@ -1,0 +1,60 @@
+// The addresses under which this server may be reached, and the pages that may call it.
+import { isIPv6 } from 'node:net';
+import { type Config, DEV_ORIGIN } from '../config/schema.ts';
+
+/** The server's end of a connection. */
+export interface LocalEnd {
+  localAddress?: string;
+  localPort?: number;
+}
+
+export const isLoopback = (host: string): boolean => /^(localhost|::1|127(\.\d+){3})$/i.test(host);
+const bracketed = (host: string) => (isIPv6(host) ? `[${host}]` : host);
+
+export class Site {
+  /** The sub-path of the public URL, such as /tools/term, or empty. */
+  readonly basePath: string;
+  /** Other sites' pages that may call this server with a credential of their own. */
+  readonly foreignOrigins: string[];
+
+  constructor(private readonly config: Config) {
+    this.basePath = config.publicUrl ? new URL(config.publicUrl).pathname.replace(/\/$/, '') : '';
+    this.foreignOrigins = [config.origin, config.dev && DEV_ORIGIN].filter((origin) => typeof origin === 'string');
+  }
+
+  /** How this machine reaches the server. */
+  localUrl(port: number): string {
+    const { host } = this.config;
+    return this.urlAt(host === '0.0.0.0' || host === '::' ? '127.0.0.1' : host, port);
+  }
+
+  /** The part of the pairing link before the fragment. */
+  linkBase(port: number): string {
+    return this.foreignOrigins[0] ?? this.config.publicUrl ?? this.localUrl(port);
+  }
+
+  /** Only names that the operator gave and literal addresses, so a name rebound to this machine is refused. */
+  ownOrigins({ localAddress = '127.0.0.1', localPort = 0 }: LocalEnd): string[] {
+    const { host, publicUrl } = this.config;
+    const names = ['127.0.0.1', 'localhost', localAddress.replace(/^::ffff:|%.*/g, '')];
+    const urls = [...names.map((name) => this.urlAt(name, localPort)), publicUrl];
+    if (host !== '0.0.0.0' && host !== '::') urls.push(this.urlAt(host, localPort));
+    return [...new Set(urls.filter((url) => url !== undefined).map((url) => new URL(url).origin))];
+  }
+
+  /** Compared as URLs, since proxies add `:443` and names ignore case. */
+  allowsHost(host: string, end: LocalEnd): boolean {
+    return this.ownOrigins(end).some((origin) => {
+      const claimed = `${new URL(origin).protocol}//${host}`;
+      return URL.canParse(claimed) && new URL(claimed).href === `${origin}/`;
+    });
+  }
+
+  allowsOrigin(origin: string, end: LocalEnd): boolean {
+    return this.ownOrigins(end).includes(origin) || this.foreignOrigins.includes(origin);
+  }
+
+  private urlAt(host: string, port: number): string {
+    return `http://${bracketed(host)}:${port}`;
+  }
+}

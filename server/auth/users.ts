@@ -1,0 +1,67 @@
+// The people who may have a sandbox.
+import { MAX_NAME_CHARS, OWNER_ID } from '../protocol/constants.ts';
+import { SandtermError } from '../protocol/errors.ts';
+import type { Database } from '../store/database.ts';
+import { newId } from './secrets.ts';
+
+export interface User {
+  id: string;
+  name: string;
+  admin: 0 | 1;
+  issuer: string | null;
+  subject: string | null;
+  createdAt: number;
+  removedAt: number | null;
+}
+
+export class Users {
+  constructor(private readonly db: Database) {}
+
+  list(): User[] {
+    return this.db.prepare<[], User>('SELECT * FROM users ORDER BY rowid').all();
+  }
+
+  removedIds(): string[] {
+    return this.db.prepare<[], string>('SELECT id FROM users WHERE removedAt IS NOT NULL').pluck().all();
+  }
+
+  byId(id: string): User {
+    const user = this.db.prepare<[string], User>('SELECT * FROM users WHERE id = ?').get(id);
+    if (!user) throw new SandtermError('NOT_FOUND', 'There is no such user.');
+    return user;
+  }
+
+  /** An id is accepted too, for the rare name that two sign-in methods share. */
+  byName(name: string): User {
+    const query = 'SELECT * FROM users WHERE :name IN (name, id) AND removedAt IS NULL';
+    const [user, ...others] = this.db.prepare<{ name: string }, User>(query).all({ name });
+    if (!user) throw new SandtermError('NOT_FOUND', `There is no user named ${JSON.stringify(name)}.`);
+    if (others.length) {
+      const ids = [user, ...others].map(({ id }) => id).join(', ');
+      throw new SandtermError('CONFLICT', `Several users are named ${JSON.stringify(name)}. Give one id: ${ids}.`);
+    }
+    return user;
+  }
+
+  add(name: string, admin = false): User {
+    if (!name || name !== name.trim() || name.length > MAX_NAME_CHARS || /\p{Cc}/u.test(name)) {
+      const rule = `1 to ${MAX_NAME_CHARS} characters, with no control character and no space at either end`;
+      throw new SandtermError('INVALID_REQUEST', `A name has ${rule}.`);
+    }
+    const id = newId();
+    const { changes } = this.db
+      .prepare('INSERT INTO users (id, name, admin, createdAt) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING')
+      .run(id, name, Number(admin), Date.now());
+    if (!changes) throw new SandtermError('CONFLICT', `There is already a user named ${JSON.stringify(name)}.`);
+    return this.byId(id);
+  }
+
+  /** Revokes all their credentials. The row stays, so that their files can be found and purged. */
+  remove(id: string): void {
+    if (id === OWNER_ID) throw new SandtermError('FORBIDDEN', 'The owner cannot be removed; use `sandterm reset-key`.');
+    this.db.transaction(() => {
+      this.db.prepare('UPDATE users SET removedAt = ? WHERE id = ?').run(Date.now(), id);
+      this.db.prepare('DELETE FROM credentials WHERE userId = ?').run(id);
+    })();
+  }
+}

@@ -1,0 +1,95 @@
+// Merges flags, variables, the file and saved settings into one checked config. The only reader of process.env.
+import { existsSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import didYouMean from 'didyoumean2';
+import envPaths from 'env-paths';
+import type { z } from 'zod';
+import { SandtermError } from '../protocol/errors.ts';
+import { allKeyPaths, environmentLayers, fileLayer, isTree, keysAt, type Layer, nest, type Tree } from './layers.ts';
+import { type Config, type Environment, type SettingsInput, SettingsSchema } from './schema.ts';
+
+const FILE_NAME = 'sandterm.yaml';
+/** Keys that name a file or a folder. A relative one counts from the config file that holds it. */
+const PATH_KEYS = [
+  ['sandbox', 'workspace'],
+  ['sandbox', 'workspaceRoot'],
+];
+
+export interface ConfigSources {
+  dataDir?: string;
+  /** The config file. By default, sandterm.yaml in the current folder or else in the data folder. */
+  config?: string;
+  /** Beats every other source, as flags do. */
+  settings?: SettingsInput;
+  /** Read for SANDTERM_* variables, in place of process.env. */
+  env?: Environment;
+}
+
+const valueAt = (tree: unknown, path: PropertyKey[]): unknown =>
+  path.reduce((inner, key) => (inner as Tree | undefined)?.[key as string], tree);
+
+function merge(under: Tree, over: Tree): Tree {
+  const changed = Object.entries(over)
+    .filter(([, value]) => value !== undefined)
+    .map(([key, value]) => [key, isTree(value) ? merge(isTree(under[key]) ? under[key] : {}, value) : value]);
+  return { ...under, ...Object.fromEntries(changed) };
+}
+
+function withAbsolutePaths(layer: Layer, base: string): Layer {
+  let { values } = layer;
+  for (const key of PATH_KEYS) {
+    const path = valueAt(values, key);
+    if (typeof path !== 'string' || !path) continue;
+    values = merge(values, nest(key, resolve(base, path.replace(/^~(?=$|[/\\])/, homedir))));
+  }
+  return { ...layer, values };
+}
+
+function suggest(path: PropertyKey[], key: string): string {
+  const near = didYouMean(key, keysAt(path));
+  const elsewhere = allKeyPaths().find((known) => known.at(-1)?.toLowerCase() === key.toLowerCase());
+  const guess = near?.toLowerCase() === key.toLowerCase() ? near : (elsewhere?.join('.') ?? near);
+  return guess ? `Did you mean "${guess}"?` : `The keys here are: ${keysAt(path).join(', ')}.`;
+}
+
+function explain(issue: z.core.$ZodIssue, layers: Layer[]): string[] {
+  const line = (path: PropertyKey[], fix: string) => {
+    const holding = (at: PropertyKey[]) => layers.findLast(({ values }) => valueAt(values, at) !== undefined);
+    return `${(holding(path) ?? holding(path.slice(0, -1)))?.source}: ${path.join('.')}: ${fix}`;
+  };
+  if (issue.code === 'unrecognized_keys') {
+    return issue.keys.map((key) => line([...issue.path, key], `unknown key. ${suggest(issue.path, key)}`));
+  }
+  const keys = issue.code === 'invalid_type' ? keysAt(issue.path) : [];
+  return [line(issue.path, keys.length ? `write a section with keys among: ${keys.join(', ')}` : issue.message)];
+}
+
+export function dataDirOf({ dataDir, env = process.env }: ConfigSources): string {
+  return resolve(dataDir ?? (env.SANDTERM_DATA_DIR || envPaths('sandterm', { suffix: '' }).data));
+}
+
+/** `saved` holds what earlier runs remembered, and gives way to every other source. */
+export function loadConfig(sources: ConfigSources = {}, saved: SettingsInput = {}): Config {
+  const { env = process.env, settings = {} } = sources;
+  const dataDir = dataDirOf(sources);
+  const named = sources.config ?? env.SANDTERM_CONFIG;
+  const file = named ? resolve(named) : [resolve(FILE_NAME), join(dataDir, FILE_NAME)].find(existsSync);
+  const given = [...environmentLayers(env), { source: 'the command line', values: settings }];
+  const layers = [
+    { source: 'the saved settings', values: saved },
+    ...(file ? [withAbsolutePaths(fileLayer(file), dirname(file))] : []),
+    ...given.map((layer) => withAbsolutePaths(layer, '.')),
+  ];
+
+  const result = SettingsSchema.safeParse(layers.map(({ values }) => values as Tree).reduce(merge, {}));
+  if (!result.success) {
+    const problems = result.error.issues.flatMap((issue) => explain(issue, layers));
+    throw new SandtermError('INVALID_CONFIG', problems.join('\n'));
+  }
+  const { workspace } = result.data.sandbox;
+  if (workspace && !statSync(workspace, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new SandtermError('INVALID_CONFIG', `The workspace ${workspace} is not a folder. Create it, or name another.`);
+  }
+  return { ...result.data, dataDir, file, hostEnv: { ...env } };
+}

@@ -1,0 +1,85 @@
+// Every config key, with its default. docs/configuration.md describes them.
+import { z } from 'zod';
+import { DEFAULT_PORT } from '../protocol/constants.ts';
+import { byteSize, choice, decimal, duration, httpUrl, integer, list, text, toggle, variables } from './values.ts';
+
+export const DEFAULT_IMAGE = 'sandterm-sandbox';
+export const DEV_ORIGIN = 'http://localhost:5173';
+/** Docker refuses less. */
+const MIN_MEMORY_BYTES = 6 * 2 ** 20;
+
+const ProfileSchema = z.strictObject({
+  command: z
+    .array(z.string(), { error: 'write a list of the program and its arguments, such as [bash, -l]' })
+    .refine(([program]) => /^[^-]/.test(program ?? ''), 'begin with the name of a program, such as [bash, -l]'),
+  cwd: text.optional(),
+  env: variables.default({}),
+  persist: toggle.default(false),
+});
+
+const SandboxSchema = z.strictObject({
+  driver: choice('docker', 'local', 'kubernetes').optional(),
+  image: text.regex(/^\w[\w.:/@-]*$/, 'write an image name, such as debian:stable').default(DEFAULT_IMAGE),
+  idleTimeout: duration.prefault('30m'),
+  inputTimeout: duration.prefault('24h'),
+  memory: byteSize.refine((bytes) => bytes >= MIN_MEMORY_BYTES, 'give at least 6m').prefault('2g'),
+  cpus: decimal(0.01, 1024).default(2),
+  pids: integer(16, 4_194_304).default(512),
+  network: choice('internet', 'none', 'gateway').default('internet'),
+  env: variables.default({}),
+  user: text.regex(/^[1-9]\d*:\d+$/, 'write a uid and a gid, such as 1000:1000; root is not allowed').default('1000:1000'),
+  runtime: text.optional(),
+  workspace: text.optional(),
+  workspaceRoot: text.optional(),
+  docker: z
+    .strictObject({ exec: choice('pty', 'api').default('pty'), host: text.optional(), baseImage: text.optional() })
+    .prefault({}),
+});
+
+export const SettingsSchema = z.strictObject({
+  host: text.default('127.0.0.1'),
+  port: integer(0, 65_535).default(DEFAULT_PORT),
+  origin: httpUrl.transform((url) => new URL(url).origin).optional(),
+  dev: toggle.default(false),
+  publicUrl: httpUrl.transform((url) => new URL(url).origin + new URL(url).pathname.replace(/\/+$/, '')).optional(),
+  trustedProxies: list(
+    text.pipe(z.union([z.ipv4(), z.ipv6(), z.cidrv4(), z.cidrv6()], { error: 'write an IP address or a CIDR range' })),
+  ).default([]),
+  heartbeat: duration.prefault('15s'),
+  logLevel: choice('silent', 'error', 'warn', 'info', 'debug').default('info'),
+  sandbox: SandboxSchema.prefault({}),
+  profiles: z
+    .record(z.string().regex(/^\p{L}.{0,99}$/u), ProfileSchema, {
+      error: 'write NAME: { command: [...] } entries, each name beginning with a letter',
+    })
+    .refine((profiles) => Object.keys(profiles).length > 0, 'add a profile, or remove the key')
+    .optional(),
+  terminals: z
+    .strictObject({ scrollback: integer(0, 20_000).default(2000), keepExited: duration.prefault('24h') })
+    .prefault({}),
+  files: z
+    .strictObject({ upload: toggle.default(true), download: toggle.default(true), maxUpload: byteSize.prefault('20g') })
+    .prefault({}),
+  limits: z
+    .strictObject({
+      sandboxes: integer(1, 100_000).default(100),
+      terminalsPerUser: integer(1, 10_000).default(100),
+      socketsPerUser: integer(1, 100_000).default(500),
+    })
+    .prefault({}),
+});
+
+export type SettingsInput = z.input<typeof SettingsSchema>;
+export type Settings = z.output<typeof SettingsSchema>;
+export type SandboxSettings = Settings['sandbox'];
+export type DriverName = NonNullable<SandboxSettings['driver']>;
+export type Profile = z.output<typeof ProfileSchema>;
+export type Environment = Record<string, string | undefined>;
+
+export interface Config extends Settings {
+  dataDir: string;
+  /** The file that was read, if any. */
+  file?: string;
+  /** The server's own environment. Only what a driver picks from it reaches a sandbox. */
+  hostEnv: Environment;
+}

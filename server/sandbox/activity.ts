@@ -1,0 +1,67 @@
+// When a sandbox was last in use, and so when it should stop.
+import type { SandboxSettings } from '../config/schema.ts';
+import { SandtermError } from '../protocol/errors.ts';
+import type { Usage } from './driver.ts';
+
+/** Of one core. An idle shell, editor or Claude stays well below; a build is far above. */
+const BUSY_CPU_SHARE = 0.05;
+
+function inWords(ms: number): string {
+  const [unit, size] = ms >= 7_200_000 ? ['hour', 3_600_000] : ms >= 120_000 ? ['minute', 60_000] : ['second', 1000];
+  return new Intl.NumberFormat('en', { style: 'unit', unit, unitDisplay: 'long' }).format(Math.ceil(ms / size));
+}
+
+export class Activity {
+  lastActiveAt = Date.now();
+  /** Cores in use between the last two readings. */
+  cpuShare = 0;
+  memoryBytes = 0;
+  private lastInputAt = Date.now();
+  private lastReading?: { at: number; cpuSeconds: number };
+  private readonly holds = new Set<{ kind: 'working' | 'waiting' }>();
+
+  constructor(private readonly limits: Pick<SandboxSettings, 'idleTimeout' | 'inputTimeout'>) {}
+
+  noteOutput(): void {
+    this.lastActiveAt = Date.now();
+  }
+
+  /** Something that a person did. */
+  noteInput(): void {
+    this.lastInputAt = this.lastActiveAt = Date.now();
+  }
+
+  noteUsage({ cpuSeconds, memoryBytes }: Usage): void {
+    this.memoryBytes = memoryBytes;
+    const [before, at] = [this.lastReading, Date.now()];
+    this.lastReading = { at, cpuSeconds };
+    if (!before || at === before.at) return;
+    this.cpuShare = Math.max(0, ((cpuSeconds - before.cpuSeconds) * 1000) / (at - before.at));
+    if (this.cpuShare >= BUSY_CPU_SHARE) this.noteOutput();
+  }
+
+  /** Until the function returned is called, `working` holds off both limits, and `waiting` the idle limit alone. */
+  hold(kind: 'working' | 'waiting'): () => void {
+    const hold = { kind };
+    this.holds.add(hold);
+    return () => {
+      this.applyHolds();
+      this.holds.delete(hold);
+    };
+  }
+
+  /** When the sandbox will stop if nothing more happens, and what its user will be told. */
+  deadline(): { at: number; cause: SandtermError } {
+    this.applyHolds();
+    const { idleTimeout } = this.limits;
+    const inputTimeout = Math.max(this.limits.inputTimeout, idleTimeout);
+    const [idleAt, inputAt] = [this.lastActiveAt + idleTimeout, this.lastInputAt + inputTimeout];
+    const why = idleAt <= inputAt ? `${inWords(idleTimeout)} idle` : `${inWords(inputTimeout)} without input`;
+    const cause = new SandtermError('SANDBOX_IDLE', `The sandbox was stopped after ${why}. Files are kept.`);
+    return { at: Math.min(idleAt, inputAt), cause };
+  }
+
+  private applyHolds(): void {
+    for (const { kind } of this.holds) kind === 'working' ? this.noteInput() : this.noteOutput();
+  }
+}

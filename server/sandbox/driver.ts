@@ -1,0 +1,75 @@
+// The one interface that carries every backend. test/sandbox/conformance.ts holds each driver to it.
+import type { Readable, Writable } from 'node:stream';
+import type { SandtermError } from '../protocol/errors.ts';
+import type { Size } from '../protocol/terminal.ts';
+
+export type SandboxId = string;
+export type OnProgress = (message: string) => void;
+
+export interface SandboxSpec {
+  id: SandboxId;
+  /** A folder of the host to use as the workspace, in place of the sandbox's own. */
+  hostWorkspace?: string;
+}
+
+/** It starts in the workspace, with the image's environment plus `env`. */
+export interface Command {
+  argv: string[];
+  env?: Record<string, string>;
+}
+
+/** A connection to one process. Both streams have backpressure, and neither emits `error`. */
+export interface Channel {
+  input: Writable;
+  /** Ends after the last byte, however late it is read. */
+  output: Readable;
+  /** The exit code, 128 + the signal, or null if the connection was lost or closed first. Never rejects. */
+  exited: Promise<number | null>;
+  /** Lets go of the process, which may well run on: see process-tree.ts. */
+  close(): void;
+}
+
+export interface Pty extends Channel {
+  /** Harmless after the exit. */
+  resize(size: Size): void;
+}
+
+export interface PipedProcess extends Channel {
+  /** Must be read, or it may hold up `output`. */
+  errors: Readable;
+}
+
+export interface SandboxStatus {
+  id: SandboxId;
+  running: boolean;
+}
+
+export interface Usage {
+  /** Processor time so far. Only the difference between two readings has meaning. */
+  cpuSeconds: number;
+  memoryBytes: number;
+}
+
+/** Failures that a user should understand are SandtermErrors, with a sentence that names the cause. */
+export interface SandboxDriver {
+  /** False if processes run on the host as the server's user. Such a driver serves the owner alone. */
+  readonly isolated: boolean;
+  /** False only where there is no POSIX sh, which is a Windows host. */
+  readonly hasShell: boolean;
+  /** The workspace's path, as processes see it. */
+  readonly workspace: string;
+
+  /** Idempotent. A sandbox that is running is left as it is; a stopped one starts with today's settings. */
+  start(spec: SandboxSpec, onProgress: OnProgress): Promise<void>;
+  openPty(id: SandboxId, command: Command, size: Size): Promise<Pty>;
+  spawn(id: SandboxId, command: Command): Promise<PipedProcess>;
+  /** Keeps the files. */
+  stop(id: SandboxId): Promise<void>;
+  /** Deletes the files too, except a host workspace. */
+  remove(id: SandboxId): Promise<void>;
+  /** What really exists, by label. */
+  list(): Promise<SandboxStatus[]>;
+  usage(id: SandboxId): Promise<Usage>;
+  /** Why a sandbox that should be running is not, in words for its user; undefined if it runs. Never rejects. */
+  diagnose(id: SandboxId): Promise<SandtermError | undefined>;
+}

@@ -1,0 +1,121 @@
+// Running a process in a container: through the engine's API, or through node-pty and `docker exec -it`.
+import { type Duplex, PassThrough, Readable, Writable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type Docker from 'dockerode';
+import which from 'which';
+import type { Environment } from '../../../config/schema.ts';
+import { SandtermError } from '../../../protocol/errors.ts';
+import type { Size } from '../../../protocol/terminal.ts';
+import type { Channel, Command, PipedProcess, Pty } from '../../driver.ts';
+import { openHostPty } from '../host-pty.ts';
+
+/** Detaching cannot be turned off, and the default holds back Ctrl-P. Now only Ctrl-^ waits for the next byte. */
+const DETACH_KEYS = 'ctrl-^,ctrl-@,ctrl-],ctrl-_,ctrl-@,ctrl-\\,ctrl-],ctrl-_';
+/** The docker command misses a resize in its first moments, so an early one is signalled again after these delays. */
+const RESIGNAL_AFTER_MS = [100, 400, 1500];
+const SETTLED_AFTER_MS = 3000;
+/** The stream can end just before the engine records the exit code. */
+const EXIT_CODE_WAITS_MS = [0, 5, 20, 75, 400, 1500];
+/** These would steer the docker command itself, so they go on its command line. Other values stay out of `ps`. */
+const STEERS_THE_COMMAND = /^(PATH|HOME|TERM|PWD|(DOCKER|LD|DYLD|GO|XDG|SSL)\w*|\w+_PROXY)$/i;
+
+async function exitCodeOf(exec: Docker.Exec): Promise<number | null> {
+  for (const wait of EXIT_CODE_WAITS_MS) {
+    if (wait) await sleep(wait);
+    const state = await exec.inspect().catch(() => undefined);
+    if (!state?.Running) return state?.ExitCode ?? null;
+  }
+  return null;
+}
+
+async function attach(container: Docker.Container, { argv, env = {} }: Command, Tty: boolean) {
+  const exec = await container.exec({
+    Cmd: argv,
+    Env: Object.entries(env).map(([name, value]) => `${name}=${value}`),
+    Tty,
+    DetachKeys: DETACH_KEYS,
+    AttachStdin: true,
+    AttachStdout: true,
+    AttachStderr: true,
+  });
+  const socket: Duplex = await exec.start({ hijack: true, stdin: true, Tty });
+  socket.on('error', () => {});
+  const closed = new Promise<void>((resolve) => socket.on('end', resolve).on('close', resolve));
+  let abandoned = false;
+  const channel: Omit<Channel, 'output'> = {
+    input: new Writable({
+      // A write that fails means that the process is gone, which `exited` reports.
+      write: (bytes, _encoding, done) => (socket.writable ? void socket.write(bytes, () => done()) : done()),
+      final: (done) => void socket.end(() => done()),
+    }),
+    exited: closed.then(() => {
+      socket.destroy();
+      return abandoned ? null : exitCodeOf(exec);
+    }),
+    close() {
+      abandoned = true;
+      socket.destroy();
+    },
+  };
+  return { exec, socket, closed, channel };
+}
+
+export async function spawnThroughApi(container: Docker.Container, command: Command): Promise<PipedProcess> {
+  const { socket, closed, channel } = await attach(container, command, false);
+  const [output, errors] = [new PassThrough(), new PassThrough()];
+  // demuxStream ignores what write() returns.
+  const paced = (stream: PassThrough) => {
+    stream.on('drain', () => output.writableNeedDrain || errors.writableNeedDrain || socket.resume());
+    return { write: (bytes: Buffer) => stream.write(bytes) || socket.pause() } as unknown as Writable;
+  };
+  container.modem.demuxStream(socket, paced(output), paced(errors));
+  void closed.then(() => [output.end(), errors.end()]);
+  return { ...channel, output, errors };
+}
+
+export async function openPtyThroughApi(container: Docker.Container, command: Command): Promise<Pty> {
+  const { exec, socket, closed, channel } = await attach(container, command, true);
+  const output = new Readable({ read: () => socket.resume() });
+  socket.on('data', (bytes) => output.push(bytes) || socket.pause());
+  void closed.then(() => output.push(null));
+
+  // One request at a time, so that sizes cannot overtake each other; only the newest waits.
+  let wanted: Size | undefined;
+  let resizing = Promise.resolve();
+  const applyWanted = async () => {
+    const size = wanted;
+    wanted = undefined;
+    if (size && !socket.destroyed) await exec.resize({ w: size.cols, h: size.rows }).catch(() => {});
+  };
+  const resize = (size: Size) => {
+    if (!wanted) resizing = resizing.then(applyWanted);
+    wanted = size;
+  };
+  return { ...channel, output, resize };
+}
+
+/** `hostEnv` must already point the docker command at the engine. */
+export function openPtyThroughCli(container: string, { argv, env = {} }: Command, size: Size, hostEnv: Environment): Pty {
+  const docker = which.sync('docker', { path: hostEnv.PATH, nothrow: true });
+  if (!docker) {
+    const problem = "The docker command is not on the server's PATH. Install it, or set sandbox.docker.exec to api.";
+    throw new SandtermError('SANDBOX_UNAVAILABLE', problem);
+  }
+  const cliEnv: Environment = { ...hostEnv, DOCKER_CLI_HINTS: 'false' };
+  const flags = ['-it', `--detach-keys=${DETACH_KEYS}`];
+  for (const [name, value] of Object.entries(env)) {
+    const inline = STEERS_THE_COMMAND.test(name);
+    flags.push(inline ? `--env=${name}=${value}` : `--env=${name}`);
+    if (!inline) cliEnv[name] = value;
+  }
+  const pty = openHostPty([docker, 'exec', ...flags, container, ...argv], size, { env: cliEnv });
+  const startedAt = Date.now();
+  let reminders: NodeJS.Timeout[] = [];
+  const resize = (next: Size) => {
+    pty.resize(next);
+    if (Date.now() - startedAt > SETTLED_AFTER_MS || process.platform === 'win32') return;
+    reminders.forEach(clearTimeout);
+    reminders = RESIGNAL_AFTER_MS.map((delay) => setTimeout(pty.signal, delay, 'SIGWINCH').unref());
+  };
+  return { ...pty, resize };
+}

@@ -1,0 +1,76 @@
+// Makes sure that the sandbox image is there: pulls it, or builds the default one.
+import { createInterface } from 'node:readline';
+import type Docker from 'dockerode';
+import { DEFAULT_IMAGE } from '../../../config/schema.ts';
+import { packagePath } from '../../../package.ts';
+import { SandtermError } from '../../../protocol/errors.ts';
+import type { OnProgress } from '../../driver.ts';
+import { engineError, ignoring } from './engine.ts';
+
+const DOCKERFILE = 'Dockerfile.sandbox';
+/** The engine reports every few kilobytes; people read a few lines a second. */
+const PROGRESS_EVERY_MS = 200;
+
+interface Report {
+  stream?: string;
+  status?: string;
+  progressDetail?: { current?: number; total?: number };
+  error?: string;
+}
+
+function describe({ stream, status, progressDetail: { current = 0, total } = {} }: Report): string | undefined {
+  if (total) return `${status} ${Math.round((100 * current) / total)}%`;
+  return (status ?? stream)?.trim().split('\n')[0]?.slice(0, 120);
+}
+
+export class SandboxImage {
+  private fetching?: Promise<void>;
+  private readonly watchers = new Set<OnProgress>();
+
+  constructor(
+    private readonly docker: Docker,
+    private readonly name: string,
+    private readonly baseImage?: string,
+  ) {}
+
+  /** Everyone who waits shares one download, and sees its progress. */
+  async ensure(onProgress: OnProgress): Promise<void> {
+    if (await this.docker.getImage(this.name).inspect().catch(ignoring(404))) return;
+    this.watchers.add(onProgress);
+    this.fetching ??= this.fetch().finally(() => {
+      this.fetching = undefined;
+      this.watchers.clear();
+    });
+    await this.fetching;
+  }
+
+  private async fetch(): Promise<void> {
+    const builds = this.name.split(':')[0] === DEFAULT_IMAGE;
+    const title = `${builds ? 'Building' : 'Pulling'} the image ${this.name}`;
+    const tell = (message: string) => {
+      for (const watcher of this.watchers) watcher(message);
+    };
+    tell(`${title}. This happens once, and may take a few minutes.`);
+    let toldAt = 0;
+    try {
+      const input = await (builds ? this.build() : this.docker.pull(this.name));
+      for await (const line of createInterface({ input })) {
+        const report: Report = JSON.parse(line || '{}');
+        // The request itself succeeds; a failure comes as one more line.
+        if (report.error) throw new SandtermError('SANDBOX_UNAVAILABLE', report.error);
+        const step = describe(report);
+        if (!step || Date.now() - toldAt < PROGRESS_EVERY_MS) continue;
+        toldAt = Date.now();
+        tell(`${title}: ${step}`);
+      }
+    } catch (cause) {
+      throw new SandtermError('SANDBOX_UNAVAILABLE', `${title} failed. ${engineError(cause).message}`, { cause });
+    }
+  }
+
+  private build(): Promise<NodeJS.ReadableStream> {
+    const buildargs = this.baseImage ? { BASE_IMAGE: this.baseImage } : undefined;
+    const options = { t: this.name, dockerfile: DOCKERFILE, buildargs, forcerm: true };
+    return this.docker.buildImage({ context: packagePath(), src: [DOCKERFILE] }, options);
+  }
+}

@@ -1,0 +1,97 @@
+// A sandbox's two lasting folders, the workspace and the home: in volumes, or under a folder of the host.
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
+import type Docker from 'dockerode';
+import type { SandboxSettings } from '../../../config/schema.ts';
+import { SandtermError } from '../../../protocol/errors.ts';
+import { ignoring } from './engine.ts';
+
+export const WORKSPACE = '/workspace';
+export const HOME = '/home/sandbox';
+const FOLDERS = { workspace: WORKSPACE, home: HOME };
+
+/** Changes owners only where the top folder shows that it is needed. -h leaves the targets of links alone. */
+const GIVE_TO_USER = `user=$1; shift
+for folder; do [ "$(stat -c %u:%g "$folder")" = "$user" ] || chown -hR "$user" "$folder" || exit; done`;
+const EMPTY = 'find "$@" -mindepth 1 -delete';
+
+export class Storage {
+  constructor(
+    private readonly docker: Docker,
+    private readonly settings: SandboxSettings,
+    private readonly name: string,
+    private readonly labels: Record<string, string>,
+    private readonly hostWorkspace?: string,
+  ) {}
+
+  /** A host workspace is never given away, so the sandbox runs as whoever owns it, unless that is root. */
+  get user(): string {
+    const folder = this.hostWorkspace ? statSync(this.hostWorkspace) : undefined;
+    return folder?.uid ? `${folder.uid}:${folder.gid}` : this.settings.user;
+  }
+
+  /** `nocopy`: an empty volume would otherwise take the owner of the image's folder again at every start. */
+  get mounts(): Pick<Docker.HostConfig, 'Binds' | 'Mounts'> {
+    const flags = this.settings.workspaceRoot ? '' : ':nocopy';
+    return {
+      Binds: this.ownFolders.map(({ source, target }) => `${source}:${target}${flags}`),
+      Mounts: this.hostWorkspace ? [{ Type: 'bind', Source: this.hostWorkspace, Target: WORKSPACE }] : [],
+    };
+  }
+
+  /** A new volume or host folder is root's, whatever the image. */
+  async prepare(): Promise<void> {
+    if (!this.settings.workspaceRoot) {
+      await Promise.all(this.ownFolders.map(({ source }) => this.docker.createVolume({ Name: source, Labels: this.labels })));
+    }
+    await this.runAsRoot(GIVE_TO_USER, [this.user]);
+  }
+
+  async remove(): Promise<void> {
+    if (this.settings.workspaceRoot) return this.runAsRoot(EMPTY, []);
+    for (const { source } of this.ownFolders) await this.docker.getVolume(source).remove().catch(ignoring(404));
+  }
+
+  private get ownFolders(): { source: string; target: string }[] {
+    const { workspaceRoot } = this.settings;
+    return Object.entries(FOLDERS)
+      .filter(([, target]) => !(this.hostWorkspace && target === WORKSPACE))
+      .map(([kind, target]) => ({
+        source: workspaceRoot ? join(workspaceRoot, this.name, kind) : `${this.name}-${kind}`,
+        target,
+      }));
+  }
+
+  /** In a throwaway container with no network. Its HOME is not the user's, so no file of theirs is run. */
+  private async runAsRoot(script: string, args: string[]): Promise<void> {
+    const name = `${this.name}-setup`;
+    await this.docker.getContainer(name).remove({ force: true }).catch(ignoring(404));
+    const container = await this.docker.createContainer({
+      name,
+      Image: this.settings.image,
+      Entrypoint: ['/bin/sh', '-c', `PATH=/usr/bin:/bin:/usr/sbin:/sbin; ${script}`, 'sh'],
+      Cmd: [...args, ...this.ownFolders.map(({ target }) => target)],
+      User: '0:0',
+      Env: ['HOME=/'],
+      WorkingDir: '/',
+      Tty: true,
+      Labels: this.labels,
+      HostConfig: {
+        Binds: this.ownFolders.map(({ source, target }) => `${source}:${target}`),
+        NetworkMode: 'none',
+        CapDrop: ['ALL'],
+        CapAdd: ['CHOWN', 'DAC_OVERRIDE', 'FOWNER'],
+        SecurityOpt: ['no-new-privileges'],
+        Runtime: this.settings.runtime,
+      },
+    });
+    try {
+      await container.start();
+      if ((await container.wait()).StatusCode === 0) return;
+      const said = await container.logs({ stdout: true, stderr: true, tail: 3 });
+      throw new SandtermError('SANDBOX_UNAVAILABLE', `Could not set up the sandbox's folders: ${said}`.trim());
+    } finally {
+      await container.remove({ force: true, v: true }).catch(ignoring(404));
+    }
+  }
+}

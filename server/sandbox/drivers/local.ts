@@ -1,0 +1,120 @@
+// Processes on the host, as the server's user. It isolates nothing.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { constants, homedir } from 'node:os';
+import { PassThrough } from 'node:stream';
+import pidtree from 'pidtree';
+import pidusage from 'pidusage';
+import treeKill from 'tree-kill';
+import type { Environment } from '../../config/schema.ts';
+import { SandtermError } from '../../protocol/errors.ts';
+import type { Size } from '../../protocol/terminal.ts';
+import type { Channel, Command, PipedProcess, Pty, SandboxDriver, SandboxId, SandboxSpec, Usage } from '../driver.ts';
+import { openHostPty } from './host-pty.ts';
+
+/** What a login would set, and so what an image's environment stands for elsewhere. Nothing else is passed on. */
+const LOGIN_VARIABLES =
+  /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|LC_\w+|TZ|TMPDIR|TE?MP|PATHEXT|COMSPEC|SYSTEM(ROOT|DRIVE)|WINDIR|USER(NAME|PROFILE)|(LOCAL)?APPDATA)$/i;
+
+interface Host {
+  /** The processes that it started, each with the way to end it. */
+  roots: Map<number, () => void>;
+  cpuMsByPid: Map<number, number>;
+  cpuMs: number;
+}
+
+export class LocalDriver implements SandboxDriver {
+  readonly isolated = false;
+  readonly hasShell = process.platform !== 'win32';
+  private readonly running = new Map<SandboxId, Host>();
+  private readonly env: Environment;
+
+  constructor(
+    hostEnv: Environment,
+    readonly workspace = homedir(),
+  ) {
+    this.env = Object.fromEntries(Object.entries(hostEnv).filter(([name]) => LOGIN_VARIABLES.test(name)));
+  }
+
+  async start({ id }: SandboxSpec): Promise<void> {
+    if (!this.running.has(id)) this.running.set(id, { roots: new Map(), cpuMsByPid: new Map(), cpuMs: 0 });
+  }
+
+  async openPty(id: SandboxId, { argv, env }: Command, size: Size): Promise<Pty> {
+    const host = this.host(id);
+    const pty = openHostPty(argv, size, { cwd: this.workspace, env: { ...this.env, ...env } });
+    return { ...pty, close: track(host, pty.pid, pty) };
+  }
+
+  async spawn(id: SandboxId, { argv: [file = '', ...args], env }: Command): Promise<PipedProcess> {
+    const host = this.host(id);
+    // Detached gives it a process session of its own, as it would have in a container.
+    const options = { cwd: this.workspace, env: { ...this.env, ...env }, detached: this.hasShell, windowsHide: true };
+    const child = spawn(file, args, options);
+    await once(child, 'spawn').catch((cause: Error) => {
+      throw new SandtermError('COMMAND_NOT_FOUND', `Cannot start "${file}" in ${this.workspace}: ${cause.message}`);
+    });
+    child.stdin.on('error', () => {});
+    // Node discards a child's unread output when it exits, unless it is piped somewhere.
+    const output = child.stdout.pipe(new PassThrough());
+    const errors = child.stderr.pipe(new PassThrough());
+    const exited = new Promise<number>((resolve) => {
+      child.on('exit', (code, signal) => resolve(code ?? 128 + constants.signals[signal ?? 'SIGKILL']));
+    });
+    const kill = track(host, child.pid as number, { exited, close: () => child.kill('SIGKILL') });
+    const close = () => {
+      kill();
+      // A child that outlives it may still hold the pipes.
+      for (const pipe of child.stdio) pipe?.destroy();
+      output.end();
+      errors.end();
+    };
+    return { input: child.stdin, output, errors, exited, close };
+  }
+
+  async stop(id: SandboxId): Promise<void> {
+    for (const kill of this.running.get(id)?.roots.values() ?? []) kill();
+    this.running.delete(id);
+  }
+
+  /** The files are the user's own, and are never deleted. */
+  remove(id: SandboxId): Promise<void> {
+    return this.stop(id);
+  }
+
+  async list() {
+    return [...this.running.keys()].map((id) => ({ id, running: true }));
+  }
+
+  async usage(id: SandboxId): Promise<Usage> {
+    const host = this.host(id);
+    const trees = await Promise.all([...host.roots.keys()].map((pid) => pidtree(pid, { root: true }).catch(() => [])));
+    // One at a time, since a process that has just exited fails the whole reading.
+    const readings = await Promise.all(trees.flat().map((pid) => pidusage(pid).catch(() => undefined)));
+    const processes = readings.filter((reading) => !!reading);
+    pidusage.clear();
+    for (const { pid, ctime } of processes) host.cpuMs += Math.max(0, ctime - (host.cpuMsByPid.get(pid) ?? 0));
+    host.cpuMsByPid = new Map(processes.map(({ pid, ctime }) => [pid, ctime]));
+    return { cpuSeconds: host.cpuMs / 1000, memoryBytes: processes.reduce((sum, { memory }) => sum + memory, 0) };
+  }
+
+  async diagnose(id: SandboxId): Promise<SandtermError | undefined> {
+    return this.running.has(id) ? undefined : stopped();
+  }
+
+  private host(id: SandboxId): Host {
+    const host = this.running.get(id);
+    if (!host) throw stopped();
+    return host;
+  }
+}
+
+const stopped = () => new SandtermError('SANDBOX_STOPPED', 'The sandbox is not running.');
+
+function track({ roots }: Host, pid: number, root: Pick<Channel, 'exited' | 'close'>): () => void {
+  // Elsewhere there is no /proc in which process-tree.ts could find the children.
+  const kill = process.platform === 'linux' ? root.close : () => treeKill(pid, 'SIGKILL', () => {});
+  roots.set(pid, kill);
+  void root.exited.then(() => roots.delete(pid));
+  return () => roots.get(pid)?.();
+}

@@ -1,0 +1,43 @@
+// Running a short command to its end, and keeping what it said.
+import type { Readable } from 'node:stream';
+import { SandtermError } from '../protocol/errors.ts';
+import type { PipedProcess } from './driver.ts';
+
+/** A sandbox is not trusted to stop writing, or to finish. */
+const MAX_OUTPUT_BYTES = 16 * 1024 * 1024;
+const TIMEOUT_MS = 60_000;
+const KEPT_ERROR_CHARS = 4096;
+
+export interface RunResult {
+  code: number | null;
+  stdout: string;
+  stderr: string;
+}
+
+/** Reads a stream for as long as it lasts. The function returned gives its last few lines. */
+export function keepTail(stream: Readable): () => string {
+  let tail = '';
+  stream.setEncoding('utf8').on('data', (text) => {
+    tail = (tail + text).slice(-KEPT_ERROR_CHARS);
+  });
+  return () => tail;
+}
+
+export async function collect(process: PipedProcess, input = ''): Promise<RunResult> {
+  const stderr = keepTail(process.errors);
+  const timer = setTimeout(process.close, TIMEOUT_MS);
+  const chunks: Buffer[] = [];
+  let length = 0;
+  try {
+    process.input.end(input || undefined);
+    for await (const chunk of process.output) {
+      length += chunk.length;
+      if (length > MAX_OUTPUT_BYTES) throw new SandtermError('TOO_LARGE', 'The sandbox answered with more than 16 MiB.');
+      chunks.push(chunk);
+    }
+    return { code: await process.exited, stdout: Buffer.concat(chunks).toString(), stderr: stderr() };
+  } finally {
+    clearTimeout(timer);
+    process.close();
+  }
+}

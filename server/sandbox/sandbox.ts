@@ -1,0 +1,232 @@
+// One user's sandbox: started on demand, and the only way to run something in it.
+import { EventEmitter } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import type { SandboxSettings } from '../config/schema.ts';
+import { SandtermError } from '../protocol/errors.ts';
+import type { Size } from '../protocol/terminal.ts';
+import { Activity } from './activity.ts';
+import type { Channel, Command, OnProgress, PipedProcess, Pty, SandboxDriver, SandboxSpec } from './driver.ts';
+import { awaitLaunch, type Program, wrap } from './launch.ts';
+import { SandboxProcess } from './process.ts';
+import { MARKER_VARIABLE, ProcessTrees, type Tree } from './process-tree.ts';
+import { collect, keepTail, type RunResult } from './run.ts';
+
+export type SandboxState = 'stopped' | 'starting' | 'running' | 'stopping';
+export type PtyProcess = SandboxProcess<Pty>;
+export type SpawnedProcess = SandboxProcess<PipedProcess> & {
+  /** The last few lines of standard error. */
+  errorText(): string;
+};
+
+export interface SandboxContext {
+  driver: SandboxDriver;
+  settings: SandboxSettings;
+  instanceId: string;
+  log: Logger;
+  /** Throws if this sandbox may not start now. */
+  admit(sandbox: Sandbox): void;
+  /** Variables for this sandbox's programs alone, on top of `sandbox.env`. */
+  envFor?(id: string): Record<string, string>;
+}
+
+const KILLED = 137;
+/** What a program gives when it is killed, or the docker command when it loses the engine. */
+const SUSPECT_CODES = new Set([null, 1, 129, KILLED, 143, 255]);
+/** An engine notices that a container died a moment after its processes do. */
+const DIAGNOSIS_WAITS_MS = [0, 100, 400, 1000];
+const COUNT_OOM_KILLS = 'cat /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control 2>/dev/null; :';
+
+export class Sandbox {
+  state: SandboxState = 'stopped';
+  /** The newest step while it starts. */
+  progress?: string;
+  /** Why it last stopped, or failed to start. */
+  stopCause?: SandtermError;
+  readonly activity: Activity;
+  private readonly trees: ProcessTrees;
+  private readonly processes = new Set<SandboxProcess>();
+  private readonly events = new EventEmitter().setMaxListeners(0);
+  private starting?: Promise<void>;
+  private stopping?: Promise<void>;
+  private hasEndedOrphans = false;
+  private oomKillsSeen = 0;
+
+  constructor(
+    private readonly spec: SandboxSpec,
+    private readonly context: SandboxContext,
+  ) {
+    this.activity = new Activity(context.settings);
+    this.trees = new ProcessTrees(context.instanceId, (argv) => context.driver.spawn(spec.id, { argv }));
+  }
+
+  get id(): string {
+    return this.spec.id;
+  }
+
+  /** The workspace's path inside the sandbox. */
+  get workspace(): string {
+    return this.context.driver.workspace;
+  }
+
+  /** Any number of callers share one start. */
+  async ensureRunning(onProgress: OnProgress = () => {}): Promise<void> {
+    while (this.stopping) await this.stopping.catch(() => {});
+    if (this.state === 'running') return;
+    if (this.progress) onProgress(this.progress);
+    this.events.on('progress', onProgress);
+    this.starting ??= this.start().finally(() => {
+      this.starting = this.progress = undefined;
+    });
+    await this.starting.finally(() => this.events.off('progress', onProgress));
+  }
+
+  openPty(program: Program, size: Size, onProgress?: OnProgress): Promise<PtyProcess> {
+    const env = { TERM: 'xterm-256color', COLORTERM: 'truecolor', ...this.envWith(program) };
+    const open = (command: Command) => this.context.driver.openPty(this.id, command, size);
+    return this.whenRunning(() => this.launch({ ...program, env }, open, size), onProgress);
+  }
+
+  /** A program with no terminal. Whatever it leaves running is ended with it. */
+  spawn(program: Program, onProgress?: OnProgress): Promise<SpawnedProcess> {
+    return this.whenRunning(async () => {
+      let errorText = () => '';
+      const open = async (command: Command) => {
+        const channel = await this.context.driver.spawn(this.id, command);
+        errorText = keepTail(channel.errors);
+        return channel;
+      };
+      const process = await this.launch({ ...program, env: this.envWith(program) }, open, undefined, () => errorText());
+      return Object.assign(process, { errorText });
+    }, onProgress);
+  }
+
+  /** A short command, run to its end: at most a minute, and 16 MiB of output. */
+  run(command: Command, input?: string): Promise<RunResult> {
+    const env = this.envWith(command);
+    return this.whenRunning(() => this.context.driver.spawn(this.id, { ...command, env })).then((process) =>
+      collect(process, input),
+    );
+  }
+
+  /** Ends a tree that no SandboxProcess stands for, such as one under tmux. */
+  async endTree(tree: Tree): Promise<void> {
+    if (this.state !== 'running' || !this.context.driver.hasShell || (await this.trees.end(tree))) return;
+    if (this.state === 'running') this.context.log.warn({ sandbox: this.id }, 'could not end a process tree');
+  }
+
+  /** Ends every program that this server started, telling each why. The sandbox runs on. */
+  async endProcesses(cause: SandtermError): Promise<void> {
+    await Promise.all([...this.processes].map((process) => process.end(cause)));
+  }
+
+  stop(cause: SandtermError): Promise<void> {
+    this.stopping ??= (async () => {
+      await this.starting?.catch(() => {});
+      // First, so that shells save their history and editors their buffers.
+      await this.endProcesses(cause);
+      this.state = 'stopping';
+      await this.context.driver.stop(this.id).finally(() => this.noteStopped(cause));
+      this.context.log.info({ sandbox: this.id, cause: cause.message }, 'sandbox stopped');
+    })().finally(() => {
+      this.stopping = undefined;
+    });
+    return this.stopping;
+  }
+
+  /** Asks the engine whether the sandbox is really there, and returns why not. */
+  async checkAlive(): Promise<SandtermError | undefined> {
+    const cause = await this.context.driver.diagnose(this.id);
+    if (cause && this.state === 'running') this.noteStopped(cause);
+    return cause;
+  }
+
+  private async start(): Promise<void> {
+    this.context.admit(this);
+    this.state = 'starting';
+    try {
+      await this.context.driver.start(this.spec, (message) => {
+        this.progress = message;
+        this.events.emit('progress', message);
+      });
+      this.hasEndedOrphans ||= !this.context.driver.hasShell || (await this.trees.endOrphans());
+    } catch (error) {
+      this.noteStopped(error instanceof SandtermError ? error : undefined);
+      throw error;
+    }
+    this.state = 'running';
+    this.stopCause = undefined;
+    this.oomKillsSeen = 0;
+    this.activity.noteInput();
+  }
+
+  private noteStopped(cause?: SandtermError): void {
+    this.state = 'stopped';
+    this.stopCause = cause;
+    // If only the link to the engine was lost, their processes are still there.
+    if (cause?.code === 'SANDBOX_UNAVAILABLE') this.hasEndedOrphans = false;
+  }
+
+  /** Trusts that the sandbox still runs, which saves a round trip, and starts it again if that was wrong. */
+  private async whenRunning<T>(work: () => Promise<T>, onProgress?: OnProgress): Promise<T> {
+    await this.ensureRunning(onProgress);
+    try {
+      return await work();
+    } catch (error) {
+      if (!(await this.checkAlive())) throw error;
+      await this.ensureRunning(onProgress);
+      return work();
+    }
+  }
+
+  private envWith({ env }: Command): Record<string, string> {
+    return { ...this.context.settings.env, ...this.context.envFor?.(this.id), ...env };
+  }
+
+  private async launch<Kind extends Channel>(
+    program: Program,
+    open: (command: Command) => Promise<Kind>,
+    size?: Size,
+    errorText?: () => string,
+  ): Promise<SandboxProcess<Kind>> {
+    const { hasShell } = this.context.driver;
+    const tree: Tree = { marker: this.trees.newMarker() };
+    const marked = { ...program, env: { ...program.env, [MARKER_VARIABLE]: tree.marker } };
+    const channel = await open(hasShell ? wrap(marked, size) : marked);
+    try {
+      if (hasShell) tree.pid = await awaitLaunch(channel.output, program, errorText);
+    } catch (error) {
+      channel.close();
+      channel.output.resume();
+      throw error;
+    }
+    const process = new SandboxProcess(channel, {
+      endTree: () => this.endTree(tree),
+      explain: (code) => this.explain(code),
+    });
+    this.processes.add(process);
+    void process.ended.then(() => process.end()).then(() => this.processes.delete(process));
+    return process;
+  }
+
+  /** Tells a program's own exit from the sandbox dying under it. */
+  private async explain(code: number | null): Promise<SandtermError | undefined> {
+    if (this.state !== 'running') return this.stopCause;
+    if (!SUSPECT_CODES.has(code) || !this.context.driver.isolated) return undefined;
+    if (code !== KILLED && code !== null) return this.checkAlive();
+
+    const probe = this.context.driver.spawn(this.id, { argv: ['sh', '-c', COUNT_OOM_KILLS] }).then(collect);
+    const answer = await probe.catch(() => undefined);
+    for (const wait of answer?.code === 0 ? [] : DIAGNOSIS_WAITS_MS) {
+      await sleep(wait);
+      const cause = await this.checkAlive();
+      if (cause) return cause;
+    }
+    const oomKills = Number(/^oom_kill (\d+)/m.exec(answer?.stdout ?? '')?.[1] ?? 0);
+    if (oomKills > this.oomKillsSeen) {
+      this.oomKillsSeen++;
+      return new SandtermError('OUT_OF_MEMORY', 'The sandbox ran out of memory, and this program was killed.');
+    }
+    return code === null ? new SandtermError('SANDBOX_UNAVAILABLE', 'The link to the sandbox was lost.') : undefined;
+  }
+}
