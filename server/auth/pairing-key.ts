@@ -7,6 +7,10 @@ import type { Credentials } from './credentials.ts';
 
 export const PAIRING_KEY_FILE = 'pairing-key';
 
+/** The key is in the fragment, which browsers never send to a server. */
+export const pairingUrl = (linkBase: string, key: string, port: number): string =>
+  `${linkBase}/#key=${key}&port=${port}`;
+
 export class PairingKey {
   private readonly file: string;
 

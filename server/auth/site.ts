@@ -11,6 +11,12 @@ export interface LocalEnd {
 export const isLoopback = (host: string): boolean => /^(localhost|::1|127(\.\d+){3})$/i.test(host);
 const bracketed = (host: string) => (isIPv6(host) ? `[${host}]` : host);
 
+/** Compared as URLs, since proxies add `:443` and names ignore case. */
+function isHostOf(url: string, host: string): boolean {
+  const { protocol, origin } = new URL(url);
+  return URL.canParse(`${protocol}//${host}`) && new URL(`${protocol}//${host}`).href === `${origin}/`;
+}
+
 export class Site {
   /** The sub-path of the public URL, such as /tools/term, or empty. */
   readonly basePath: string;
@@ -42,12 +48,16 @@ export class Site {
     return [...new Set(urls.filter((url) => url !== undefined).map((url) => new URL(url).origin))];
   }
 
-  /** Compared as URLs, since proxies add `:443` and names ignore case. */
   allowsHost(host: string, end: LocalEnd): boolean {
-    return this.ownOrigins(end).some((origin) => {
-      const claimed = `${new URL(origin).protocol}//${host}`;
-      return URL.canParse(claimed) && new URL(claimed).href === `${origin}/`;
-    });
+    return this.ownOrigins(end).some((origin) => isHostOf(origin, host));
+  }
+
+  isPublicHost(host: string): boolean {
+    return !!this.config.publicUrl && isHostOf(this.config.publicUrl, host);
+  }
+
+  get isPublicSecure(): boolean {
+    return this.config.publicUrl?.startsWith('https:') ?? false;
   }
 
   allowsOrigin(origin: string, end: LocalEnd): boolean {

@@ -89,7 +89,11 @@ export function loadConfig(sources: ConfigSources = {}, saved: SettingsInput = {
   }
   const { workspace } = result.data.sandbox;
   if (workspace && !statSync(workspace, { throwIfNoEntry: false })?.isDirectory()) {
-    throw new SandtermError('INVALID_CONFIG', `The workspace ${workspace} is not a folder. Create it, or name another.`);
+    throw new SandtermError(
+      'INVALID_CONFIG',
+      `The workspace ${workspace} is not a folder. Create it, or name another.`,
+    );
   }
-  return { ...result.data, dataDir, file, hostEnv: { ...env } };
+  const isDriverExplicit = layers.slice(1).some(({ values }) => valueAt(values, ['sandbox', 'driver']));
+  return { ...result.data, dataDir, file, isDriverExplicit, hostEnv: { ...env } };
 }

@@ -1,6 +1,8 @@
 // Every config key, with its default. docs/configuration.md describes them.
 import { z } from 'zod';
 import { DEFAULT_PORT } from '../protocol/constants.ts';
+import { GatewaySchema } from './gateway.ts';
+import { KubernetesSchema } from './kubernetes.ts';
 import { byteSize, choice, decimal, duration, httpUrl, integer, list, text, toggle, variables } from './values.ts';
 
 export const DEFAULT_IMAGE = 'sandterm-sandbox';
@@ -27,10 +29,13 @@ const SandboxSchema = z.strictObject({
   pids: integer(16, 4_194_304).default(512),
   network: choice('internet', 'none', 'gateway').default('internet'),
   env: variables.default({}),
-  user: text.regex(/^[1-9]\d*:\d+$/, 'write a uid and a gid, such as 1000:1000; root is not allowed').default('1000:1000'),
+  user: text
+    .regex(/^[1-9]\d*:\d+$/, 'write a uid and a gid, such as 1000:1000; root is not allowed')
+    .default('1000:1000'),
   runtime: text.optional(),
   workspace: text.optional(),
   workspaceRoot: text.optional(),
+  kubernetes: KubernetesSchema.prefault({}),
   docker: z
     .strictObject({ exec: choice('pty', 'api').default('pty'), host: text.optional(), baseImage: text.optional() })
     .prefault({}),
@@ -39,7 +44,10 @@ const SandboxSchema = z.strictObject({
 export const SettingsSchema = z.strictObject({
   host: text.default('127.0.0.1'),
   port: integer(0, 65_535).default(DEFAULT_PORT),
-  origin: httpUrl.transform((url) => new URL(url).origin).optional(),
+  origin: z
+    .union([z.literal('none'), httpUrl], { error: 'write a full address, such as https://example.com, or none' })
+    .transform((url) => (url === 'none' ? undefined : new URL(url).origin))
+    .optional(),
   dev: toggle.default(false),
   publicUrl: httpUrl.transform((url) => new URL(url).origin + new URL(url).pathname.replace(/\/+$/, '')).optional(),
   trustedProxies: list(
@@ -60,6 +68,8 @@ export const SettingsSchema = z.strictObject({
   files: z
     .strictObject({ upload: toggle.default(true), download: toggle.default(true), maxUpload: byteSize.prefault('20g') })
     .prefault({}),
+  gateway: GatewaySchema.prefault({}),
+  audit: z.strictObject({ retention: duration.prefault('90d') }).prefault({}),
   limits: z
     .strictObject({
       sandboxes: integer(1, 100_000).default(100),
@@ -80,6 +90,8 @@ export interface Config extends Settings {
   dataDir: string;
   /** The file that was read, if any. */
   file?: string;
+  /** False if the driver is only what an earlier run saved. */
+  isDriverExplicit: boolean;
   /** The server's own environment. Only what a driver picks from it reaches a sandbox. */
   hostEnv: Environment;
 }

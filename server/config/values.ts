@@ -29,7 +29,10 @@ export const byteSize = quantity(
 );
 
 function numeric(checked: z.ZodNumber, error: string) {
-  const digits = z.string().trim().regex(/^\d+(\.\d+)?$/, { error });
+  const digits = z
+    .string()
+    .trim()
+    .regex(/^\d+(\.\d+)?$/, { error });
   return z.union([z.number(), digits], { error }).transform(Number).pipe(checked);
 }
 

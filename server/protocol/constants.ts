@@ -22,3 +22,4 @@ export const MAX_NAME_CHARS = 254;
 
 export const ACK_EVERY_BYTES = 16 * KIB;
 export const ACK_EVERY_MS = 50;
+export const MAX_SHARE_SECONDS = 7 * 24 * 3600;

@@ -21,6 +21,7 @@ export const TerminalQuerySchema = z.object({
 });
 export type TerminalQuery = z.infer<typeof TerminalQuerySchema>;
 
+const color = z.string().regex(/^#[0-9a-f]{6}$/i, 'must be #rrggbb');
 const input = z.object({ type: z.literal('input'), data: z.string() });
 const resize = SizeSchema.extend({ type: z.literal('resize') });
 
@@ -32,6 +33,8 @@ export const TerminalClientFrameSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('ack'), bytes: z.int().nonnegative() }),
   z.object({ type: z.literal('kill') }),
   z.object({ type: z.literal('ping') }),
+  /** The viewer's theme, which programs may ask the terminal about. */
+  z.object({ type: z.literal('colors'), foreground: color, background: color }),
 ]);
 export type TerminalClientFrame = z.infer<typeof TerminalClientFrameSchema>;
 
@@ -43,6 +46,8 @@ export const TerminalServerFrameSchema = z.discriminatedUnion('type', [
     readOnly: z.boolean(),
     /** Input received from this `client` so far, over all of its sockets. */
     inputBytes: z.int(),
+    /** Changes when that count starts again from zero, as after a restart of the server. */
+    inputEpoch: z.string(),
   }),
   SizeSchema.extend({ type: z.literal('size') }),
   /** `reason` and `message` are set when something other than the program ended it. */

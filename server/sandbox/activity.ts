@@ -5,6 +5,7 @@ import type { Usage } from './driver.ts';
 
 /** Of one core. An idle shell, editor or Claude stays well below; a build is far above. */
 const BUSY_CPU_SHARE = 0.05;
+const MAX_WARNING_MS = 5 * 60_000;
 
 function inWords(ms: number): string {
   const [unit, size] = ms >= 7_200_000 ? ['hour', 3_600_000] : ms >= 120_000 ? ['minute', 60_000] : ['second', 1000];
@@ -21,6 +22,11 @@ export class Activity {
   private readonly holds = new Set<{ kind: 'working' | 'waiting' }>();
 
   constructor(private readonly limits: Pick<SandboxSettings, 'idleTimeout' | 'inputTimeout'>) {}
+
+  /** How long before the deadline the user is warned. */
+  get warningMs(): number {
+    return Math.min(this.limits.idleTimeout / 2, MAX_WARNING_MS);
+  }
 
   noteOutput(): void {
     this.lastActiveAt = Date.now();

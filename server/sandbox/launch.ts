@@ -8,6 +8,8 @@ import type { Command } from './driver.ts';
 export interface Program extends Command {
   /** A relative one counts from the workspace. */
   cwd?: string;
+  /** The commands that must exist, where `argv` only runs them. */
+  needs?: string[];
 }
 
 const REPORT = /\[sandterm (\w+)\]/;
@@ -21,12 +23,16 @@ const WRAPPER = `fail() { printf '[sandterm %s]' "$1"; exit 127; }
 CDPATH= cd -- "$1" 2>/dev/null || fail cwd
 [ -z "$2" ] || stty rows "$2" cols "$3" iutf8 2>/dev/null || stty rows "$2" cols "$3" 2>/dev/null
 shift 3
-command -v "$1" >/dev/null || fail command
+while [ "$1" != -- ]; do command -v "$1" >/dev/null || fail "missing$#"; shift; done; shift
 printf '[sandterm %s]' $$
 exec "$@"`;
 
-export function wrap({ argv, env, cwd = '.' }: Program, size?: Size): Command {
-  return { argv: ['sh', '-c', WRAPPER, 'sh', cwd, `${size?.rows ?? ''}`, `${size?.cols ?? ''}`, ...argv], env };
+/** The commands to look for, and then the one to run. A missing one is reported by its distance from the end. */
+const commandWords = ({ argv, needs = argv.slice(0, 1) }: Program) => [...needs, '--', ...argv];
+
+export function wrap(program: Program, size?: Size): Command {
+  const settings = [program.cwd ?? '.', `${size?.rows ?? ''}`, `${size?.cols ?? ''}`];
+  return { argv: ['sh', '-c', WRAPPER, 'sh', ...settings, ...commandWords(program)], env: program.env };
 }
 
 /** Resolves at the report, leaving what follows it in the stream; or with all that came, if no report does. */
@@ -54,13 +60,17 @@ function readPreamble(output: Readable): Promise<{ report?: string; before: stri
  * The program's pid. Until it is known, input must wait: the docker command has not yet made its terminal raw,
  * and would echo and alter it.
  */
-export async function awaitLaunch(output: Readable, { argv, cwd }: Program, errors = () => ''): Promise<number> {
+export async function awaitLaunch(output: Readable, program: Program, errors = () => ''): Promise<number> {
   const { report, before } = await readPreamble(output);
   if (report === 'cwd') {
-    throw new SandtermError('INVALID_CWD', `The folder ${cwd} does not exist in the sandbox, or cannot be entered.`);
+    throw new SandtermError(
+      'INVALID_CWD',
+      `The folder ${program.cwd} does not exist in the sandbox, or cannot be entered.`,
+    );
   }
-  if (report === 'command') {
-    throw new SandtermError('COMMAND_NOT_FOUND', `Command not found in the sandbox: ${argv[0]}`);
+  if (report?.startsWith('missing')) {
+    const command = commandWords(program).at(-Number(report.slice('missing'.length)));
+    throw new SandtermError('COMMAND_NOT_FOUND', `Command not found in the sandbox: ${command}`);
   }
   if (report) return Number(report);
   const said = stripVTControlCharacters(before + errors()).trim() || 'it gave no reason';

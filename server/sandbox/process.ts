@@ -30,6 +30,8 @@ export class SandboxProcess<Kind extends Channel = Channel> {
 
   constructor(
     readonly channel: Kind,
+    /** Inside the sandbox. Unknown on a Windows host. */
+    readonly pid: number | undefined,
     private readonly supervisor: Supervisor,
   ) {
     this.input = channel.input;

@@ -32,7 +32,8 @@ export async function collect(process: PipedProcess, input = ''): Promise<RunRes
     process.input.end(input || undefined);
     for await (const chunk of process.output) {
       length += chunk.length;
-      if (length > MAX_OUTPUT_BYTES) throw new SandtermError('TOO_LARGE', 'The sandbox answered with more than 16 MiB.');
+      if (length > MAX_OUTPUT_BYTES)
+        throw new SandtermError('TOO_LARGE', 'The sandbox answered with more than 16 MiB.');
       chunks.push(chunk);
     }
     return { code: await process.exited, stdout: Buffer.concat(chunks).toString(), stderr: stderr() };

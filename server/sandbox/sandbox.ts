@@ -200,7 +200,7 @@ export class Sandbox {
       channel.output.resume();
       throw error;
     }
-    const process = new SandboxProcess(channel, {
+    const process = new SandboxProcess(channel, tree.pid, {
       endTree: () => this.endTree(tree),
       explain: (code) => this.explain(code),
     });

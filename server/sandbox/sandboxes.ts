@@ -68,7 +68,10 @@ export class Sandboxes {
   private admit(sandbox: Sandbox): void {
     if (this.closing) throw this.closing;
     if (!this.driver.isolated && sandbox.id !== OWNER_ID) {
-      throw new SandtermError('FORBIDDEN', 'This server has no isolation (sandbox: local), so it serves its owner alone.');
+      throw new SandtermError(
+        'FORBIDDEN',
+        'This server has no isolation (sandbox: local), so it serves its owner alone.',
+      );
     }
     const limit = this.config.limits.sandboxes;
     // What already runs is adopted whatever the limit, or it would never be stopped.

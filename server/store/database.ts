@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { SandtermError } from '../protocol/errors.ts';
 
-export type Database = Sqlite.Database;
+export interface Database extends Sqlite.Database {}
 
 export const DATABASE_FILE = 'sandterm.db';
 /** One file per version, applied in the order of their names. A released one never changes. */

@@ -95,7 +95,12 @@ export async function openPtyThroughApi(container: Docker.Container, command: Co
 }
 
 /** `hostEnv` must already point the docker command at the engine. */
-export function openPtyThroughCli(container: string, { argv, env = {} }: Command, size: Size, hostEnv: Environment): Pty {
+export function openPtyThroughCli(
+  container: string,
+  { argv, env = {} }: Command,
+  size: Size,
+  hostEnv: Environment,
+): Pty {
   const docker = which.sync('docker', { path: hostEnv.PATH, nothrow: true });
   if (!docker) {
     const problem = "The docker command is not on the server's PATH. Install it, or set sandbox.docker.exec to api.";

@@ -18,7 +18,12 @@ export async function ensureNetwork(docker: Docker, { network: mode }: SandboxSe
   if (mode !== 'internet') return 'none';
   let network = await find(docker);
   if (!network) {
-    const options = { Name: NETWORK, Driver: 'bridge', CheckDuplicate: true, Options: { [BETWEEN_CONTAINERS]: 'false' } };
+    const options = {
+      Name: NETWORK,
+      Driver: 'bridge',
+      CheckDuplicate: true,
+      Options: { [BETWEEN_CONTAINERS]: 'false' },
+    };
     await docker.createNetwork(options).catch(ignoring(409));
     network = await find(docker);
   }

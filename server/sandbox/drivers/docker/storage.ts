@@ -42,7 +42,9 @@ export class Storage {
   /** A new volume or host folder is root's, whatever the image. */
   async prepare(): Promise<void> {
     if (!this.settings.workspaceRoot) {
-      await Promise.all(this.ownFolders.map(({ source }) => this.docker.createVolume({ Name: source, Labels: this.labels })));
+      await Promise.all(
+        this.ownFolders.map(({ source }) => this.docker.createVolume({ Name: source, Labels: this.labels })),
+      );
     }
     await this.runAsRoot(GIVE_TO_USER, [this.user]);
   }

@@ -1,0 +1,100 @@
+// Builds the HTTP server from the services, explicitly. It does not listen.
+import cookie from '@fastify/cookie';
+import cors from '@fastify/cors';
+import helmet from '@fastify/helmet';
+import rateLimit from '@fastify/rate-limit';
+import websocket from '@fastify/websocket';
+import Fastify, { type FastifyBaseLogger, LogController } from 'fastify';
+import { serializerCompiler, validatorCompiler, type ZodTypeProvider } from 'fastify-type-provider-zod';
+import { MAX_FRAME_BYTES, TERMINAL_SUBPROTOCOL } from './protocol/constants.ts';
+import { notFound, sendError } from './routes/errors.ts';
+import { fileRoutes } from './routes/files.ts';
+import { installGate } from './routes/gate.ts';
+import { gatewayRoutes } from './routes/gateway.ts';
+import { pageRoutes } from './routes/page.ts';
+import { sandboxRoutes } from './routes/sandbox.ts';
+import { sessionRoutes } from './routes/session.ts';
+import { terminalRoutes } from './routes/terminals.ts';
+import { type App, allow } from './routes/types.ts';
+import type { Services } from './services.ts';
+
+const MAX_JSON_BODY_BYTES = 64 * 1024;
+/** How long clients get to answer the close frame at shutdown. */
+const CLOSE_GRACE_MS = 1000;
+
+/** Nothing but our own files. xterm.js writes style elements, which is why those may be inline. */
+const CONTENT_SECURITY_POLICY = {
+  defaultSrc: ["'none'"],
+  scriptSrc: ["'self'"],
+  styleSrc: ["'self'", "'unsafe-inline'"],
+  imgSrc: ["'self'", 'data:', 'blob:'],
+  connectSrc: ["'self'"],
+  manifestSrc: ["'self'"],
+  workerSrc: ["'self'"],
+  baseUri: ["'none'"],
+  formAction: ["'self'"],
+  frameAncestors: ["'none'"],
+};
+
+export async function buildApp(services: Services): Promise<App> {
+  const { config, site } = services;
+  const app = Fastify({
+    loggerInstance: services.log as FastifyBaseLogger,
+    logController: new LogController({ disableRequestLogging: true }),
+    bodyLimit: MAX_JSON_BODY_BYTES,
+    trustProxy: config.trustedProxies.length > 0 && config.trustedProxies,
+    forceCloseConnections: true,
+    frameworkErrors: sendError,
+    // A proxy may strip the public URL's sub-path or leave it on.
+    rewriteUrl: ({ url = '/' }) => (url.startsWith(`${site.basePath}/`) ? url.slice(site.basePath.length) : url),
+  }).withTypeProvider<ZodTypeProvider>();
+  app.setValidatorCompiler(validatorCompiler).setSerializerCompiler(serializerCompiler);
+  app.setErrorHandler(sendError).setNotFoundHandler(notFound);
+
+  await app.register(websocket, {
+    options: {
+      maxPayload: MAX_FRAME_BYTES,
+      handleProtocols: (offered) => offered.has(TERMINAL_SUBPROTOCOL) && TERMINAL_SUBPROTOCOL,
+    },
+    // ws has already begun to close, with the code that names the fault.
+    errorHandler: (err, _socket, request) => request.log.debug({ err }, 'a socket broke the protocol'),
+    preClose: () => closeSockets(app),
+  });
+  await app.register(cookie);
+  await app.register(rateLimit, { global: false });
+  await app.register(helmet, {
+    contentSecurityPolicy: { useDefaults: false, directives: CONTENT_SECURITY_POLICY },
+    // It would bind every other service on the host name too; that is the proxy's decision.
+    strictTransportSecurity: false,
+  });
+  await app.register(cors, {
+    origin: site.foreignOrigins,
+    methods: ['GET', 'POST', 'PUT', 'PATCH', 'DELETE'],
+    maxAge: 600,
+  });
+  installGate(app, services);
+
+  app.get('/healthz', { config: allow('probe') }, () => ({ status: 'ok' }));
+  sessionRoutes(app, services);
+  sandboxRoutes(app, services);
+  terminalRoutes(app, services);
+  await fileRoutes(app, services);
+  await gatewayRoutes(app, services);
+  await pageRoutes(app);
+  if (site.basePath) {
+    // The page's addresses are relative, and need the final slash.
+    app.get(site.basePath, { config: allow('open'), schema: { hide: true } }, (_, reply) =>
+      reply.redirect(`${site.basePath}/`),
+    );
+  }
+  return app;
+}
+
+async function closeSockets({ websocketServer }: App): Promise<void> {
+  for (const socket of websocketServer.clients) socket.close(1001, 'The server is shutting down.');
+  const stragglers = setTimeout(() => {
+    for (const socket of websocketServer.clients) socket.terminate();
+  }, CLOSE_GRACE_MS);
+  await new Promise((resolve) => websocketServer.close(resolve));
+  clearTimeout(stragglers);
+}

@@ -1,0 +1,119 @@
+// A whole server: opens the data folder, picks the driver, listens, and shuts down in order.
+import type { AddressInfo } from 'node:net';
+import { buildApp } from './app.ts';
+import { pairingUrl } from './auth/pairing-key.ts';
+import { isLoopback } from './auth/site.ts';
+import type { Config, DriverName, SettingsInput } from './config/schema.ts';
+import { type DataFolder, type DataFolderOptions, openDataFolder } from './data-folder.ts';
+import { SandtermError } from './protocol/errors.ts';
+import type { App } from './routes/types.ts';
+import { detectDriver } from './sandbox/drivers/index.ts';
+import { startServices } from './services.ts';
+import { lockDataDir } from './store/database.ts';
+
+/** Every config key, which here beats the variables and the file, and where to find those. */
+export interface HelperServerOptions extends SettingsInput, Omit<DataFolderOptions, 'settings'> {
+  /** Replaces the default profile. */
+  command?: string[];
+  /** If false, the port, the origin and the driver are not saved for later runs. */
+  remember?: boolean;
+  /** Hears what the person who started it should know, such as which driver was picked. */
+  onNotice?(message: string): void;
+}
+
+export interface RunningServer {
+  /** Where this machine reaches it. */
+  url: string;
+  port: number;
+  /** The owner's credential. */
+  pairingKey: string;
+  pairingUrl: string;
+  driver: DriverName;
+}
+
+export class HelperServer {
+  /** What to undo, newest last. */
+  private readonly undo: (() => unknown)[] = [];
+  private stopping?: Promise<void>;
+
+  constructor(private readonly options: HelperServerOptions = {}) {}
+
+  async start(): Promise<RunningServer> {
+    try {
+      return await this.listen();
+    } catch (error) {
+      await this.stop();
+      throw error;
+    }
+  }
+
+  /** Ends the programs of terminals and chats, and saves their screens. Containers stay, for the next run to adopt. */
+  stop(): Promise<void> {
+    this.stopping ??= (async () => {
+      for (const step of this.undo.splice(0).reverse()) await step();
+    })().finally(() => {
+      this.stopping = undefined;
+    });
+    return this.stopping;
+  }
+
+  private async listen(): Promise<RunningServer> {
+    const {
+      dataDir,
+      config: file,
+      env,
+      logTo,
+      command,
+      remember = true,
+      onNotice = () => {},
+      ...settings
+    } = this.options;
+    const folder = openDataFolder({ dataDir, config: file, env, logTo, settings });
+    const { config, saved } = folder;
+    this.undo.push(() => folder.db.close());
+    this.undo.push(lockDataDir(config.dataDir));
+    if (config.file) onNotice(`Using ${config.file}.`);
+    const driver = await chooseDriver(folder, onNotice);
+
+    const services = await startServices(folder, driver, command);
+    let app: App | undefined;
+    // Programs end first, so that their sockets can say why.
+    this.undo.push(() => app?.close(), services.stop);
+    app = await buildApp(services);
+    await app.listen({ host: config.host, port: config.port }).catch((error) => failToListen(error, config));
+
+    const { port } = app.server.address() as AddressInfo;
+    const [url, linkBase] = [services.site.localUrl(port), services.site.linkBase(port)];
+    saved.set('server', { url, linkBase, port, driver, publicUrl: config.publicUrl });
+    if (remember) rememberChoices(folder, settings, driver);
+    const pairingKey = folder.pairingKey.read();
+    return { url, port, pairingKey, pairingUrl: pairingUrl(linkBase, pairingKey, port), driver };
+  }
+}
+
+async function chooseDriver({ config, saved }: DataFolder, onNotice: (message: string) => void): Promise<DriverName> {
+  const driver = config.sandbox.driver ?? (await detectDriver(config, saved.instanceId));
+  if (!config.sandbox.driver) {
+    const found = driver === 'docker' ? 'A Docker engine answered' : 'No Docker engine answered';
+    onNotice(`${found}, so the sandbox is "${driver}". This is saved; --sandbox changes it.`);
+  }
+  if (driver !== 'local') return driver;
+  if (!isLoopback(config.host) && !config.isDriverExplicit) {
+    const problem = `Listening on ${config.host} would offer this machine's own shell to the network, with no isolation.`;
+    throw new SandtermError('INVALID_CONFIG', `${problem} Use --sandbox docker, or confirm with --sandbox local.`);
+  }
+  onNotice('The local sandbox isolates nothing: terminals run on this machine, as you.');
+  return driver;
+}
+
+function rememberChoices({ config, saved }: DataFolder, given: SettingsInput, driver: DriverName): void {
+  if (given.sandbox?.driver || !saved.get('driver')) saved.set('driver', driver);
+  if (given.port !== undefined && config.port !== 0) saved.set('port', config.port);
+  if (given.origin !== undefined || given.dev !== undefined)
+    saved.set('origins', { origin: config.origin, dev: config.dev });
+}
+
+function failToListen(cause: NodeJS.ErrnoException, { host, port }: Config): never {
+  const fix = cause.code === 'EADDRINUSE' ? 'the port is in use. Choose another with --port' : cause.message;
+  throw new SandtermError('INVALID_CONFIG', `Cannot listen on ${host}:${port}: ${fix}.`, { cause });
+}

@@ -1,0 +1,4 @@
+import type { Services } from '../services.ts';
+import type { App } from './types.ts';
+
+export async function fileRoutes(_app: App, _services: Services): Promise<void> {}

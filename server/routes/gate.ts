@@ -1,0 +1,102 @@
+// The one gate before every route and upgrade: Host, Origin, credential, role. What it does not know, it refuses.
+import type { FastifyRequest } from 'fastify';
+import type { Principal } from '../auth/credentials.ts';
+import { capped } from '../log.ts';
+import { SandtermError } from '../protocol/errors.ts';
+import type { Services } from '../services.ts';
+import { notFound } from './errors.ts';
+import type { App } from './types.ts';
+
+/** Per address. Only failures count, and a valid credential is never held back by them. */
+export const FAILED_ATTEMPTS = { max: 20, timeWindow: 60_000 };
+const RANK = { guest: 1, user: 2, admin: 3 };
+
+/** Cookies ignore ports, so two servers on one host need two names. */
+export const cookieName = ({ saved }: Services): string => `sandterm-${saved.instanceId}`;
+
+export interface Gate {
+  /** Counts a wrong credential, and returns the error to answer it with. */
+  refuse(request: FastifyRequest, message: string): Promise<SandtermError>;
+}
+
+export function installGate(app: App, services: Services): Gate {
+  const { site, credentials, tickets } = services;
+  const cookie = cookieName(services);
+  const countFailure = app.createRateLimit(FAILED_ATTEMPTS);
+  const countRefusal = app.createRateLimit(FAILED_ATTEMPTS);
+
+  async function isOver(counter: typeof countFailure, request: FastifyRequest): Promise<boolean> {
+    const count = await counter(request);
+    return !count.isAllowed && count.isExceeded;
+  }
+
+  async function refuse(request: FastifyRequest, message: string): Promise<SandtermError> {
+    if (await isOver(countFailure, request)) {
+      return new SandtermError('LIMIT_REACHED', 'Too many wrong credentials from this address. Wait a minute.');
+    }
+    request.log.warn({ req: request }, 'refused a wrong credential');
+    return new SandtermError('UNAUTHORIZED', message);
+  }
+
+  async function refuseHeader(request: FastifyRequest, header: string, got: string | undefined, fix: string) {
+    if (!(await isOver(countRefusal, request))) {
+      const expected = [...site.ownOrigins(request.socket), ...(header === 'Origin' ? site.foreignOrigins : [])];
+      request.log.warn({ req: request, got: capped(got), expected }, `refused the ${header} header`);
+    }
+    return new SandtermError(
+      'FORBIDDEN',
+      `The ${header} ${got ? `${capped(got)} is not allowed` : 'is missing'}. ${fix}`,
+    );
+  }
+
+  /** A browser sends these by itself, so they count only on requests that our own page made. */
+  function ambientPrincipal(request: FastifyRequest): Principal | undefined {
+    const { origin, 'sec-fetch-site': from = 'none' } = request.headers;
+    const isOurs = origin
+      ? site.ownOrigins(request.socket).includes(origin)
+      : ['GET', 'HEAD'].includes(request.method) && (from === 'same-origin' || from === 'none');
+    const secret = request.cookies[cookie];
+    return isOurs && secret ? credentials.authenticate(secret) : undefined;
+  }
+
+  async function identify(request: FastifyRequest): Promise<Principal> {
+    const { token } = request.query as { token?: unknown };
+    const bearer = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? '')?.[1];
+    const secret = request.ws && token !== undefined ? String(token) : bearer;
+    if (secret === undefined) {
+      const principal = request.ws ? undefined : ambientPrincipal(request);
+      if (principal) return principal;
+      throw new SandtermError('UNAUTHORIZED', 'Sign in first, or send a token.');
+    }
+    const ticketHolder = request.ws ? tickets.redeem(secret) : undefined;
+    const principal = ticketHolder ? credentials.current(ticketHolder) : credentials.authenticate(secret);
+    if (!principal) throw await refuse(request, 'The key, token or link is wrong, has expired or was revoked.');
+    return principal;
+  }
+
+  app.decorateRequest('principal');
+  app.addHook('onRequest', async (request) => {
+    const { access, socket } = request.routeOptions.config;
+    if (access === 'probe' && !request.ws) return;
+    const { origin } = request.headers;
+    if (!site.allowsHost(request.host, request.socket)) {
+      throw await refuseHeader(request, 'Host', request.host, 'To serve under this name, start with --public-url.');
+    }
+    const needsOrigin = request.ws && socket && access === 'open';
+    if (origin === undefined ? needsOrigin : !site.allowsOrigin(origin, request.socket)) {
+      throw await refuseHeader(request, 'Origin', origin, 'To allow a page, start with --origin.');
+    }
+    if (request.is404 || (request.ws && !socket)) notFound();
+    if (access === 'open') return;
+    if (access === undefined || access === 'probe') throw new SandtermError('FORBIDDEN', 'This route is closed.');
+
+    request.principal = await identify(request);
+    if (RANK[request.principal.role] < RANK[access]) {
+      throw new SandtermError(
+        'FORBIDDEN',
+        access === 'admin' ? 'Only an admin may do this.' : 'A share link does not allow this.',
+      );
+    }
+  });
+  return { refuse };
+}

@@ -1,0 +1,36 @@
+// The state of the caller's own sandbox.
+import { type SandboxInfo, SandboxInfoSchema } from '../protocol/api.ts';
+import { SandtermError } from '../protocol/errors.ts';
+import type { Sandbox } from '../sandbox/sandbox.ts';
+import type { Services } from '../services.ts';
+import { type App, allow } from './types.ts';
+
+export function describeSandbox({ state, progress, stopCause, activity }: Sandbox): SandboxInfo {
+  const stopsInMs = state === 'running' ? Math.max(0, activity.deadline().at - Date.now()) : undefined;
+  const cause = state === 'stopped' && stopCause ? { code: stopCause.code, message: stopCause.message } : undefined;
+  return { state, progress, stopsInMs, stopsSoon: stopsInMs !== undefined && stopsInMs < activity.warningMs, cause };
+}
+
+export function sandboxRoutes(app: App, { sandboxes, audit }: Services): void {
+  const options = (summary: string) => ({
+    config: allow('user'),
+    schema: { summary, response: { 200: SandboxInfoSchema } },
+  });
+
+  app.get('/api/sandbox', options('Describe your sandbox'), ({ principal }) =>
+    describeSandbox(sandboxes.of(principal.userId)),
+  );
+
+  app.post('/api/sandbox/keepalive', options('Put off its stop for idleness'), ({ principal }) => {
+    const sandbox = sandboxes.of(principal.userId);
+    sandbox.activity.noteInput();
+    return describeSandbox(sandbox);
+  });
+
+  app.post('/api/sandbox/stop', options('Stop it, keeping the files'), async ({ principal }) => {
+    const sandbox = sandboxes.of(principal.userId);
+    await sandbox.stop(new SandtermError('SANDBOX_STOPPED', 'You stopped the sandbox. Files are kept.'));
+    audit.record(principal, 'sandbox.stop');
+    return describeSandbox(sandbox);
+  });
+}

@@ -1,0 +1,97 @@
+// Signing in and out, who the caller is, and tickets for sockets.
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import { z } from 'zod';
+import type { Principal } from '../auth/credentials.ts';
+import { capped } from '../log.ts';
+import { VERSION } from '../package.ts';
+import { type Me, MeSchema, SignInMethodsSchema } from '../protocol/api.ts';
+import type { Services } from '../services.ts';
+import { cookieName } from './gate.ts';
+import { type App, allow } from './types.ts';
+
+const DEVICE_LIFETIME_MS = 30 * 86_400_000;
+
+export function cookieOptions({ site }: Services, request: FastifyRequest) {
+  const isPublic = site.isPublicHost(request.host);
+  const secure = request.protocol === 'https' || (isPublic && site.isPublicSecure);
+  return { httpOnly: true, sameSite: 'strict', secure, path: (isPublic && site.basePath) || '/' } as const;
+}
+
+/** Gives the browser a credential of its own, in a cookie that scripts cannot read. */
+export function signInDevice(
+  services: Services,
+  reply: FastifyReply,
+  who: Pick<Principal, 'userId' | 'name'>,
+  {
+    parentId = null,
+    method,
+    lifetimeMs = DEVICE_LIFETIME_MS,
+  }: { parentId?: string | null; method: string; lifetimeMs?: number },
+): void {
+  const { request } = reply;
+  const label = capped(request.headers['user-agent']) || 'Unknown browser';
+  const expiresAt = Date.now() + lifetimeMs;
+  const { secret } = services.credentials.issue({ userId: who.userId, kind: 'device', label, parentId, expiresAt });
+  reply.setCookie(cookieName(services), secret, { ...cookieOptions(services, request), expires: new Date(expiresAt) });
+  services.audit.record(who, 'session.sign-in', { method, address: request.ip });
+}
+
+export function sessionRoutes(app: App, services: Services): void {
+  const { config, credentials, tickets, sandboxes, terminals, audit, driverName } = services;
+
+  function describe({ name, role, share }: Principal): Me {
+    const common = { name, role, version: VERSION, scrollback: config.terminals.scrollback };
+    if (share) return { ...common, share };
+    const { isolated, workspace } = sandboxes.driver;
+    const profiles = terminals.profiles.all.map(({ name, persist }) => ({ name, persist }));
+    return { ...common, sandbox: { driver: driverName, isolated, workspace }, profiles, files: config.files };
+  }
+
+  app.get(
+    '/api/sign-in',
+    { config: allow('open'), schema: { summary: 'List the ways to sign in', response: { 200: SignInMethodsSchema } } },
+    () => ({ oidc: false }),
+  );
+
+  app.get(
+    '/api/me',
+    {
+      config: allow('guest'),
+      schema: { summary: 'Say who you are, and what the server offers', response: { 200: MeSchema } },
+    },
+    ({ principal }) => describe(principal),
+  );
+
+  app.post(
+    '/api/session',
+    { config: allow('user'), schema: { summary: 'Trade a key or token for a cookie', response: { 200: MeSchema } } },
+    ({ principal }, reply) => {
+      signInDevice(services, reply, principal, { parentId: principal.credentialId, method: 'token' });
+      return describe(principal);
+    },
+  );
+
+  app.delete(
+    '/api/session',
+    { config: allow('user'), schema: { summary: 'Sign this device out' } },
+    (request, reply) => {
+      const { userId, credentialId } = request.principal;
+      const isDevice = credentials.list(userId).some(({ id, kind }) => id === credentialId && kind === 'device');
+      if (isDevice) credentials.revoke(userId, credentialId);
+      audit.record(request.principal, 'session.sign-out', { address: request.ip });
+      return reply.clearCookie(cookieName(services), cookieOptions(services, request)).code(204).send();
+    },
+  );
+
+  app.post(
+    '/api/tickets',
+    {
+      config: allow('guest'),
+      schema: {
+        summary: 'Get a ticket that opens one socket within 30 seconds',
+        response: { 200: z.object({ ticket: z.string() }) },
+      },
+    },
+    ({ principal }) => ({ ticket: tickets.issue(principal.credentialId) }),
+  );
+}

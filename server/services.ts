@@ -1,0 +1,87 @@
+// Builds the parts of a running server, keeps their housekeeping going, and takes them down in order.
+import { Connections } from './auth/connections.ts';
+import { Site } from './auth/site.ts';
+import { Tickets } from './auth/tickets.ts';
+import type { DriverName } from './config/schema.ts';
+import type { DataFolder } from './data-folder.ts';
+import { startGateway } from './gateway/gateway.ts';
+import { OWNER_ID } from './protocol/constants.ts';
+import { SandtermError } from './protocol/errors.ts';
+import { createDriver } from './sandbox/drivers/index.ts';
+import { reap, reaperIntervalMs } from './sandbox/reaper.ts';
+import { Sandboxes } from './sandbox/sandboxes.ts';
+import { Profiles } from './terminal/profiles.ts';
+import { serverStopped } from './terminal/terminal.ts';
+import { Terminals } from './terminal/terminals.ts';
+
+/** Commands beside the server revoke through the database, so it is polled. Sockets close within this time. */
+const REVOCATION_CHECK_MS = 500;
+const PRUNE_TERMINALS_MS = 5000;
+const PRUNE_AUDIT_MS = 10 * 60_000;
+
+export type Services = Awaited<ReturnType<typeof startServices>>;
+
+export async function startServices(folder: DataFolder, driverName: DriverName, command?: string[]) {
+  const { config, db, log, saved, credentials, users, audit } = folder;
+  const { instanceId } = saved;
+  const driver = await createDriver(driverName, config, instanceId);
+  const gateway = await startGateway(folder, driver);
+  const sandboxes = new Sandboxes(driver, config, { instanceId, log, envFor: (id) => gateway?.envFor(id) ?? {} });
+  const terminals = new Terminals(config, sandboxes, new Profiles(config, driver, { command }), db, log);
+  const connections = new Connections(credentials, config.limits.socketsPerUser);
+
+  const timers: NodeJS.Timeout[] = [];
+  /** Runs a job now and then again and again, never two at once. A lasting failure is logged once. */
+  function repeat(name: string, intervalMs: number, job: () => unknown): Promise<void> {
+    let isBusy = false;
+    let lastFailure: string | undefined;
+    const run = async () => {
+      if (isBusy) return;
+      isBusy = true;
+      try {
+        await job();
+        lastFailure = undefined;
+      } catch (err) {
+        if (String(err) !== lastFailure) log.warn({ err }, `${name} failed`);
+        lastFailure = String(err);
+      }
+      isBusy = false;
+    };
+    timers.push(setInterval(run, intervalMs));
+    return run();
+  }
+
+  function stopRemovedUsers(): Promise<unknown> {
+    const removed = new Set(users.removedIds());
+    const cause = new SandtermError('UNAUTHORIZED', 'Your account was removed.');
+    return Promise.all(sandboxes.active().map((sandbox) => removed.has(sandbox.id) && sandbox.stop(cause)));
+  }
+
+  // The host is always there, and may hold the orphans and the tmux sessions of an earlier run.
+  if (!driver.isolated) await driver.start({ id: OWNER_ID }, () => {});
+  const adopted = repeat('adopting and reaping sandboxes', reaperIntervalMs(config.sandbox), () => reap(sandboxes));
+  terminals.restore(adopted);
+  void repeat('closing revoked sockets', REVOCATION_CHECK_MS, () => connections.closeRevoked());
+  void repeat("stopping removed users' sandboxes", REVOCATION_CHECK_MS, stopRemovedUsers);
+  void repeat('pruning terminals', Math.min(PRUNE_TERMINALS_MS, config.terminals.keepExited), () => terminals.prune());
+  void repeat('pruning the audit log', PRUNE_AUDIT_MS, () => audit.prune(config.audit.retention));
+
+  async function stop(): Promise<void> {
+    timers.forEach(clearInterval);
+    await sandboxes.close(serverStopped());
+    await terminals.close();
+    await gateway?.close();
+  }
+
+  return {
+    ...folder,
+    driverName,
+    site: new Site(config),
+    tickets: new Tickets(),
+    connections,
+    gateway,
+    sandboxes,
+    terminals,
+    stop,
+  };
+}

@@ -1,0 +1,125 @@
+// One socket of /ws: picks the protocol, finds or starts the terminal, and passes frames to it.
+import type { Principal } from '../auth/credentials.ts';
+import { SandtermError } from '../protocol/errors.ts';
+import { checkFrame, describeIssue, parseJsonFrame } from '../protocol/frames.ts';
+import type { Peer } from '../protocol/socket.ts';
+import {
+  type TerminalClientFrame,
+  TerminalClientFrameSchema,
+  type TerminalQuery,
+  TerminalQuerySchema,
+} from '../protocol/terminal.ts';
+import type { Audit } from '../store/audit.ts';
+import { checkFrameSize, closeCodeOf, SIZE_WAIT_MS } from './frames.ts';
+import type { Terminal } from './terminal.ts';
+import type { Terminals } from './terminals.ts';
+import { Viewer } from './viewer.ts';
+
+export interface TerminalRequest {
+  peer: Peer;
+  principal: Principal;
+  address: string;
+  query: unknown;
+}
+interface Services {
+  terminals: Terminals;
+  audit: Audit;
+}
+
+const decoder = new TextDecoder();
+const onlySharedTerminal = () => new SandtermError('FORBIDDEN', 'This link opens only the terminal that was shared.');
+const sizeIn = ({ cols, rows }: TerminalQuery) => (cols && rows ? { cols, rows } : undefined);
+
+function parseQuery(query: unknown): TerminalQuery {
+  const result = TerminalQuerySchema.safeParse(query);
+  if (!result.success) throw new SandtermError('INVALID_REQUEST', `Invalid query: ${describeIssue(result.error)}`);
+  return result.data;
+}
+
+export async function servePlain({ terminals, audit }: Services, request: TerminalRequest): Promise<void> {
+  const { peer, principal, address } = request;
+  try {
+    const query = parseQuery(request.query);
+    if (principal.share) throw onlySharedTerminal();
+    if (query.terminal) throw new SandtermError('INVALID_REQUEST', 'Attaching needs the subprotocol sandterm.v1.');
+    const running = terminals.runPlain(peer, principal.userId, query.profile, sizeIn(query));
+    audit.record(principal, 'terminal.start', { profile: query.profile, protocol: 'plain', address });
+    await running;
+  } catch (error) {
+    const told = peer.report(error);
+    peer.close(closeCodeOf(told), told.message);
+  }
+}
+
+export function serveV1({ terminals, audit }: Services, request: TerminalRequest): void {
+  const { peer, principal, address } = request;
+  const { userId, name, share, credentialId } = principal;
+  const viewer = new Viewer(peer, { name, guest: !!share, readOnly: share?.writable === false, address });
+  let onSize = () => {};
+  const awaitSize = () =>
+    new Promise<void>((resolve) => {
+      onSize = resolve;
+      setTimeout(resolve, SIZE_WAIT_MS);
+    });
+
+  try {
+    const query = parseQuery(request.query);
+    if (share && query.terminal !== share.terminalId) throw onlySharedTerminal();
+    viewer.wantedSize = sizeIn(query);
+    // A guest cannot take the place of one of the owner's clients.
+    const client = query.client && `${share ? credentialId : userId} ${query.client}`;
+    // A client that lost its socket before it learned the id gets the terminal that it already started.
+    const existing =
+      query.terminal === undefined
+        ? terminals.list(userId).find(({ audience }) => client && audience.knows(client))
+        : terminals.get(userId, query.terminal);
+    const terminal = existing ?? terminals.create(userId, query.profile, viewer.wantedSize ? undefined : awaitSize());
+    terminal.attach(viewer, client);
+    peer.onMessage(
+      (data, isBinary) => {
+        const frame = readFrame(data, isBinary);
+        apply(frame, terminal, viewer);
+        if (frame.type === 'resize') onSize();
+        if (frame.type === 'kill') audit.record(principal, 'terminal.end', { terminal: terminal.record.id });
+      },
+      (error) => {
+        const { code, message } = peer.report(error);
+        viewer.tell({ type: 'error', code, message });
+      },
+    );
+    const { id, profile } = terminal.record;
+    const action = share ? 'share.open' : existing ? 'terminal.attach' : 'terminal.start';
+    // After the exec request or the repaint is on its way, since a commit waits for the disk.
+    setImmediate(() => audit.record(principal, action, { terminal: id, profile, address }));
+  } catch (error) {
+    viewer.refuse(error);
+  }
+}
+
+type Frame = TerminalClientFrame | { type: 'input'; data: Uint8Array };
+
+function readFrame(data: Uint8Array, isBinary: boolean): Frame {
+  checkFrameSize(data);
+  return isBinary
+    ? { type: 'input', data }
+    : checkFrame(TerminalClientFrameSchema, parseJsonFrame(decoder.decode(data)));
+}
+
+function apply(frame: Frame, terminal: Terminal, viewer: Viewer): void {
+  if (frame.type === 'ack') return viewer.ack(frame.bytes);
+  if (frame.type === 'ping') {
+    return viewer.tell({ type: 'pong', inputBytes: terminal.audience.countOf(viewer).inputBytes });
+  }
+  if (viewer.identity.readOnly) throw new SandtermError('READ_ONLY', 'This link is view-only.');
+  if (frame.type === 'input') {
+    return terminal.type(viewer, typeof frame.data === 'string' ? Buffer.from(frame.data) : frame.data);
+  }
+  if (frame.type === 'resize') {
+    viewer.wantedSize = { cols: frame.cols, rows: frame.rows };
+    return terminal.fit();
+  }
+  if (frame.type === 'colors')
+    return terminal.setColors({ foreground: frame.foreground, background: frame.background });
+  if (viewer.identity.guest) throw new SandtermError('FORBIDDEN', 'Only its owner can end a shared terminal.');
+  void terminal.kill();
+}

@@ -1,0 +1,110 @@
+// The plain protocol: a lossless pipe between one socket and one program, which end together.
+import { StringDecoder } from 'node:string_decoder';
+import { DEFAULT_SIZE } from '../protocol/constants.ts';
+import { checkFrame, parseJsonFrame } from '../protocol/frames.ts';
+import type { Peer } from '../protocol/socket.ts';
+import { PlainClientFrameSchema, type Size } from '../protocol/terminal.ts';
+import type { PtyProcess, Sandbox } from '../sandbox/sandbox.ts';
+import { checkFrameSize, closeCodeOf, InputQueue, SIZE_WAIT_MS } from './frames.ts';
+import type { Launch } from './profiles.ts';
+
+/** The program is paused while more than this waits to be sent. */
+const MAX_BACKLOG_BYTES = 128 * 1024;
+
+export class PlainTerminal {
+  private readonly input = new InputQueue();
+  private process?: PtyProcess;
+  private closed = false;
+  private onSize = () => {};
+
+  /** Listens at once: the client sends its size as soon as the socket opens. */
+  constructor(
+    private readonly peer: Peer,
+    private readonly sandbox: Sandbox,
+    private size?: Size,
+  ) {
+    peer.onMessage(
+      (data) => this.receive(data),
+      (error) => this.fail(error),
+    );
+    peer.onClose(() => {
+      this.closed = true;
+      void this.process?.end();
+    });
+  }
+
+  /** Resolves when the program has ended. Never rejects. */
+  async run(launching: Promise<Launch>): Promise<void> {
+    let launch: Launch | undefined;
+    try {
+      launch = await launching;
+      await Promise.all([this.sandbox.ensureRunning(), this.size ?? this.awaitSize()]);
+      if (this.closed) return;
+      const size = this.size ?? DEFAULT_SIZE;
+      const { command: argv, cwd, env } = launch;
+      this.process = await this.sandbox.openPty({ argv, cwd, env }, size);
+      if (this.closed) void this.process.end();
+      if (this.size && this.size !== size) this.process.channel.resize(this.size);
+      await this.pipe(this.process);
+    } catch (error) {
+      this.fail(error);
+    } finally {
+      this.input.discard();
+      launch?.release?.();
+    }
+  }
+
+  private awaitSize(): Promise<void> {
+    return new Promise((resolve) => {
+      this.onSize = resolve;
+      setTimeout(resolve, SIZE_WAIT_MS);
+    });
+  }
+
+  private async pipe({ input, output, ended }: PtyProcess): Promise<void> {
+    // Holds back the start of a character that a chunk cuts in two.
+    const decoder = new StringDecoder('utf8');
+    let unsent = 0;
+    let onFlushed = () => {};
+    const send = (text: string) => {
+      if (!text) return;
+      unsent++;
+      this.peer.send(text, () => {
+        if (--unsent > 0) return;
+        output.resume();
+        onFlushed();
+      });
+      if (this.peer.backlog > MAX_BACKLOG_BYTES) output.pause();
+    };
+    this.input.pipe(input);
+    output.resume().on('data', (bytes: Buffer) => {
+      this.sandbox.activity.noteOutput();
+      send(decoder.write(bytes));
+    });
+
+    const { code, cause } = await ended;
+    send(decoder.end());
+    if (cause) return this.fail(cause);
+    // The socket's close handshake has a time limit, which a slow reader must not run into.
+    onFlushed = () => this.peer.close(1000, `exit code ${code}`);
+    if (unsent === 0) onFlushed();
+  }
+
+  private receive(data: Uint8Array): void {
+    checkFrameSize(data);
+    const frame = checkFrame(PlainClientFrameSchema, parseJsonFrame(new TextDecoder().decode(data)));
+    if (frame.type === 'input') {
+      this.sandbox.activity.noteInput();
+      this.input.add(Buffer.from(frame.data), this.peer);
+      return;
+    }
+    this.size = { cols: frame.cols, rows: frame.rows };
+    this.process?.channel.resize(this.size);
+    this.onSize();
+  }
+
+  private fail(error: unknown): void {
+    const told = this.peer.report(error);
+    this.peer.close(closeCodeOf(told), told.message);
+  }
+}

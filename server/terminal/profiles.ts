@@ -1,0 +1,52 @@
+// The programs that a browser may ask for. It only ever gives a name.
+import { basename } from 'node:path';
+import type { Config, Profile } from '../config/schema.ts';
+import { SandtermError } from '../protocol/errors.ts';
+import type { SandboxDriver } from '../sandbox/driver.ts';
+
+export interface Launch extends Profile {
+  name: string;
+  /** Called once the program has ended, or has failed to start. */
+  release?(): void;
+}
+
+/** Profiles that the server makes up itself. Their names begin with @, which no configured one can. */
+export type BuiltInProfiles = (userId: string, name: string) => Promise<Launch> | undefined;
+
+const LOGIN_SHELL = 'command -v bash >/dev/null && exec bash -l; exec sh -l';
+
+const profileOf = (command: string[]): Profile => ({ command, env: {}, persist: false });
+
+function defaultProfiles({ hostEnv }: Config, { isolated, hasShell }: SandboxDriver): Record<string, Profile> {
+  const own = hasShell ? hostEnv.SHELL && [hostEnv.SHELL, '-l'] : ['powershell.exe'];
+  return { shell: profileOf((!isolated && own) || ['sh', '-c', LOGIN_SHELL]), claude: profileOf(['claude']) };
+}
+
+export class Profiles {
+  readonly all: Launch[];
+
+  constructor(
+    config: Config,
+    driver: SandboxDriver,
+    private readonly extras: { command?: string[]; builtIn?: BuiltInProfiles },
+  ) {
+    const profiles = config.profiles ?? defaultProfiles(config, driver);
+    this.all = Object.entries(profiles).map(([name, profile]) => ({ ...profile, name }));
+    const { command = [] } = extras;
+    if (!command[0]) return;
+    // It takes the first profile's place, under its own name.
+    const name = basename(command[0]);
+    this.all = [{ ...profileOf(command), name }, ...this.all.slice(1).filter((other) => other.name !== name)];
+  }
+
+  get defaultName(): string {
+    return this.all[0]?.name ?? '';
+  }
+
+  async resolve(userId: string, name = this.defaultName): Promise<Launch> {
+    const launch = this.all.find((profile) => profile.name === name) ?? this.extras.builtIn?.(userId, name);
+    if (launch) return launch;
+    const known = this.all.map((profile) => profile.name).join(', ');
+    throw new SandtermError('PROFILE_NOT_FOUND', `There is no profile "${name}". The profiles are: ${known}.`);
+  }
+}

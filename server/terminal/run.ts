@@ -1,0 +1,100 @@
+// One run of a terminal's program. Its output goes to the viewers first, then to the emulator, which alone paces it.
+import type { SandtermError } from '../protocol/errors.ts';
+import type { Size } from '../protocol/terminal.ts';
+import type { Ending } from '../sandbox/process.ts';
+import type { PtyProcess } from '../sandbox/sandbox.ts';
+import type { InputQueue } from './frames.ts';
+import type { Emulator, EmulatorPool } from './screen/pool.ts';
+import type { Painter, Repaint } from './viewer.ts';
+
+/** After a crash, the saved screen is at most this old. */
+const SAVE_SCREEN_AFTER_MS = 1000;
+/** The scrollback costs far more to save, so it waits for quiet. */
+const SAVE_SCROLLBACK_AFTER_MS = 10_000;
+/** Takes an old screen out of what its program left on: a cut sequence, the alternate screen, mouse and paste modes. */
+const AFTER_OLD_SCREEN = Buffer.from('\x18\x1b[?1049h\x1b[?1049l\x1b[!p\x1b[?9;1000;1002;1003;1004;1006;2004l\r\n');
+
+export interface RunOptions {
+  pool: EmulatorPool;
+  scrollback: number;
+  size: Size;
+  input: InputQueue;
+  /** The screen of an earlier run, to carry on below. */
+  previous?: Repaint;
+  onOutput(bytes: Uint8Array): void;
+  onSave(repaint: Repaint): void;
+  onFailure(error: Error): SandtermError;
+}
+
+export class Run {
+  title = '';
+  /** True until there is anything to repaint. */
+  isBlank: boolean;
+  readonly emulator: Emulator;
+  private size: Size;
+  private saveTimer?: NodeJS.Timeout;
+  private isSaveDue = false;
+
+  constructor(
+    readonly process: PtyProcess,
+    private readonly options: RunOptions,
+  ) {
+    const { pool, scrollback, size, input, previous } = options;
+    this.size = size;
+    this.isBlank = !previous;
+    this.emulator = pool.open({
+      size: previous?.size ?? size,
+      scrollback,
+      // A program that asks and never reads gets no more answers.
+      onReply: (bytes) => void (input.writableNeedDrain || input.write(bytes)),
+      onTitle: (title) => {
+        this.title = title;
+      },
+      onDrain: () => process.output.resume(),
+      onFailure: (error) => void process.end(options.onFailure(error)),
+    });
+    if (previous) {
+      this.emulator.write(Buffer.concat([previous.bytes, AFTER_OLD_SCREEN]));
+      this.emulator.resize(size);
+    }
+  }
+
+  readonly paint: Painter = async (extent) => ({ size: this.size, bytes: await this.emulator.repaint(extent) });
+
+  /** Starts the flow, and resolves when the program has ended and all its output was passed on. */
+  async play(): Promise<Ending> {
+    const { output, input, ended } = this.process;
+    this.options.input.pipe(input);
+    output.resume().on('data', (bytes: Buffer) => {
+      this.isBlank = false;
+      this.options.onOutput(bytes);
+      if (!this.emulator.write(bytes)) output.pause();
+      this.noteChanged();
+    });
+    const ending = await ended;
+    this.options.input.discard();
+    clearTimeout(this.saveTimer);
+    return ending;
+  }
+
+  resize(size: Size): void {
+    this.size = size;
+    this.emulator.resize(size);
+    this.process.channel.resize(size);
+  }
+
+  private noteChanged(): void {
+    if (this.isSaveDue) return;
+    this.isSaveDue = true;
+    clearTimeout(this.saveTimer);
+    this.saveTimer = setTimeout(() => {
+      this.isSaveDue = false;
+      this.save('screen');
+      this.saveTimer = setTimeout(() => this.save('all'), SAVE_SCROLLBACK_AFTER_MS);
+    }, SAVE_SCREEN_AFTER_MS);
+  }
+
+  private save(extent: 'screen' | 'all'): void {
+    this.paint(extent).then(this.options.onSave, () => {});
+  }
+}

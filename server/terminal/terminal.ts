@@ -1,0 +1,230 @@
+// A terminal of sandterm.v1. It outlives its sockets, and after its program it keeps the last screen.
+import type { Logger } from 'pino';
+import type { TerminalExit, TerminalInfo } from '../protocol/api.ts';
+import { DEFAULT_SIZE } from '../protocol/constants.ts';
+import { SandtermError } from '../protocol/errors.ts';
+import type { Size } from '../protocol/terminal.ts';
+import type { Ending } from '../sandbox/process.ts';
+import type { Sandbox } from '../sandbox/sandbox.ts';
+import { Audience } from './audience.ts';
+import { InputQueue } from './frames.ts';
+import { jobsOf } from './jobs.ts';
+import type { Launch } from './profiles.ts';
+import { Run } from './run.ts';
+import type { Colors, EmulatorPool } from './screen/pool.ts';
+import type { TerminalRecord, TerminalStore } from './store.ts';
+import { TmuxSession } from './tmux.ts';
+import type { Repaint, Viewer } from './viewer.ts';
+
+export interface TerminalContext {
+  pool: EmulatorPool;
+  store: TerminalStore;
+  scrollback: number;
+  log: Logger;
+}
+
+export const serverStopped = () => new SandtermError('SERVER_STOPPED', 'This terminal ended when the server stopped.');
+
+export function exitOf({ code, cause }: Ending): TerminalExit {
+  return { code: code ?? -1, at: Date.now(), reason: cause?.code, message: cause?.message };
+}
+
+export class Terminal {
+  readonly audience = new Audience();
+  /** Settles when the newest run has ended and is saved, or has failed to start. */
+  settled: Promise<void> = Promise.resolve();
+  private state: TerminalInfo['state'] = 'exited';
+  private size: Size = DEFAULT_SIZE;
+  private run?: Run;
+  private input = new InputQueue();
+  private isKilled = false;
+  private colors?: Colors;
+  private readonly tmux: TmuxSession;
+
+  constructor(
+    readonly record: TerminalRecord,
+    private readonly sandbox: Sandbox,
+    private readonly context: TerminalContext,
+  ) {
+    this.tmux = new TmuxSession(sandbox, record.id);
+  }
+
+  get hasExited(): boolean {
+    return this.state === 'exited';
+  }
+
+  describe(): TerminalInfo {
+    const viewers = this.audience.viewers.map(({ identity }) => identity);
+    return { ...this.record, ...this.size, state: this.state, title: this.run?.title ?? '', viewers };
+  }
+
+  /** Takes up the tmux session that an earlier server left, or ends as any other terminal did. */
+  adopt(sandboxesAdopted: Promise<unknown>): void {
+    this.start(sandboxesAdopted.then(() => undefined)).catch(() => {});
+  }
+
+  /** Resolves once the program runs. */
+  start(launching: Promise<Launch | undefined>): Promise<void> {
+    this.state = 'starting';
+    this.isKilled = false;
+    this.input = new InputQueue();
+    const earlier = this.settled;
+    const opening = Promise.all([launching, earlier]).then(([launch]) => this.open(launch));
+    const release = () => launching.then((launch) => launch?.release?.()).catch(() => {});
+    this.settled = opening
+      .then(
+        (run) => this.play(run),
+        (error) => this.failToStart(error),
+      )
+      .catch((err) => this.context.log.error({ err, terminal: this.record.id }, 'a terminal failed'))
+      .finally(release);
+    return opening.then(() => {});
+  }
+
+  attach(viewer: Viewer, client?: string): void {
+    this.audience.add(viewer, client);
+    viewer.peer.onClose(() => {
+      this.audience.remove(viewer);
+      this.fit();
+    });
+    this.fit();
+    if (this.run) this.greet(viewer, this.run);
+    else if (this.hasExited) void this.showEnded(viewer);
+    else if (this.sandbox.progress) viewer.tell({ type: 'status', message: this.sandbox.progress });
+  }
+
+  type(viewer: Viewer, bytes: Uint8Array): void {
+    if (this.hasExited) return;
+    this.audience.noteInput(viewer, bytes.length);
+    this.fit();
+    this.input.add(bytes, viewer.peer);
+    this.sandbox.activity.noteInput();
+  }
+
+  /** Takes the size of the viewer who decides it. With none, it stays as it is. */
+  fit(): void {
+    const size = this.audience.wantedSize;
+    if (!size || (size.cols === this.size.cols && size.rows === this.size.rows)) return;
+    this.size = size;
+    this.run?.resize(size);
+    for (const viewer of this.audience.viewers) viewer.resized(size);
+  }
+
+  setColors(colors: Colors): void {
+    this.colors = colors;
+    this.run?.emulator.setColors(colors);
+  }
+
+  async jobs(): Promise<string[]> {
+    const pid = this.run && (this.record.persist ? await this.tmux.pid() : this.run.process.pid);
+    return pid ? jobsOf(this.sandbox, pid) : [];
+  }
+
+  async kill(): Promise<void> {
+    this.isKilled = true;
+    await this.run?.process.end();
+    await this.settled;
+  }
+
+  private async open(launch?: Launch): Promise<Run> {
+    const { id } = this.record;
+    const { pool, store, scrollback, log } = this.context;
+    const previous = this.record.exit || !launch ? await store.loadScreen(id) : undefined;
+    this.size = this.audience.wantedSize ?? previous?.size ?? this.size;
+    const tellStatus = (message: string) => {
+      for (const viewer of this.audience.viewers) viewer.tell({ type: 'status', message });
+    };
+    if (launch) await this.sandbox.ensureRunning(tellStatus);
+    else if (this.sandbox.state !== 'running' || !(await this.tmux.pid())) throw serverStopped();
+
+    const direct = launch && { argv: launch.command, cwd: launch.cwd, env: launch.env };
+    const program = direct ? (launch.persist ? this.tmux.create(direct) : direct) : this.tmux.attach();
+    const { size } = this;
+    const process = await this.sandbox.openPty(program, size, tellStatus);
+    if (this.size !== size) process.channel.resize(this.size);
+    Object.assign(this.record, { persist: launch?.persist ?? true, exit: undefined });
+    return new Run(process, {
+      pool,
+      scrollback,
+      previous,
+      size: this.size,
+      input: this.input,
+      onOutput: (bytes) => {
+        for (const viewer of this.audience.viewers) viewer.output(bytes);
+        this.sandbox.activity.noteOutput();
+      },
+      onSave: (repaint) => void store.saveScreen(id, repaint),
+      onFailure: (err) => {
+        log.error({ err, terminal: id }, 'the emulator failed');
+        return new SandtermError('INTERNAL', "The server's screen emulator failed; its log has the cause.");
+      },
+    });
+  }
+
+  private async play(run: Run): Promise<void> {
+    const { store } = this.context;
+    this.run = run;
+    this.state = 'running';
+    if (this.colors) run.emulator.setColors(this.colors);
+    if (this.isKilled) void run.process.end();
+    store.trySave(this.record);
+    for (const viewer of this.audience.viewers) this.greet(viewer, run);
+
+    const ending = await run.play();
+    const last = await run.paint('all').catch(() => undefined);
+    // Under tmux the program runs on, and the next server takes it up.
+    const isKept = this.record.persist && ending.cause?.code === 'SERVER_STOPPED' && !this.isKilled;
+    const saved = last && store.saveScreen(this.record.id, last);
+    this.run = undefined;
+    run.emulator.dispose();
+    if (!isKept) this.finish(exitOf(ending), last);
+    await saved;
+    if (this.record.persist && !isKept) await this.tmux.end();
+  }
+
+  private finish(exit: TerminalExit, last?: Repaint): void {
+    this.state = 'exited';
+    this.record.exit = exit;
+    this.context.store.trySave(this.record);
+    for (const viewer of this.audience.viewers) this.dismiss(viewer, viewer.isCurrent ? undefined : last);
+  }
+
+  private failToStart(error: unknown): void {
+    this.state = 'exited';
+    this.input.discard();
+    const wasAdopting = this.record.persist && !this.record.exit;
+    if (wasAdopting) {
+      this.record.exit = exitOf({ code: null, cause: serverStopped() });
+      this.context.store.trySave(this.record);
+    }
+    for (const viewer of this.audience.viewers) {
+      if (wasAdopting) void this.showEnded(viewer);
+      else viewer.refuse(error);
+    }
+  }
+
+  private greet(viewer: Viewer, run: Run): void {
+    this.announce(viewer, this.size);
+    viewer.begin(this.size, run.paint, run.isBlank);
+  }
+
+  private announce(viewer: Viewer, size: Size): void {
+    const { readOnly } = viewer.identity;
+    viewer.tell({ type: 'attached', terminalId: this.record.id, ...size, readOnly, ...this.audience.countOf(viewer) });
+  }
+
+  private async showEnded(viewer: Viewer): Promise<void> {
+    const last = await this.context.store.loadScreen(this.record.id);
+    // It was started again meanwhile, and greets this viewer itself.
+    if (!this.hasExited) return;
+    this.announce(viewer, last?.size ?? this.size);
+    this.dismiss(viewer, last);
+  }
+
+  private dismiss(viewer: Viewer, last?: Repaint): void {
+    const { code = -1, reason, message } = this.record.exit ?? {};
+    if (last) viewer.show(last);
+    viewer.tell({ type: 'exit', code, reason, message });
+    viewer.peer.close(1000, message ?? `exit code ${code}`);
+  }
+}

@@ -1,0 +1,136 @@
+// Every user's terminals: starting, finding, ending, and carrying them over a restart.
+import type { Logger } from 'pino';
+import { newId } from '../auth/secrets.ts';
+import type { Config } from '../config/schema.ts';
+import { SandtermError } from '../protocol/errors.ts';
+import type { Peer } from '../protocol/socket.ts';
+import type { Size } from '../protocol/terminal.ts';
+import type { Sandboxes } from '../sandbox/sandboxes.ts';
+import type { Database } from '../store/database.ts';
+import { PlainTerminal } from './plain.ts';
+import type { Profiles } from './profiles.ts';
+import { EmulatorPool } from './screen/pool.ts';
+import { type TerminalRecord, TerminalStore } from './store.ts';
+import { exitOf, serverStopped, Terminal, type TerminalContext } from './terminal.ts';
+
+export class Terminals {
+  private readonly byId = new Map<string, Terminal>();
+  private readonly plain = new Map<PlainTerminal, string>();
+  private readonly context: TerminalContext;
+
+  constructor(
+    private readonly config: Config,
+    private readonly sandboxes: Sandboxes,
+    readonly profiles: Profiles,
+    db: Database,
+    log: Logger,
+  ) {
+    const store = new TerminalStore(db, config.dataDir, log);
+    this.context = { pool: new EmulatorPool(), store, scrollback: config.terminals.scrollback, log };
+  }
+
+  /** Takes over from the server before. Persistent terminals are taken up once `sandboxesAdopted` resolves. */
+  restore(sandboxesAdopted: Promise<unknown>): void {
+    for (const record of this.context.store.all()) {
+      const terminal = this.add(record);
+      if (record.exit) continue;
+      if (record.persist) terminal.adopt(sandboxesAdopted);
+      else this.context.store.trySave(Object.assign(record, { exit: exitOf({ code: null, cause: serverStopped() }) }));
+    }
+  }
+
+  list(userId: string): Terminal[] {
+    return [...this.byId.values()].filter(({ record }) => record.userId === userId);
+  }
+
+  /** Another user's terminal is as unknown as one that never was. */
+  get(userId: string, id: string): Terminal {
+    const terminal = this.byId.get(id);
+    if (terminal?.record.userId === userId) return terminal;
+    throw new SandtermError(
+      'TERMINAL_NOT_FOUND',
+      'There is no such terminal. It may have been closed, or ended long ago.',
+    );
+  }
+
+  countRunning(userId?: string): number {
+    const live = [...this.byId.values()].filter(({ hasExited }) => !hasExited).map(({ record }) => record.userId);
+    return [...live, ...this.plain.values()].filter((owner) => !userId || owner === userId).length;
+  }
+
+  /** Its id is reserved at once. The program starts after `sized`, and viewers are told if it cannot. */
+  create(userId: string, profile = this.profiles.defaultName, sized?: Promise<void>): Terminal {
+    this.checkRoom(userId);
+    const terminal = this.add({ id: newId(), userId, profile, name: null, persist: false, createdAt: Date.now() });
+    const launching = Promise.resolve(sized).then(() => this.profiles.resolve(userId, profile));
+    terminal.start(launching).catch(() => this.byId.delete(terminal.record.id));
+    return terminal;
+  }
+
+  /** Runs an exited terminal's profile again, below its last screen. */
+  async restart(terminal: Terminal): Promise<void> {
+    if (!terminal.hasExited) return;
+    const { userId, profile } = terminal.record;
+    this.checkRoom(userId);
+    await terminal.start(this.profiles.resolve(userId, profile));
+  }
+
+  rename(terminal: Terminal, name: string | null): void {
+    this.context.store.save({ ...terminal.record, name });
+    terminal.record.name = name;
+  }
+
+  /** Ends it and forgets it, with its screen and its share links. */
+  async delete(terminal: Terminal): Promise<void> {
+    this.byId.delete(terminal.record.id);
+    await terminal.kill();
+    await this.context.store.delete(terminal.record.id);
+  }
+
+  /** The plain protocol, whose terminal is not listed and ends with its socket. */
+  async runPlain(peer: Peer, userId: string, profile?: string, size?: Size): Promise<void> {
+    this.checkRoom(userId);
+    const terminal = new PlainTerminal(peer, this.sandboxes.of(userId), size);
+    this.plain.set(terminal, userId);
+    await terminal.run(this.profiles.resolve(userId, profile));
+    this.plain.delete(terminal);
+  }
+
+  /** Forgets exited terminals that are too old, and each user's oldest past the limit. */
+  async prune(): Promise<void> {
+    const exitedAt = ({ record }: Terminal) => record.exit?.at ?? 0;
+    const exited = [...this.byId.values()].filter(({ hasExited }) => hasExited);
+    const keptByUser = new Map<string, number>();
+    const stale = exited
+      .sort((a, b) => exitedAt(b) - exitedAt(a))
+      .filter((terminal) => {
+        const kept = keptByUser.get(terminal.record.userId) ?? 0;
+        keptByUser.set(terminal.record.userId, kept + 1);
+        const isOld = Date.now() - exitedAt(terminal) > this.config.terminals.keepExited;
+        return isOld || kept >= this.config.limits.terminalsPerUser;
+      });
+    await Promise.all(stale.map((terminal) => this.delete(terminal)));
+  }
+
+  /** Once the sandboxes have ended their programs: waits until every last screen is saved. */
+  async close(): Promise<void> {
+    const started = [...this.byId.values()].filter((terminal) => terminal.describe().state !== 'starting');
+    await Promise.all(started.map(({ settled }) => settled));
+    await this.context.pool.close();
+  }
+
+  private add(record: TerminalRecord): Terminal {
+    const terminal = new Terminal(record, this.sandboxes.of(record.userId), this.context);
+    this.byId.set(record.id, terminal);
+    return terminal;
+  }
+
+  private checkRoom(userId: string): void {
+    const limit = this.config.limits.terminalsPerUser;
+    if (this.countRunning(userId) < limit) return;
+    throw new SandtermError(
+      'LIMIT_REACHED',
+      `You have ${limit} terminals running, which is the limit. Close one first.`,
+    );
+  }
+}

@@ -1,0 +1,178 @@
+// One socket's view of a terminal. It gets the stream while it keeps up, and repaints when it does not.
+import { ACK_EVERY_BYTES } from '../protocol/constants.ts';
+import type { Peer } from '../protocol/socket.ts';
+import type { Size, TerminalServerFrame } from '../protocol/terminal.ts';
+import { closeCodeOf } from './frames.ts';
+
+/** Unacknowledged bytes. All of it stands between Ctrl-C and the prompt: 64 ms on a 2 MB/s link. */
+export const WINDOW_BYTES = 128 * 1024;
+/** Under a flood a viewer gets this many screens a second, and none of the stream. */
+const REPAINT_EVERY_MS = 1000 / 40;
+/** Less output than this in one check is quiet: a spinner or a clock must not put off the scrollback for ever. */
+const QUIET_BYTES = 8 * 1024;
+const QUIET_CHECK_MS = 150;
+/** Aborts a sequence that the stream was cut in, which the repaint's ESC would otherwise complete. */
+const CANCEL = Uint8Array.of(0x18);
+
+export interface Repaint {
+  size: Size;
+  bytes: Uint8Array;
+}
+export type Painter = (extent: 'screen' | 'all') => Promise<Repaint>;
+
+export interface ViewerIdentity {
+  name: string;
+  guest: boolean;
+  readOnly: boolean;
+  address: string;
+}
+
+export class Viewer {
+  /** The size of its window, which the terminal takes while this viewer is the one who types. */
+  wantedSize?: Size;
+  private state: 'waiting' | 'live' | 'behind' | 'repainting' | 'gone' = 'waiting';
+  private paint?: Painter;
+  private toldSize?: Size;
+  private sentBytes = 0;
+  private ackedBytes = 0;
+  /** A repaint may be larger than the window, so the window counts from its end. */
+  private repaintEnd = 0;
+  private repaintedAt = 0;
+  private hasScrollback = true;
+  /** Output since the last repaint or the last check for quiet. */
+  private recentBytes = 0;
+  /** Output that follows the repaint being made. Dropped if it outgrows `room`. */
+  private held?: { chunks: Uint8Array[]; room: number };
+  private timer?: NodeJS.Timeout;
+
+  constructor(
+    readonly peer: Peer,
+    readonly identity: ViewerIdentity,
+  ) {
+    peer.onClose(() => this.enter('gone'));
+  }
+
+  /** Whether it holds everything: nothing was skipped, and no scrollback is owed. */
+  get isCurrent(): boolean {
+    return this.state === 'live' && this.hasScrollback;
+  }
+
+  tell(frame: TerminalServerFrame): void {
+    this.peer.send(JSON.stringify(frame));
+  }
+
+  /** Tells it of a failure that leaves it nothing to view. */
+  refuse(error: unknown): void {
+    const told = this.peer.report(error);
+    this.tell({ type: 'error', code: told.code, message: told.message });
+    this.peer.close(closeCodeOf(told), told.message);
+  }
+
+  /** `isBlank`: there has been no output, so there is nothing to repaint. */
+  begin(size: Size, paint: Painter, isBlank: boolean): void {
+    if (this.state !== 'waiting') return;
+    this.toldSize = size;
+    this.paint = paint;
+    if (isBlank) this.enter('live');
+    else void this.repaint('screen');
+  }
+
+  output(bytes: Uint8Array): void {
+    this.recentBytes += bytes.length;
+    if (this.state === 'live') {
+      const inFlight = this.sentBytes - Math.max(this.ackedBytes, this.repaintEnd);
+      if (inFlight < WINDOW_BYTES) this.send(bytes);
+      else this.fallBehind();
+    } else if (this.held) {
+      this.held.chunks.push(bytes);
+      if (this.recentBytes > this.held.room) this.held = undefined;
+    }
+  }
+
+  resized(size: Size): void {
+    if (this.state === 'live') this.tellSize(size);
+    // What was held came partly before the change and partly after, so it needs a new repaint.
+    this.held = undefined;
+  }
+
+  ack(totalBytes: number): void {
+    this.ackedBytes = Math.min(Math.max(totalBytes, this.ackedBytes), this.sentBytes);
+    if (this.state === 'behind' && !this.timer) this.repaintWhenDrained();
+  }
+
+  /** Replaces all that the viewer shows. */
+  show({ size, bytes }: Repaint): void {
+    if (this.sentBytes > 0) this.send(CANCEL);
+    this.tellSize(size);
+    this.send(bytes);
+    this.repaintEnd = this.sentBytes;
+  }
+
+  /** The last few bytes are acknowledged only by the client's timer, and are not waited for. */
+  private get isDrained(): boolean {
+    return this.sentBytes - this.ackedBytes < ACK_EVERY_BYTES && this.peer.backlog < WINDOW_BYTES;
+  }
+
+  private enter(state: Viewer['state']): void {
+    clearTimeout(this.timer);
+    this.timer = this.held = undefined;
+    if (this.state !== 'gone') this.state = state;
+  }
+
+  private later(delayMs: number, action: () => void): void {
+    this.timer = setTimeout(() => {
+      this.timer = undefined;
+      action();
+    }, delayMs);
+  }
+
+  private fallBehind(): void {
+    this.enter('behind');
+    this.repaintWhenDrained();
+  }
+
+  private repaintWhenDrained(): void {
+    if (!this.isDrained) return;
+    const wait = this.repaintedAt + REPAINT_EVERY_MS - performance.now();
+    if (wait > 0) this.later(wait, () => void this.repaint('screen'));
+    else void this.repaint('screen');
+  }
+
+  private async repaint(extent: 'screen' | 'all'): Promise<void> {
+    // In a flood, going back to the stream would only fill the link with a window of stale lines.
+    const room = this.recentBytes > WINDOW_BYTES ? QUIET_BYTES : WINDOW_BYTES;
+    this.enter('repainting');
+    this.held = { chunks: [], room };
+    this.recentBytes = 0;
+    this.repaintedAt = performance.now();
+    // It fails only when the terminal ends, which then finishes every viewer.
+    const repaint = await this.paint?.(extent).catch(() => undefined);
+    if (!repaint || this.state !== 'repainting') return;
+
+    this.show(repaint);
+    this.hasScrollback = extent === 'all';
+    const { held } = this;
+    if (!held) return this.fallBehind();
+    this.enter('live');
+    if (held.chunks.length) this.send(Buffer.concat(held.chunks));
+    if (!this.hasScrollback) this.addScrollbackWhenQuiet();
+  }
+
+  private addScrollbackWhenQuiet(): void {
+    this.recentBytes = 0;
+    this.later(QUIET_CHECK_MS, () => {
+      if (this.recentBytes < QUIET_BYTES && this.isDrained) void this.repaint('all');
+      else this.addScrollbackWhenQuiet();
+    });
+  }
+
+  private tellSize({ cols, rows }: Size): void {
+    if (cols !== this.toldSize?.cols || rows !== this.toldSize.rows) this.tell({ type: 'size', cols, rows });
+    this.toldSize = { cols, rows };
+  }
+
+  private send(bytes: Uint8Array): void {
+    this.sentBytes += bytes.length;
+    this.peer.send(bytes);
+  }
+}
