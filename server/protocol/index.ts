@@ -1,5 +1,7 @@
 // `sandterm/protocol`: every schema, type and constant of the wire. It runs in a browser too.
 export * from './api.ts';
+export * from './chat.ts';
+export * from './chat-constants.ts';
 export * from './constants.ts';
 export * from './errors.ts';
 export * from './terminal.ts';

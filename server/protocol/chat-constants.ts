@@ -1,0 +1,28 @@
+// Names and fixed limits of the chat protocol. No import, so a page that needs only these does not load zod.
+const MIB = 1024 * 1024;
+
+/** How long a socket of `/` has to send `hello`. */
+export const HELLO_TIMEOUT_MS = 5000;
+/** The close code of a client that stopped reading. It should reconnect, and catch up with `chat.open`. */
+export const CLOSE_TOO_SLOW = 4008;
+
+export const MESSAGE_ROLES = ['user', 'assistant', 'tool_use', 'tool_result', 'system', 'error'] as const;
+export const RUN_STATUSES = ['success', 'error', 'stopped', 'interrupted'] as const;
+export const PERMISSION_MODES = ['default', 'acceptEdits', 'plan'] as const;
+export const IMAGE_TYPES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'] as const;
+
+/** The tools whose permission request is a question to answer, and a plan to approve. */
+export const QUESTION_TOOL = 'AskUserQuestion';
+export const PLAN_TOOL = 'ExitPlanMode';
+
+/** The terminal profile in which a user signs in to Claude Code. */
+export const CLAUDE_LOGIN_PROFILE = '@claude-login';
+/** With a chat's id after it: the terminal profile that continues that chat in Claude Code's own interface. */
+export const CHAT_PROFILE_PREFIX = '@chat:';
+
+export const MAX_MESSAGE_CHARS = 1_000_000;
+export const MAX_TITLE_CHARS = 500;
+export const MAX_IMAGES_PER_MESSAGE = 20;
+/** Before base64. All the images of one message must also fit in one frame. */
+export const MAX_IMAGE_BYTES = 5 * MIB;
+export const MAX_QUEUED_MESSAGES = 50;

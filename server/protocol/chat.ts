@@ -1,0 +1,242 @@
+// The frames of the chat sockets, `/` and `/chat`. docs/chat-protocol.md describes them. Times are ms since 1970.
+import { z } from 'zod';
+import {
+  IMAGE_TYPES,
+  MAX_IMAGE_BYTES,
+  MAX_IMAGES_PER_MESSAGE,
+  MAX_MESSAGE_CHARS,
+  MAX_TITLE_CHARS,
+  MESSAGE_ROLES,
+  PERMISSION_MODES,
+  RUN_STATUSES,
+} from './chat-constants.ts';
+
+const id = z.string().max(200);
+const time = z.int();
+const toolInput = z.record(z.string(), z.unknown());
+const title = z.string().trim().max(MAX_TITLE_CHARS);
+const path = z
+  .string()
+  .max(4096)
+  .refine((text) => !text.includes('\0'), 'must not hold a NUL character');
+/** An alias such as `sonnet`, `opus` or `haiku`, or a full id. */
+const model = z.string().regex(/^\w[\w.:/@[\]-]{0,199}$/, 'must be a model name, such as sonnet');
+const permissionMode = z.enum(PERMISSION_MODES);
+const pageSize = z.int().positive();
+export type PermissionMode = z.infer<typeof permissionMode>;
+
+export const ReqIdSchema = z.union([id, z.number()]);
+
+export const ClaudeStatusSchema = z.object({
+  /** Installed and logged in. */
+  available: z.boolean(),
+  installed: z.boolean(),
+  loggedIn: z.boolean(),
+  version: z.string().optional(),
+  /** Set when it is not available: as a code, and as a sentence that says what to do. */
+  reason: z.enum(['not_installed', 'not_logged_in', 'sandbox_unavailable']).optional(),
+  message: z.string().optional(),
+});
+export type ClaudeStatus = z.infer<typeof ClaudeStatusSchema>;
+
+export const ChatSchema = z.object({
+  id,
+  title: z.string(),
+  cwd: z.string(),
+  createdAt: time,
+  updatedAt: time,
+  /** Null for Claude Code's own default. */
+  model: z.string().nullable(),
+  permissionMode,
+  /** The tools that are always allowed in this chat. */
+  allowedTools: z.array(z.string()),
+  /** `waiting` is a run with a permission request open; `terminal` means that a terminal has the conversation. */
+  state: z.enum(['idle', 'running', 'waiting', 'terminal']),
+});
+export type Chat = z.infer<typeof ChatSchema>;
+
+export const ImageSchema = z.object({
+  mediaType: z.enum(IMAGE_TYPES),
+  data: z
+    .string()
+    .min(4)
+    .max(Math.ceil(MAX_IMAGE_BYTES / 3) * 4, { error: 'an image is at most 5 MiB', abort: true })
+    .regex(/^[A-Za-z0-9+/]*={0,2}$/, 'must be base64'),
+});
+export type ChatImage = z.infer<typeof ImageSchema>;
+
+export const ChatMessageSchema = z.object({
+  id,
+  role: z.enum(MESSAGE_ROLES),
+  /** For `tool_use`, one line that sums up the input. */
+  text: z.string(),
+  createdAt: time,
+  runId: id.optional(),
+  toolName: z.string().optional(),
+  toolUseId: z.string().optional(),
+  input: toolInput.optional(),
+  isError: z.boolean().optional(),
+  /** Set on the tool calls of a subagent: the call that started it. */
+  parentToolUseId: z.string().optional(),
+  /** On an `error` message, such as NOT_LOGGED_IN. */
+  code: z.string().optional(),
+  /** `image.get` has their data. */
+  images: z.array(ImageSchema.pick({ mediaType: true })).optional(),
+  /** A user's message that Claude has not had: it waits for the run to end, or was cancelled, as by a stop. */
+  delivery: z.enum(['queued', 'cancelled']).optional(),
+});
+export type ChatMessage = z.infer<typeof ChatMessageSchema>;
+
+/** `costUsd` is Claude Code's estimate for this run alone. */
+export const RunOutcomeSchema = z.object({
+  runId: id,
+  status: z.enum(RUN_STATUSES),
+  costUsd: z.number().optional(),
+  durationMs: z.number().optional(),
+  error: z.string().optional(),
+  errorCode: z.string().optional(),
+});
+export type RunOutcome = z.infer<typeof RunOutcomeSchema>;
+
+/** For AskUserQuestion, `input` is a QuestionsInput. For ExitPlanMode, `input.plan` is Markdown. */
+export const PermissionRequestSchema = z.object({
+  chatId: id,
+  requestId: id,
+  toolName: z.string(),
+  input: toolInput,
+  toolUseId: z.string().optional(),
+});
+export type PermissionRequest = z.infer<typeof PermissionRequestSchema>;
+
+export const QuestionsInputSchema = z.object({
+  questions: z.array(
+    z.object({
+      question: z.string(),
+      header: z.string().optional(),
+      multiSelect: z.boolean().optional(),
+      options: z.array(z.object({ label: z.string(), description: z.string().optional() })),
+    }),
+  ),
+});
+export type QuestionsInput = z.infer<typeof QuestionsInputSchema>;
+
+/** A request, or its reply, which echoes the `reqId`. */
+const call = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
+  z.object({ type: z.literal(type), reqId: ReqIdSchema.optional(), ...shape });
+const event = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
+  z.object({ type: z.literal(type), ...shape });
+
+const settings = { model: model.nullable().optional(), permissionMode: permissionMode.optional() };
+
+export const ClientMessageSchema = z.discriminatedUnion('type', [
+  /** Needs the key on `/` only. */
+  call('hello', { key: z.string().nullish() }),
+  call('ping', {}),
+  /** Asks again whether Claude Code is installed and logged in. */
+  call('claude.check', {}),
+  call('chats.list', {}),
+  call('chat.create', { cwd: path, title: title.optional(), ...settings }),
+  /** With `limit`, only that many of the newest messages. */
+  call('chat.open', { chatId: id, limit: pageSize.optional() }),
+  /** The messages before the one with the id `before`. */
+  call('chat.history', { chatId: id, before: id, limit: pageSize.optional() }),
+  call('chat.rename', { chatId: id, title: title.min(1) }),
+  call('chat.configure', { chatId: id, ...settings, allowedTools: z.array(id).max(500).optional() }),
+  call('chat.delete', { chatId: id }),
+  call('message.send', {
+    chatId: id,
+    text: z.string().max(MAX_MESSAGE_CHARS),
+    images: z.array(ImageSchema).max(MAX_IMAGES_PER_MESSAGE).optional(),
+    /** A message sent again with the same key is acknowledged again, and not added again. */
+    idempotencyKey: id.optional(),
+  }),
+  /** Takes a message out of the queue. */
+  call('message.cancel', { chatId: id, messageId: id }),
+  call('image.get', { chatId: id, messageId: id, index: z.int().nonnegative() }),
+  call('run.stop', { chatId: id }),
+  call('permission.respond', {
+    requestId: id,
+    allow: z.boolean(),
+    /** What Claude is told with a refusal. */
+    message: z.string().max(MAX_MESSAGE_CHARS).optional(),
+    /** Allows this tool from now on in this chat. Ignored for questions and plans. */
+    always: z.boolean().optional(),
+    /** From the text of each question to the label chosen, several joined with ", ", or the user's own words. */
+    answers: z.record(z.string(), z.string().max(MAX_MESSAGE_CHARS)).optional(),
+    /** The mode in which to carry out an approved plan. */
+    permissionMode: permissionMode.optional(),
+  }),
+  call('folders.recent', {}),
+  /** The folders in `path`, or in the workspace. */
+  call('folders.list', { path: path.optional() }),
+]);
+export type ClientMessage = z.infer<typeof ClientMessageSchema>;
+
+/** Oldest first, with the outcomes of the finished runs that the messages belong to. */
+const page = { messages: z.array(ChatMessageSchema), runs: z.array(RunOutcomeSchema), hasMore: z.boolean() };
+const ofRun = { chatId: id, runId: id };
+
+export const ServerMessageSchema = z.discriminatedUnion('type', [
+  call('hello.ok', { helperVersion: z.string(), claude: ClaudeStatusSchema }),
+  call('auth.error', { message: z.string() }),
+  call('error', { code: z.string(), message: z.string() }),
+  call('ping.ok', {}),
+  call('claude.check.ok', { claude: ClaudeStatusSchema }),
+  /** Most recently used first. */
+  call('chats.list.ok', { chats: z.array(ChatSchema) }),
+  call('chat.create.ok', { chat: ChatSchema }),
+  call('chat.open.ok', {
+    chat: ChatSchema,
+    ...page,
+    pendingPermissions: z.array(PermissionRequestSchema),
+    running: z.boolean(),
+    runId: id.optional(),
+    /** What has streamed since the last `assistant` message. */
+    partialText: z.string().optional(),
+    /** The `run.status` that still holds. */
+    statusText: z.string().optional(),
+  }),
+  call('chat.history.ok', { chatId: id, ...page }),
+  call('chat.rename.ok', { chat: ChatSchema }),
+  call('chat.configure.ok', { chat: ChatSchema }),
+  call('chat.delete.ok', { chatId: id }),
+  call('message.send.ok', { chatId: id, messageId: id, queued: z.boolean() }),
+  call('message.cancel.ok', { chatId: id }),
+  call('image.get.ok', { image: ImageSchema }),
+  call('run.stop.ok', { chatId: id }),
+  call('permission.respond.ok', { requestId: id }),
+  call('folders.recent.ok', { folders: z.array(z.string()) }),
+  /** Every path is absolute. `parent` is null at the root. */
+  call('folders.list.ok', {
+    path: z.string(),
+    parent: z.string().nullable(),
+    folders: z.array(z.string()),
+    hasMore: z.boolean(),
+  }),
+
+  event('chat.created', { chat: ChatSchema }),
+  event('chat.updated', { chat: ChatSchema }),
+  event('chat.deleted', { chatId: id }),
+  event('run.started', ofRun),
+  /** What a silent run is doing, such as starting the sandbox or retrying the API. Its next text or message ends that. */
+  event('run.status', {
+    ...ofRun,
+    message: z.string(),
+    retry: z.object({ attempt: z.number(), maxAttempts: z.number(), delayMs: z.number() }).optional(),
+  }),
+  /** The next `assistant` message takes the place of the text streamed so far. */
+  event('stream.text', { ...ofRun, delta: z.string() }),
+  /** The text streamed since the last `assistant` message is void; Claude starts that part again. */
+  event('stream.reset', ofRun),
+  event('message.added', { chatId: id, message: ChatMessageSchema }),
+  /** A queued message was given to Claude or cancelled. It moves to the end of the history. */
+  event('message.updated', { chatId: id, message: ChatMessageSchema }),
+  event('permission.request', PermissionRequestSchema.shape),
+  event('permission.resolved', { chatId: id, requestId: id, allow: z.boolean() }),
+  event('run.finished', { chatId: id, ...RunOutcomeSchema.shape }),
+]);
+export type ServerMessage = z.infer<typeof ServerMessageSchema>;
+
+export type RequestType = ClientMessage['type'];
+export type RequestOf<Type extends RequestType> = Extract<ClientMessage, { type: Type }>;
+export type ReplyTo<Type extends RequestType> = Extract<ServerMessage, { type: `${Type}.ok` }>;
