@@ -1,0 +1,63 @@
+// The server's HTTP API, and addresses for its sockets.
+import { SandtermError } from '../../server/protocol/errors.ts';
+
+export interface ApiOptions {
+  /** The server's address, with its sub-path if it has one. */
+  url: string;
+  /** A pairing key, user token or share token. Without one, the cookie of the server's own page is used. */
+  token?: string;
+}
+export type Query = Record<string, string | number | boolean | undefined>;
+
+/** A link that drops packets would otherwise hold a reconnection for minutes. */
+const TICKET_TIMEOUT_MS = 10_000;
+
+export class Api {
+  private readonly base: URL;
+  private readonly token?: string;
+
+  constructor({ url, token }: ApiOptions) {
+    this.base = new URL(url.endsWith('/') ? url : `${url}/`);
+    this.token = token;
+  }
+
+  /** The full address of a path such as `api/me`. */
+  url(path: string, query: Query = {}): string {
+    const url = new URL(path.replace(/^\/+/, ''), this.base);
+    for (const [name, value] of Object.entries(query)) {
+      if (value !== undefined) url.searchParams.set(name, String(value));
+    }
+    return url.href;
+  }
+
+  /** What a request made by other means, such as an upload, must carry. */
+  headers(): Record<string, string> {
+    return this.token ? { authorization: `Bearer ${this.token}` } : {};
+  }
+
+  /** Sends and returns JSON. Fails with the server's `code` and `message`, or with the code `UNREACHABLE`. */
+  async request<Reply = void>(
+    method: string,
+    path: string,
+    { body, query, signal }: { body?: unknown; query?: Query; signal?: AbortSignal } = {},
+  ): Promise<Reply> {
+    const headers = { ...this.headers(), ...(body !== undefined && { 'content-type': 'application/json' }) };
+    const init = { method, headers, signal, body: JSON.stringify(body), cache: 'no-store' } as const;
+    const response = await fetch(this.url(path, query), init).catch((cause) => {
+      if (cause.name === 'AbortError') throw cause;
+      throw new SandtermError('UNREACHABLE', 'The server cannot be reached.', { cause });
+    });
+    if (response.status === 204) return undefined as Reply;
+    const reply = await response.json().catch(() => undefined);
+    if (response.ok && reply !== undefined) return reply;
+    if (typeof reply?.code === 'string') throw new SandtermError<string>(reply.code, reply.message);
+    throw new SandtermError('UNREACHABLE', `The server cannot be reached: the answer was HTTP ${response.status}.`);
+  }
+
+  /** An address that opens one socket, such as `ws` or `chat`, with a fresh ticket. */
+  async socketUrl(path: string, query: Query = {}): Promise<string> {
+    const signal = AbortSignal.timeout(TICKET_TIMEOUT_MS);
+    const { ticket } = await this.request<{ ticket: string }>('POST', 'api/tickets', { signal });
+    return this.url(path, { ...query, token: ticket }).replace(/^http/, 'ws');
+  }
+}

@@ -1,0 +1,5 @@
+// What the page may know of the wire: types, constants and errors, and nothing that loads zod.
+export type * from '../../server/protocol/api.ts';
+export * from '../../server/protocol/constants.ts';
+export { SandtermError } from '../../server/protocol/errors.ts';
+export type { Size } from '../../server/protocol/terminal.ts';

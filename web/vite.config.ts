@@ -1,0 +1,16 @@
+// How the page is bundled.
+import { defineConfig } from 'vite';
+
+export default defineConfig({
+  root: `${import.meta.dirname}/app`,
+  // The page may be served under any sub-path.
+  base: './',
+  logLevel: 'warn',
+  build: {
+    outDir: '../../dist/page',
+    emptyOutDir: true,
+    // Minified for ES2020 or lower, xterm.js 6.0.0 freezes in vim.
+    target: 'es2022',
+    chunkSizeWarningLimit: 600,
+  },
+});
