@@ -1,5 +1,24 @@
 // The `gateway` section of the config.
 import { z } from 'zod';
-import { text } from './values.ts';
+import { httpUrl, integer, text } from './values.ts';
 
-export const GatewaySchema = z.strictObject({ apiKey: text.optional() });
+const baseUrl = httpUrl.transform((url) => new URL(url).origin + new URL(url).pathname.replace(/\/+$/, ''));
+
+export const GatewaySchema = z
+  .strictObject({
+    apiKey: text.optional(),
+    apiKeyFile: text.optional(),
+    upstream: baseUrl.prefault('https://api.anthropic.com'),
+    host: text.default('127.0.0.1'),
+    port: integer(0, 65_535).default(7778),
+    /** How sandboxes reach the listener. Without it, each gets a relay on its own loopback. */
+    url: baseUrl.optional(),
+    /** For each user, from midnight UTC. */
+    dailyTokens: integer(1, 1e12).optional(),
+  })
+  .refine(({ apiKey, apiKeyFile }) => !(apiKey && apiKeyFile), {
+    path: ['apiKeyFile'],
+    error: 'give either this or gateway.apiKey, not both',
+  });
+
+export type GatewaySettings = z.output<typeof GatewaySchema>;
