@@ -1,4 +1,5 @@
 // Builds the HTTP server from the services, explicitly. It does not listen.
+import type { Server as HttpsServer } from 'node:https';
 import cookie from '@fastify/cookie';
 import cors from '@fastify/cors';
 import helmet from '@fastify/helmet';
@@ -7,16 +8,22 @@ import websocket from '@fastify/websocket';
 import Fastify, { type FastifyBaseLogger, LogController } from 'fastify';
 import { serializerCompiler, validatorCompiler, type ZodTypeProvider } from 'fastify-type-provider-zod';
 import { MAX_FRAME_BYTES, TERMINAL_SUBPROTOCOL } from './protocol/constants.ts';
+import { adminRoutes } from './routes/admin.ts';
+import { credentialRoutes } from './routes/credentials.ts';
 import { notFound, sendError } from './routes/errors.ts';
 import { fileRoutes } from './routes/files.ts';
 import { installGate } from './routes/gate.ts';
 import { gatewayRoutes } from './routes/gateway.ts';
+import { monitoringRoutes } from './routes/monitoring.ts';
+import { oidcRoutes } from './routes/oidc.ts';
+import { openApiRoutes } from './routes/openapi.ts';
 import { pageRoutes } from './routes/page.ts';
 import { sandboxRoutes } from './routes/sandbox.ts';
 import { sessionRoutes } from './routes/session.ts';
 import { terminalRoutes } from './routes/terminals.ts';
 import { type App, allow } from './routes/types.ts';
 import type { Services } from './services.ts';
+import { followRenewals, readCertificate } from './tls.ts';
 
 const MAX_JSON_BODY_BYTES = 64 * 1024;
 /** How long clients get to answer the close frame at shutdown. */
@@ -39,6 +46,7 @@ const CONTENT_SECURITY_POLICY = {
 export async function buildApp(services: Services): Promise<App> {
   const { config, site } = services;
   const app = Fastify({
+    ...(config.tls && { https: readCertificate(config.tls) }),
     loggerInstance: services.log as FastifyBaseLogger,
     logController: new LogController({ disableRequestLogging: true }),
     bodyLimit: MAX_JSON_BODY_BYTES,
@@ -48,6 +56,7 @@ export async function buildApp(services: Services): Promise<App> {
     // A proxy may strip the public URL's sub-path or leave it on.
     rewriteUrl: ({ url = '/' }) => (url.startsWith(`${site.basePath}/`) ? url.slice(site.basePath.length) : url),
   }).withTypeProvider<ZodTypeProvider>();
+  if (config.tls) followRenewals(app.server as HttpsServer, config.tls, services.log);
   app.setValidatorCompiler(validatorCompiler).setSerializerCompiler(serializerCompiler);
   app.setErrorHandler(sendError).setNotFoundHandler(notFound);
 
@@ -74,8 +83,12 @@ export async function buildApp(services: Services): Promise<App> {
   });
   installGate(app, services);
 
-  app.get('/healthz', { config: allow('probe') }, () => ({ status: 'ok' }));
+  await openApiRoutes(app, services);
+  monitoringRoutes(app, services);
   sessionRoutes(app, services);
+  oidcRoutes(app, services);
+  credentialRoutes(app, services);
+  adminRoutes(app, services);
   sandboxRoutes(app, services);
   terminalRoutes(app, services);
   await fileRoutes(app, services);

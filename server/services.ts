@@ -1,5 +1,7 @@
 // Builds the parts of a running server, keeps their housekeeping going, and takes them down in order.
 import { Connections } from './auth/connections.ts';
+import type { Principal } from './auth/credentials.ts';
+import { IdentityHeader } from './auth/identity-header.ts';
 import { Site } from './auth/site.ts';
 import { Tickets } from './auth/tickets.ts';
 import type { DriverName } from './config/schema.ts';
@@ -29,6 +31,9 @@ export async function startServices(folder: DataFolder, driverName: DriverName, 
   const sandboxes = new Sandboxes(driver, config, { instanceId, log, envFor: (id) => gateway?.envFor(id) ?? {} });
   const terminals = new Terminals(config, sandboxes, new Profiles(config, driver, { command }), db, log);
   const connections = new Connections(credentials, config.limits.socketsPerUser);
+  const noteSignIn = (who: Principal) => audit.record(who, 'session.sign-in', { method: 'header' });
+  const identityHeader =
+    config.auth.header && new IdentityHeader(config.auth.header, config.trustedProxies, users, credentials, noteSignIn);
 
   const timers: NodeJS.Timeout[] = [];
   /** Runs a job now and then again and again, never two at once. A lasting failure is logged once. */
@@ -78,6 +83,7 @@ export async function startServices(folder: DataFolder, driverName: DriverName, 
     driverName,
     site: new Site(config),
     tickets: new Tickets(),
+    identityHeader,
     connections,
     gateway,
     sandboxes,

@@ -88,6 +88,12 @@ export class Credentials {
     return holder && principalOf(holder);
   }
 
+  /** The parent for what is made with this credential. A device stands for its own, so signing out revokes nothing more. */
+  sourceOf(id: string): string | null {
+    const holder = this.byId.get({ id, now: Date.now() });
+    return holder?.kind === 'device' ? holder.parentId : id;
+  }
+
   list(userId: string): Credential[] {
     const query = `SELECT * FROM credentials WHERE userId = :userId AND ${UNEXPIRED}
       ORDER BY coalesce(lastUsedAt, createdAt) DESC`;

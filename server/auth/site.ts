@@ -56,6 +56,11 @@ export class Site {
     return !!this.config.publicUrl && isHostOf(this.config.publicUrl, host);
   }
 
+  /** Where the page is, for someone who came under this Host, which the gate has checked. */
+  baseUrl({ host }: { host: string }): string {
+    return (this.isPublicHost(host) && this.config.publicUrl) || `${this.config.tls ? 'https' : 'http'}://${host}`;
+  }
+
   get isPublicSecure(): boolean {
     return this.config.publicUrl?.startsWith('https:') ?? false;
   }
@@ -65,6 +70,6 @@ export class Site {
   }
 
   private urlAt(host: string, port: number): string {
-    return `http://${bracketed(host)}:${port}`;
+    return `${this.config.tls ? 'https' : 'http'}://${bracketed(host)}:${port}`;
   }
 }

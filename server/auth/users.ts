@@ -14,6 +14,14 @@ export interface User {
   removedAt: number | null;
 }
 
+/** Someone as an identity provider or a proxy knows them. Only the issuer and the subject say who it is. */
+export interface Identity {
+  issuer: string;
+  subject: string;
+  name: string;
+  admin: boolean;
+}
+
 export class Users {
   constructor(private readonly db: Database) {}
 
@@ -54,6 +62,22 @@ export class Users {
       .run(id, name, Number(admin), Date.now());
     if (!changes) throw new SandtermError('CONFLICT', `There is already a user named ${JSON.stringify(name)}.`);
     return this.byId(id);
+  }
+
+  /** Adds them the first time, and follows their name and role afterwards. One who was removed stays so. */
+  vouchedFor({ issuer, subject, ...given }: Identity): User {
+    const [name, admin] = [given.name.replace(/\p{Cc}/gu, ' ').slice(0, MAX_NAME_CHARS), Number(given.admin)];
+    const find = this.db.prepare<string[], User>('SELECT * FROM users WHERE issuer = ? AND subject = ?');
+    const known = find.get(issuer, subject);
+    if (known?.name === name && known.admin === admin) return known;
+    const upsert = `INSERT INTO users VALUES (?, ?, ?, ?, ?, ?, NULL)
+      ON CONFLICT (issuer, subject) DO UPDATE SET name = excluded.name, admin = excluded.admin RETURNING *`;
+    return this.db.prepare(upsert).get(newId(), name, admin, issuer, subject, Date.now()) as User;
+  }
+
+  /** Deletes a removed user, with all that the database holds of theirs but the audit log. */
+  forget(id: string): void {
+    this.db.prepare('DELETE FROM users WHERE id = ? AND removedAt IS NOT NULL').run(id);
   }
 
   /** Revokes all their credentials. The row stays, so that their files can be found and purged. */

@@ -3,6 +3,7 @@
 import { Command } from 'commander';
 import { VERSION } from '../package.ts';
 import { SandtermError, userError } from '../protocol/errors.ts';
+import { backupCommand } from './commands/backup.ts';
 import { pairCommand } from './commands/pair.ts';
 import { resetKeyCommand } from './commands/reset-key.ts';
 import { startCommand } from './commands/start.ts';
@@ -19,6 +20,7 @@ startCommand(program);
 pairCommand(program);
 resetKeyCommand(program);
 userCommand(program);
+backupCommand(program);
 
 // What follows `--` is the program to run, even if it shares its name with a command.
 const end = process.argv.indexOf('--');

@@ -14,6 +14,8 @@ const FILE_NAME = 'sandterm.yaml';
 const PATH_KEYS = [
   ['sandbox', 'workspace'],
   ['sandbox', 'workspaceRoot'],
+  ['tls', 'cert'],
+  ['tls', 'key'],
 ];
 
 export interface ConfigSources {
@@ -93,6 +95,14 @@ export function loadConfig(sources: ConfigSources = {}, saved: SettingsInput = {
       'INVALID_CONFIG',
       `The workspace ${workspace} is not a folder. Create it, or name another.`,
     );
+  }
+  if (result.data.auth.header && result.data.trustedProxies.length === 0) {
+    const issue = {
+      code: 'custom' as const,
+      path: ['auth', 'header'],
+      message: "add the proxy's address to trustedProxies",
+    };
+    throw new SandtermError('INVALID_CONFIG', explain(issue, layers).join());
   }
   const isDriverExplicit = layers.slice(1).some(({ values }) => valueAt(values, ['sandbox', 'driver']));
   return { ...result.data, dataDir, file, isDriverExplicit, hostEnv: { ...env } };

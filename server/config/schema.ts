@@ -1,6 +1,7 @@
 // Every config key, with its default. docs/configuration.md describes them.
 import { z } from 'zod';
 import { DEFAULT_PORT } from '../protocol/constants.ts';
+import { AuthSchema, TlsSchema } from './auth.ts';
 import { GatewaySchema } from './gateway.ts';
 import { KubernetesSchema } from './kubernetes.ts';
 import { byteSize, choice, decimal, duration, httpUrl, integer, list, text, toggle, variables } from './values.ts';
@@ -53,6 +54,8 @@ export const SettingsSchema = z.strictObject({
   trustedProxies: list(
     text.pipe(z.union([z.ipv4(), z.ipv6(), z.cidrv4(), z.cidrv6()], { error: 'write an IP address or a CIDR range' })),
   ).default([]),
+  tls: TlsSchema.optional(),
+  auth: AuthSchema.prefault({}),
   heartbeat: duration.prefault('15s'),
   logLevel: choice('silent', 'error', 'warn', 'info', 'debug').default('info'),
   sandbox: SandboxSchema.prefault({}),

@@ -20,7 +20,7 @@ export interface Gate {
 }
 
 export function installGate(app: App, services: Services): Gate {
-  const { site, credentials, tickets } = services;
+  const { site, credentials, tickets, identityHeader } = services;
   const cookie = cookieName(services);
   const countFailure = app.createRateLimit(FAILED_ATTEMPTS);
   const countRefusal = app.createRateLimit(FAILED_ATTEMPTS);
@@ -56,7 +56,8 @@ export function installGate(app: App, services: Services): Gate {
       ? site.ownOrigins(request.socket).includes(origin)
       : ['GET', 'HEAD'].includes(request.method) && (from === 'same-origin' || from === 'none');
     const secret = request.cookies[cookie];
-    return isOurs && secret ? credentials.authenticate(secret) : undefined;
+    if (!isOurs) return undefined;
+    return identityHeader?.principalOf(request.raw) ?? (secret ? credentials.authenticate(secret) : undefined);
   }
 
   async function identify(request: FastifyRequest): Promise<Principal> {

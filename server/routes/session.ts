@@ -50,7 +50,7 @@ export function sessionRoutes(app: App, services: Services): void {
   app.get(
     '/api/sign-in',
     { config: allow('open'), schema: { summary: 'List the ways to sign in', response: { 200: SignInMethodsSchema } } },
-    () => ({ oidc: false }),
+    () => ({ oidc: !!config.auth.oidc }),
   );
 
   app.get(

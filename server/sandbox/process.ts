@@ -18,6 +18,7 @@ interface Supervisor {
 
 /** After the exit, a child that holds a pipe open gets this long before it is ended. */
 const STRAGGLER_GRACE_MS = 1000;
+const STALL_CHECK_MS = 50;
 
 export class SandboxProcess<Kind extends Channel = Channel> {
   readonly input: Writable;
@@ -42,13 +43,18 @@ export class SandboxProcess<Kind extends Channel = Channel> {
   /** Hangs up on its whole process tree, and kills what is left a second later. Unread output is dropped. */
   end(cause?: SandtermError): Promise<void> {
     this.cause ??= cause;
-    this.ending ??= this.supervisor.endTree().then(() => this.release());
+    this.ending ??= this.endTree();
     return this.ending;
   }
 
-  private release(): void {
+  private async endTree(): Promise<void> {
+    // An engine holds up the container's other execs for as long as a dead process's output goes unread.
+    const keepReading = () => this.output.removeAllListeners('data').resume();
+    const unstall = setInterval(() => this.output.readableFlowing || keepReading(), STALL_CHECK_MS);
+    await this.supervisor.endTree();
+    clearInterval(unstall);
     this.channel.close();
-    this.output.removeAllListeners('data').resume();
+    keepReading();
   }
 
   private async watch(): Promise<Ending> {

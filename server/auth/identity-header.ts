@@ -1,0 +1,54 @@
+// Sign-in that a proxy has already done. Its header counts only on a connection from a listed address.
+import type { IncomingMessage } from 'node:http';
+import { BlockList, isIPv6 } from 'node:net';
+import type { HeaderSettings } from '../config/auth.ts';
+import { MAX_NAME_CHARS } from '../protocol/constants.ts';
+import { SandtermError } from '../protocol/errors.ts';
+import type { Credentials, Principal } from './credentials.ts';
+import type { Users } from './users.ts';
+
+const ISSUER = 'proxy';
+const LABEL = 'Signed in by the proxy';
+
+const familyOf = (address: string) => (isIPv6(address) ? 'ipv6' : 'ipv4');
+
+export class IdentityHeader {
+  private readonly proxies = new BlockList();
+
+  constructor(
+    private readonly settings: HeaderSettings,
+    trustedProxies: string[],
+    private readonly users: Users,
+    private readonly credentials: Credentials,
+    private readonly onSignIn: (principal: Principal) => void,
+  ) {
+    for (const [address = '', prefix] of trustedProxies.map((range) => range.split('/'))) {
+      this.proxies.addSubnet(address, Number(prefix ?? (isIPv6(address) ? 128 : 32)), familyOf(address));
+    }
+  }
+
+  principalOf({ socket: { remoteAddress = '' }, headersDistinct }: IncomingMessage): Principal | undefined {
+    const [value, ...more] = headersDistinct[this.settings.name] ?? [];
+    if (!value || !this.proxies.check(remoteAddress, familyOf(remoteAddress))) return undefined;
+    // Node reads a header's bytes as Latin-1. The subject keeps them so, and two names can never become one.
+    const name = Buffer.from(value, 'latin1').toString();
+    if (more.length || name.length > MAX_NAME_CHARS) {
+      const rule = `once, with at most ${MAX_NAME_CHARS} characters`;
+      throw new SandtermError('FORBIDDEN', `The proxy must send ${this.settings.name} ${rule}.`);
+    }
+    const user = this.users.vouchedFor({
+      issuer: ISSUER,
+      subject: value,
+      name,
+      admin: this.settings.admins.includes(name),
+    });
+    if (user.removedAt) throw new SandtermError('FORBIDDEN', 'Your account was removed.');
+
+    // A credential whose secret nobody has: tickets and sockets hang on it, and close when it is revoked.
+    const standing = this.credentials.list(user.id).find(({ kind, label }) => kind === 'device' && label === LABEL);
+    const { id } = standing ?? this.credentials.issue({ userId: user.id, kind: 'device', label: LABEL });
+    const principal = this.credentials.current(id);
+    if (principal && !standing) this.onSignIn(principal);
+    return principal;
+  }
+}

@@ -1,0 +1,65 @@
+// OpenID Connect, by the code flow with PKCE: who someone is, and whether they may enter.
+import * as client from 'openid-client';
+import type { OidcSettings } from '../config/auth.ts';
+import type { Identity } from './users.ts';
+
+const TIMEOUT_SECONDS = 10;
+
+/** What the browser holds between leaving for the provider and coming back. */
+export interface Attempt {
+  state: string;
+  nonce: string;
+  verifier: string;
+}
+
+export class Oidc {
+  constructor(private readonly settings: OidcSettings) {}
+
+  async begin(callbackUrl: string): Promise<{ url: URL; attempt: Attempt }> {
+    const [state, nonce, verifier] = [client.randomState(), client.randomNonce(), client.randomPKCECodeVerifier()];
+    const url = client.buildAuthorizationUrl(await this.discover(), {
+      redirect_uri: callbackUrl,
+      scope: [...new Set(['openid', ...this.settings.scopes])].join(' '),
+      code_challenge: await client.calculatePKCECodeChallenge(verifier),
+      code_challenge_method: 'S256',
+      state,
+      nonce,
+    });
+    return { url, attempt: { state, nonce, verifier } };
+  }
+
+  async finish(arrivedAt: URL, { state, nonce, verifier }: Attempt): Promise<Identity & { isAllowed: boolean }> {
+    const provider = await this.discover();
+    const checks = { expectedState: state, expectedNonce: nonce, pkceCodeVerifier: verifier };
+    const tokens = await client.authorizationCodeGrant(provider, arrivedAt, checks);
+    const { iss: issuer, sub: subject, ...signed } = tokens.claims() as client.IDToken;
+    // In the code flow, a provider may keep the e-mail address and the groups out of the ID token.
+    const { userinfo_endpoint } = provider.serverMetadata();
+    const fetched = userinfo_endpoint ? await client.fetchUserInfo(provider, tokens.access_token, subject) : {};
+    const claims: Record<string, unknown> = { ...fetched, ...signed };
+    // An address counts as verified only by the same source that gives it.
+    const sources: Record<string, unknown>[] = [signed, fetched];
+    const verified = sources.find(({ email, email_verified }) => email && String(email_verified) === 'true');
+    const email = verified && String(verified.email);
+
+    const { domains, groups, adminGroup, groupsClaim } = this.settings;
+    const isIn = (group?: string) => !!group && [claims[groupsClaim]].flat().includes(group);
+    const admin = isIn(adminGroup);
+    const isAllowed = admin || groups.some(isIn) || domains.some((name) => email?.toLowerCase().endsWith(`@${name}`));
+    return { issuer, subject, name: email ?? String(claims.preferred_username ?? subject), admin, isAllowed };
+  }
+
+  /** Asked at each sign-in, so a provider that is down or has moved an endpoint needs no restart here. */
+  private async discover(): Promise<client.Configuration> {
+    const { issuer, clientId, clientSecret } = this.settings;
+    const url = new URL(issuer);
+    const authenticate: client.ClientAuth = (server, ...rest) => {
+      // Basic is what the standard assumes where a provider lists no method.
+      const takesPost = server.token_endpoint_auth_methods_supported?.includes('client_secret_post');
+      const method = takesPost ? client.ClientSecretPost : client.ClientSecretBasic;
+      return (clientSecret ? method(clientSecret) : client.None())(server, ...rest);
+    };
+    const execute = url.protocol === 'http:' ? [client.allowInsecureRequests] : [];
+    return client.discovery(url, clientId, undefined, authenticate, { execute, timeout: TIMEOUT_SECONDS });
+  }
+}

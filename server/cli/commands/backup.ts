@@ -1,0 +1,43 @@
+// `sandterm backup`
+import { existsSync, linkSync, rmSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import type { Command } from 'commander';
+import { dataDirOf } from '../../config/load.ts';
+import { SandtermError } from '../../protocol/errors.ts';
+import { COMMAND_LINE } from '../../store/audit.ts';
+import { DATABASE_FILE, type Database } from '../../store/database.ts';
+import { globalsOf, withDataFolder } from '../shared.ts';
+
+/** Under another name until it is whole, so that a file with this one is always a backup. */
+function copyDatabase(db: Database, file: string): void {
+  const partial = `${file}.${process.pid}.partial`;
+  try {
+    writeFileSync(partial, '', { mode: 0o600 });
+    db.prepare('VACUUM INTO ?').run(partial);
+    // Unlike a rename, a link never replaces a file.
+    linkSync(partial, file);
+  } catch (cause) {
+    const problem = existsSync(file) ? 'it exists already' : (cause as Error).message;
+    throw new SandtermError('STORAGE_FAILED', `Cannot write ${file}: ${problem}.`, { cause });
+  } finally {
+    rmSync(partial, { force: true });
+  }
+}
+
+export function backupCommand(program: Command): void {
+  program
+    .command('backup [file]')
+    .description('write a consistent copy of the database, and print its path')
+    .action((given: string | undefined, _, self: Command) => {
+      const dataDir = dataDirOf(globalsOf(self));
+      if (!existsSync(join(dataDir, DATABASE_FILE))) {
+        throw new SandtermError('NOT_FOUND', `There is no database in ${dataDir}. Name the server's with --data-dir.`);
+      }
+      return withDataFolder(self, ({ db, audit }) => {
+        const file = resolve(given ?? `sandterm-${new Date().toISOString().replace(/:|\..*/g, '')}.db`);
+        copyDatabase(db, file);
+        audit.record(COMMAND_LINE, 'database.backup', { file });
+        console.log(file);
+      });
+    });
+}

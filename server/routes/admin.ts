@@ -1,0 +1,130 @@
+// Managing users and their sandboxes. An admin sees what they use, and never what is in them.
+import { z } from 'zod';
+import type { User } from '../auth/users.ts';
+import { AuditEntrySchema, IdParamsSchema, NameSchema, type UserInfo, UserInfoSchema } from '../protocol/api.ts';
+import { SandtermError } from '../protocol/errors.ts';
+import type { Services } from '../services.ts';
+import { NewTokenSchema } from './credentials.ts';
+import { describeSandbox } from './sandbox.ts';
+import { type App, allow } from './types.ts';
+
+const MAX_AUDIT_PAGE = 1000;
+
+export function adminRoutes(app: App, services: Services): void {
+  const { users, credentials, connections, sandboxes, terminals, audit } = services;
+  const config = allow('admin');
+  const stopped = (how: string) => new SandtermError('SANDBOX_STOPPED', `An admin ${how} the sandbox. Files are kept.`);
+
+  function describe(user: User): UserInfo {
+    const sandbox = sandboxes.of(user.id);
+    const { cpuShare: cpu, memoryBytes, lastActiveAt } = sandbox.activity;
+    const use = sandbox.state === 'running' ? { cpu, memoryBytes, lastActiveAt } : undefined;
+    const lastSeenAt = () => credentials.list(user.id)[0]?.lastUsedAt ?? undefined;
+    return {
+      ...user,
+      admin: user.admin === 1,
+      terminals: terminals.countRunning(user.id),
+      sandbox: { ...describeSandbox(sandbox), ...(use ?? { lastActiveAt: lastSeenAt() }) },
+    };
+  }
+
+  function action(
+    method: 'POST' | 'DELETE',
+    path: string,
+    name: string,
+    summary: string,
+    work: (user: User) => unknown,
+  ) {
+    app.route({
+      method,
+      url: `/api/admin/users/:id${path}`,
+      config,
+      schema: { summary, params: IdParamsSchema },
+      async handler({ principal, params }, reply) {
+        const user = users.byId(params.id);
+        await work(user);
+        audit.record(principal, name, { user: user.name, userId: user.id });
+        return reply.code(204).send();
+      },
+    });
+  }
+
+  app.get(
+    '/api/admin/users',
+    {
+      config,
+      schema: {
+        summary: 'List the users, with their sandboxes',
+        response: { 200: z.object({ users: z.array(UserInfoSchema) }) },
+      },
+    },
+    () => ({ users: users.list().map(describe) }),
+  );
+
+  app.post(
+    '/api/admin/users',
+    {
+      config,
+      schema: {
+        summary: 'Add a user who signs in with a token',
+        body: z.object({ name: NameSchema, admin: z.boolean().default(false) }),
+        response: { 200: NewTokenSchema },
+      },
+    },
+    ({ principal, body }) => {
+      const { id, name } = users.add(body.name, body.admin);
+      const { secret } = credentials.issue({ userId: id, kind: 'token', label: 'From an admin' });
+      audit.record(principal, 'user.add', { user: name, userId: id, admin: body.admin });
+      return { id, token: secret };
+    },
+  );
+
+  action('DELETE', '', 'user.remove', 'Remove a user, keeping their files', ({ id }) => {
+    users.remove(id);
+    connections.closeRevoked();
+  });
+
+  action('POST', '/stop', 'sandbox.stop', "Stop a user's sandbox", ({ id }) =>
+    sandboxes.of(id).stop(stopped('stopped')),
+  );
+
+  action(
+    'POST',
+    '/rebuild',
+    'sandbox.rebuild',
+    "Make it anew from today's settings, keeping the files",
+    async (user) => {
+      if (user.removedAt) throw new SandtermError('CONFLICT', 'A removed user has no sandbox to rebuild.');
+      await sandboxes.of(user.id).stop(stopped('rebuilt'));
+      await sandboxes.of(user.id).ensureRunning();
+    },
+  );
+
+  action(
+    'POST',
+    '/purge',
+    'sandbox.purge',
+    'Delete their files, terminals and chats, and a removed user',
+    async (user) => {
+      await sandboxes.purge(user.id);
+      await Promise.all(terminals.list(user.id).map((terminal) => terminals.delete(terminal)));
+      if (user.removedAt) users.forget(user.id);
+    },
+  );
+
+  app.get(
+    '/api/admin/audit',
+    {
+      config,
+      schema: {
+        summary: 'Read the audit log, newest first',
+        querystring: z.object({
+          before: z.coerce.number().int().optional(),
+          limit: z.coerce.number().int().min(1).max(MAX_AUDIT_PAGE).default(100),
+        }),
+        response: { 200: z.object({ entries: z.array(AuditEntrySchema) }) },
+      },
+    },
+    ({ query }) => ({ entries: audit.page(query) }),
+  );
+}

@@ -1,0 +1,80 @@
+// What an orchestrator and Prometheus ask.
+import { Counter, collectDefaultMetrics, Gauge, Registry } from 'prom-client';
+import { z } from 'zod';
+import { SandtermError } from '../protocol/errors.ts';
+import type { Sandbox } from '../sandbox/sandbox.ts';
+import type { Services } from '../services.ts';
+import { type App, allow } from './types.ts';
+
+/** Anyone may ask, and must not be able to keep the engine busy by it. */
+const READINESS_LASTS_MS = 1000;
+const response = { 200: z.object({ status: z.literal('ok') }) };
+
+function createRegistry({ sandboxes, terminals, connections }: Services): Registry {
+  const register = new Registry();
+  const gauge = (name: string, help: string, read: () => number) =>
+    new Gauge({
+      name: `sandterm_${name}`,
+      help,
+      registers: [register],
+      collect() {
+        this.set(read());
+      },
+    });
+  const total = (read: (sandbox: Sandbox) => number) => () =>
+    sandboxes.active().reduce((sum, one) => sum + read(one), 0);
+  gauge('sandboxes', 'Sandboxes that are starting, running or stopping.', () => sandboxes.active().length);
+  gauge(
+    'sandbox_cpu_cores',
+    'Cores that all sandboxes use.',
+    total(({ activity }) => activity.cpuShare),
+  );
+  gauge(
+    'sandbox_memory_bytes',
+    'Memory that all sandboxes use.',
+    total(({ activity }) => activity.memoryBytes),
+  );
+  gauge('terminals', 'Terminals whose program runs.', () => terminals.countRunning());
+  gauge('sockets', 'Open terminal and chat sockets.', () => connections.count);
+  collectDefaultMetrics({ register });
+  return register;
+}
+
+/** Call it before the other routes, so that their answers are counted. */
+export function monitoringRoutes(app: App, services: Services): void {
+  const registry = createRegistry(services);
+  const responses = new Counter({
+    name: 'sandterm_http_responses_total',
+    help: 'HTTP responses, by route and status.',
+    labelNames: ['route', 'status'],
+    registers: [registry],
+  });
+  app.addHook('onResponse', async ({ routeOptions }, { statusCode }) => {
+    responses.inc({ route: routeOptions.url ?? 'none', status: statusCode });
+  });
+
+  let readiness: Promise<unknown> | undefined;
+  async function checkReady(): Promise<void> {
+    try {
+      services.users.removedIds();
+      await services.sandboxes.driver.list();
+    } catch (cause) {
+      throw new SandtermError('SANDBOX_UNAVAILABLE', 'The database or the engine is not answering.', { cause });
+    } finally {
+      setTimeout(() => {
+        readiness = undefined;
+      }, READINESS_LASTS_MS).unref();
+    }
+  }
+
+  const probe = (summary: string) => ({ config: allow('probe'), schema: { summary, response } });
+  app.get('/healthz', probe('Say that the server is up'), () => ({ status: 'ok' }) as const);
+  app.get('/readyz', probe('Say that the database and the engine answer too'), async () => {
+    readiness ??= checkReady();
+    await readiness;
+    return { status: 'ok' } as const;
+  });
+  app.get('/metrics', { config: allow('admin'), schema: { summary: 'Metrics for Prometheus' } }, async (_, reply) =>
+    reply.type(registry.contentType).send(await registry.metrics()),
+  );
+}

@@ -1,0 +1,65 @@
+// The two legs of a sign-in through OpenID Connect. Both end on our own page: no parameter says where to go.
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import { Oidc } from '../auth/oidc.ts';
+import { SandtermError } from '../protocol/errors.ts';
+import type { Services } from '../services.ts';
+import { cookieName } from './gate.ts';
+import { cookieOptions, signInDevice } from './session.ts';
+import type { App } from './types.ts';
+
+const ATTEMPT_LIFETIME_SECONDS = 600;
+/** Per address and leg. Each request costs the provider a few. */
+const SIGN_INS = { max: 120, timeWindow: 60_000 };
+
+export function oidcRoutes(app: App, services: Services): void {
+  const { config, site, users, audit } = services;
+  const settings = config.auth.oidc;
+  if (!settings) return;
+  const oidc = new Oidc(settings);
+  const cookie = `${cookieName(services)}-attempt`;
+  const errorResponseBuilder = () =>
+    new SandtermError('LIMIT_REACHED', 'Too many sign-ins from this address. Wait a minute.');
+  const rateLimit = { ...SIGN_INS, errorResponseBuilder };
+  const options = { config: { access: 'open', rateLimit }, schema: { hide: true } } as const;
+
+  const callbackUrl = (request: FastifyRequest) => `${site.baseUrl(request)}/auth/oidc/callback`;
+  const toPage = (reply: FastifyReply, error?: 'NOT_ALLOWED' | 'REMOVED' | 'FAILED') =>
+    reply.redirect(`${site.baseUrl(reply.request)}/${error ? `#error=${error}` : ''}`);
+  const fail = (reply: FastifyReply, err: unknown) => {
+    const { error: providerSaid } = err as { error?: unknown };
+    reply.log.warn({ err, providerSaid: String(providerSaid ?? '').slice(0, 100) }, 'a sign-in through OIDC failed');
+    return toPage(reply, 'FAILED');
+  };
+
+  app.get('/auth/oidc/start', options, async (request, reply) => {
+    try {
+      const { url, attempt } = await oidc.begin(callbackUrl(request));
+      // Lax, since the way back is a navigation from the provider's site.
+      const lasting = { sameSite: 'lax', maxAge: ATTEMPT_LIFETIME_SECONDS } as const;
+      reply.setCookie(cookie, JSON.stringify(attempt), { ...cookieOptions(services, request), ...lasting });
+      return reply.redirect(url.href);
+    } catch (error) {
+      return fail(reply, error);
+    }
+  });
+
+  app.get('/auth/oidc/callback', options, async (request, reply) => {
+    reply.clearCookie(cookie, cookieOptions(services, request));
+    try {
+      const attempt = request.cookies[cookie];
+      if (!attempt) throw new Error('the browser did not begin this sign-in, or took over 10 minutes');
+      const arrivedAt = new URL(new URL(request.url, 'http://unused').search, callbackUrl(request));
+      const { isAllowed, ...identity } = await oidc.finish(arrivedAt, JSON.parse(attempt));
+      const user = isAllowed ? users.vouchedFor(identity) : undefined;
+      if (!user || user.removedAt) {
+        audit.record({ userId: user?.id ?? null, name: identity.name }, 'session.refuse', { address: request.ip });
+        return toPage(reply, user ? 'REMOVED' : 'NOT_ALLOWED');
+      }
+      const how = { method: 'oidc', lifetimeMs: settings.sessionLifetime };
+      signInDevice(services, reply, { userId: user.id, name: user.name }, how);
+      return toPage(reply);
+    } catch (error) {
+      return fail(reply, error);
+    }
+  });
+}
