@@ -14,6 +14,7 @@ const FILE_NAME = 'sandterm.yaml';
 const PATH_KEYS = [
   ['sandbox', 'workspace'],
   ['sandbox', 'workspaceRoot'],
+  ['sandbox', 'kubernetes', 'kubeconfig'],
   ['tls', 'cert'],
   ['tls', 'key'],
 ];

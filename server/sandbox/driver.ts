@@ -72,4 +72,6 @@ export interface SandboxDriver {
   usage(id: SandboxId): Promise<Usage>;
   /** Why a sandbox that should be running is not, in words for its user; undefined if it runs. Never rejects. */
   diagnose(id: SandboxId): Promise<SandtermError | undefined>;
+  /** Lets go of any standing connection to the engine. Sandboxes run on. */
+  close?(): void;
 }

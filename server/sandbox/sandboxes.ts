@@ -55,6 +55,7 @@ export class Sandboxes {
   async close(cause: SandtermError): Promise<void> {
     this.closing = cause;
     await Promise.all(this.active().map((sandbox) => sandbox.endProcesses(cause)));
+    this.driver.close?.();
   }
 
   private async adopt(sandbox: Sandbox): Promise<void> {

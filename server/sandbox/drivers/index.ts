@@ -7,6 +7,10 @@ export async function createDriver(name: DriverName, config: Config, instanceId:
     const { LocalDriver } = await import('./local.ts');
     return new LocalDriver(config.hostEnv, config.sandbox.workspace);
   }
+  if (name === 'kubernetes') {
+    const { KubernetesDriver } = await import('./kubernetes/driver.ts');
+    return new KubernetesDriver(config.sandbox, instanceId, config.hostEnv);
+  }
   const { DockerDriver } = await import('./docker/driver.ts');
   return new DockerDriver(config.sandbox, instanceId, config.hostEnv);
 }

@@ -1,0 +1,193 @@
+// One Pod and one PersistentVolumeClaim per sandbox. The Pod comes and goes; the claim holds the files.
+import type { V1ObjectMeta, V1Pod } from '@kubernetes/client-node';
+import type { Environment, SandboxSettings } from '../../../config/schema.ts';
+import { SandtermError } from '../../../protocol/errors.ts';
+import type { Size } from '../../../protocol/terminal.ts';
+import type { Command, OnProgress, SandboxDriver, SandboxId, SandboxSpec } from '../../driver.ts';
+import { collect } from '../../run.ts';
+import { type Cluster, clusterError, connectCluster, ignoring } from './cluster.ts';
+import { exec } from './exec.ts';
+import { claimManifest, podManifest, WORKSPACE } from './manifests.ts';
+import { causeOfEnd, hasEnded, isNodeSilent, isRunning, startFailure, waitingFor } from './pod-status.ts';
+import { PodWatch } from './pod-watch.ts';
+import { parseUsage, READ_USAGE } from './usage.ts';
+
+const INSTANCE_LABEL = 'sandterm.instance';
+const SANDBOX_LABEL = 'sandterm.sandbox';
+/** A Pod's status tells of a dead container only seconds after its processes are gone. */
+const STATUS_LAG_MS = 8000;
+
+const fail = (error: unknown): never => {
+  throw clusterError(error);
+};
+
+export class KubernetesDriver implements SandboxDriver {
+  readonly isolated = true;
+  readonly hasShell = true;
+  readonly workspace = WORKSPACE;
+  private readonly cluster: Cluster;
+  private readonly labelSelector: string;
+  private readonly watch: PodWatch;
+
+  constructor(
+    private readonly settings: SandboxSettings,
+    private readonly instanceId: string,
+    hostEnv: Environment,
+  ) {
+    if (settings.workspace || settings.workspaceRoot) {
+      const problem = 'A Pod cannot mount a folder of this machine. Remove sandbox.workspace and workspaceRoot.';
+      throw new SandtermError('INVALID_CONFIG', problem);
+    }
+    this.cluster = connectCluster(settings.kubernetes, hostEnv);
+    this.labelSelector = `${INSTANCE_LABEL}=${instanceId}`;
+    this.watch = new PodWatch(this.cluster, this.labelSelector);
+  }
+
+  start({ id }: SandboxSpec, onProgress: OnProgress): Promise<void> {
+    this.watch.open();
+    return this.startPod(id, onProgress).catch(fail);
+  }
+
+  openPty(id: SandboxId, command: Command, size: Size) {
+    return exec(this.cluster, this.nameOf(id), command, size).catch(fail);
+  }
+
+  spawn(id: SandboxId, command: Command) {
+    return exec(this.cluster, this.nameOf(id), command).catch(fail);
+  }
+
+  /** The Pod takes a moment more to go, which only the next start has to wait for. */
+  async stop(id: SandboxId): Promise<void> {
+    await this.cluster.api.deleteNamespacedPod(this.addressOf(id)).catch(ignoring(404)).catch(fail);
+  }
+
+  async remove(id: SandboxId): Promise<void> {
+    await this.stop(id);
+    await this.cluster.api.deleteNamespacedPersistentVolumeClaim(this.addressOf(id)).catch(ignoring(404)).catch(fail);
+  }
+
+  /** A pending Pod counts as running: if it is adopted, it is also given up on in time. */
+  async list() {
+    const { api, namespace } = this.cluster;
+    const query = { namespace, labelSelector: this.labelSelector };
+    const [pods, claims] = await Promise.all([
+      api.listNamespacedPod(query),
+      api.listNamespacedPersistentVolumeClaim(query),
+    ]).catch(fail);
+    const idOf = ({ metadata }: { metadata?: V1ObjectMeta }) => metadata?.labels?.[SANDBOX_LABEL] ?? '';
+    const running = new Set(pods.items.filter((pod) => !hasEnded(pod)).map(idOf));
+    const stored = claims.items.filter(({ metadata }) => !metadata?.deletionTimestamp).map(idOf);
+    return [...new Set([...running, ...stored])].map((id) => ({ id, running: running.has(id) }));
+  }
+
+  async usage(id: SandboxId) {
+    return parseUsage((await this.spawn(id, READ_USAGE).then(collect)).stdout);
+  }
+
+  async diagnose(id: SandboxId): Promise<SandtermError | undefined> {
+    const name = this.nameOf(id);
+    const deadline = Date.now() + STATUS_LAG_MS;
+    try {
+      for (;;) {
+        const changed = this.watch.nextChange(name);
+        const pod = await this.readPod(id);
+        if (!isRunning(pod)) return causeOfEnd(pod ?? this.watch.lastWordsOf(name));
+        if (await this.answers(id)) return undefined;
+        if (isNodeSilent(pod)) return new SandtermError('SANDBOX_UNAVAILABLE', "The sandbox's node does not answer.");
+        if (Date.now() > deadline) return undefined;
+        await changed;
+      }
+    } catch (error) {
+      return clusterError(error);
+    }
+  }
+
+  close(): void {
+    this.watch.close();
+  }
+
+  /** Reads, takes the one step that is due, and reads again: so it carries on from whatever state it finds. */
+  private async startPod(id: SandboxId, onProgress: OnProgress): Promise<void> {
+    const deadline = Date.now() + this.settings.kubernetes.startTimeout;
+    let changed = this.watch.nextChange(this.nameOf(id));
+    let pod = await this.readPod(id);
+    let isAwaited = false;
+    let progress = '';
+    while (!isRunning(pod)) {
+      isAwaited ||= !!pod && !hasEnded(pod);
+      const failure = isAwaited && (pod ? startFailure(pod) : causeOfEnd(this.watch.lastWordsOf(this.nameOf(id))));
+      if (failure) return this.giveUp(id, failure);
+
+      let step = 'Waiting for the last sandbox to go…';
+      if (!pod && (await this.create(id))) [isAwaited, step] = [true, 'Starting your sandbox…'];
+      else if (pod && isAwaited) step = waitingFor(pod);
+      else if (pod && !pod.metadata?.deletionTimestamp) await this.stop(id);
+      if (step !== progress) onProgress(step);
+      progress = step;
+
+      // An API server that restarts meanwhile is waited for too.
+      for (let hasRead = false; !hasRead; ) {
+        await changed;
+        changed = this.watch.nextChange(this.nameOf(id));
+        try {
+          [pod, hasRead] = [await this.readPod(id), true];
+        } catch (error) {
+          if (Date.now() > deadline) throw error;
+        }
+      }
+      if (Date.now() > deadline && !isRunning(pod)) return this.giveUp(id, await this.tooSlow(progress, pod));
+    }
+  }
+
+  /** False while a deleted claim still holds the name. "Already exists" is success. */
+  private async create(id: SandboxId): Promise<boolean> {
+    const { api, namespace } = this.cluster;
+    const metadata = { name: this.nameOf(id), labels: { [INSTANCE_LABEL]: this.instanceId, [SANDBOX_LABEL]: id } };
+    // Read first: a full quota refuses even a claim that exists.
+    const claim = await api.readNamespacedPersistentVolumeClaim(this.addressOf(id)).catch(ignoring(404));
+    if (claim?.metadata?.deletionTimestamp) return false;
+    if (!claim) {
+      const body = claimManifest(metadata, this.settings);
+      await api.createNamespacedPersistentVolumeClaim({ namespace, body }).catch(ignoring(409));
+    }
+    await api.createNamespacedPod({ namespace, body: podManifest(metadata, this.settings) }).catch(ignoring(409));
+    return true;
+  }
+
+  /** The Pod would hold its quota, and keep the settings that it failed with. */
+  private async giveUp(id: SandboxId, cause: SandtermError): Promise<never> {
+    await this.stop(id).catch(() => {});
+    throw cause;
+  }
+
+  /** A volume that cannot be made or mounted shows only in events. The Pod and its claim share a name. */
+  private async tooSlow(progress: string, pod?: V1Pod): Promise<SandtermError> {
+    const { api, namespace } = this.cluster;
+    const fieldSelector = `involvedObject.name=${pod?.metadata?.name},type=Warning,reason!=FailedScheduling`;
+    const events = await api.listNamespacedEvent({ namespace, fieldSelector }).catch(() => undefined);
+    const since = pod?.metadata?.creationTimestamp ?? new Date();
+    const warning = events?.items.findLast(({ lastTimestamp }) => lastTimestamp && lastTimestamp >= since)?.message;
+    const seconds = Math.round(this.settings.kubernetes.startTimeout / 1000);
+    const problem = `The sandbox did not start within ${seconds} s. ${progress} ${warning?.slice(0, 500) ?? ''}`;
+    return new SandtermError('SANDBOX_UNAVAILABLE', problem.trim());
+  }
+
+  private answers(id: SandboxId): Promise<boolean> {
+    return this.spawn(id, { argv: ['true'] })
+      .then(collect)
+      .then(({ code }) => code === 0)
+      .catch(() => false);
+  }
+
+  private readPod(id: SandboxId): Promise<V1Pod | undefined> {
+    return this.cluster.api.readNamespacedPod(this.addressOf(id)).catch(ignoring(404));
+  }
+
+  private nameOf(id: SandboxId): string {
+    return `sandterm-${this.instanceId}-${id}`;
+  }
+
+  private addressOf(id: SandboxId) {
+    return { name: this.nameOf(id), namespace: this.cluster.namespace };
+  }
+}

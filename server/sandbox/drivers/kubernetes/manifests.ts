@@ -1,0 +1,99 @@
+// What a sandbox is in the cluster: one Pod, at the `restricted` Pod Security level, and one claim.
+import type { V1Container, V1ObjectMeta, V1PersistentVolumeClaim, V1Pod } from '@kubernetes/client-node';
+import type { SandboxSettings } from '../../../config/schema.ts';
+
+export const WORKSPACE = '/workspace';
+export const CONTAINER = 'sandbox';
+const HOME = '/home/sandbox';
+const VOLUME = 'files';
+/** The chart's NetworkPolicies select on it. */
+const NETWORK_LABEL = 'sandterm.network';
+const STOP_GRACE_SECONDS = 2;
+
+export function claimManifest(metadata: V1ObjectMeta, { kubernetes }: SandboxSettings): V1PersistentVolumeClaim {
+  return {
+    metadata,
+    spec: {
+      accessModes: ['ReadWriteOnce'],
+      storageClassName: kubernetes.storageClass,
+      resources: { requests: { storage: `${kubernetes.storageSize}` } },
+    },
+  };
+}
+
+function confined({ image, cpus, memory, kubernetes }: SandboxSettings): Omit<V1Container, 'name'> {
+  const { requests, ephemeralStorage, imagePullPolicy } = kubernetes;
+  const cores = (count: number) => `${Math.round(count * 1000)}m`;
+  return {
+    image,
+    imagePullPolicy,
+    securityContext: { allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } },
+    resources: {
+      limits: { cpu: cores(cpus), memory: `${memory}`, 'ephemeral-storage': `${ephemeralStorage}` },
+      // A request above its limit is refused, and a missing one would reserve the whole limit.
+      requests: {
+        cpu: cores(Math.min(requests.cpus, cpus)),
+        memory: `${Math.min(requests.memory, memory)}`,
+        'ephemeral-storage': '0',
+      },
+    },
+  };
+}
+
+/** The claim has the same name as the Pod. */
+export function podManifest(metadata: V1ObjectMeta & { name: string }, settings: SandboxSettings): V1Pod {
+  const { kubernetes } = settings;
+  const [uid, gid] = settings.user.split(':').map(Number);
+  return {
+    metadata: { ...metadata, labels: { ...metadata.labels, [NETWORK_LABEL]: settings.network } },
+    spec: {
+      hostname: 'sandbox',
+      // A container that has died stays dead, so that its status can say why.
+      restartPolicy: 'Never',
+      terminationGracePeriodSeconds: STOP_GRACE_SECONDS,
+      automountServiceAccountToken: false,
+      enableServiceLinks: false,
+      // Makes the Pod's pause process PID 1, which reaps zombies.
+      shareProcessNamespace: true,
+      securityContext: {
+        runAsNonRoot: true,
+        runAsUser: uid,
+        runAsGroup: gid,
+        fsGroup: gid,
+        // Otherwise every start makes every file group-writable, private keys included.
+        fsGroupChangePolicy: 'OnRootMismatch',
+        seccompProfile: { type: 'RuntimeDefault' },
+      },
+      runtimeClassName: kubernetes.runtimeClass,
+      nodeSelector: kubernetes.nodeSelector,
+      tolerations: kubernetes.tolerations,
+      imagePullSecrets: kubernetes.imagePullSecrets.map((name) => ({ name })),
+      volumes: [{ name: VOLUME, persistentVolumeClaim: { claimName: metadata.name } }],
+      initContainers: [
+        {
+          ...confined(settings),
+          // The kubelet would make these folders itself, but as root, and git distrusts a folder of root's.
+          name: 'folders',
+          command: ['mkdir', '-p', '/volume/workspace', '/volume/home'],
+          terminationMessagePolicy: 'FallbackToLogsOnError',
+          volumeMounts: [{ name: VOLUME, mountPath: '/volume' }],
+        },
+      ],
+      containers: [
+        {
+          ...confined(settings),
+          name: CONTAINER,
+          // Waits for ever on an input that nobody writes to, with nothing but sh.
+          command: ['sh', '-c', 'exec >/dev/null 2>&1; read -r _'],
+          stdin: true,
+          workingDir: WORKSPACE,
+          env: [{ name: 'HOME', value: HOME }],
+          volumeMounts: [
+            { name: VOLUME, mountPath: WORKSPACE, subPath: 'workspace' },
+            { name: VOLUME, mountPath: HOME, subPath: 'home' },
+          ],
+        },
+      ],
+    },
+  };
+}
