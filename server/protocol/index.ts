@@ -4,4 +4,5 @@ export * from './chat.ts';
 export * from './chat-constants.ts';
 export * from './constants.ts';
 export * from './errors.ts';
+export * from './files.ts';
 export * from './terminal.ts';

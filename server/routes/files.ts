@@ -1,4 +1,144 @@
+// Browsing the caller's sandbox, and moving files in and out of it.
+import { Readable } from 'node:stream';
+import contentDisposition from 'content-disposition';
+import type { FastifyReply } from 'fastify';
+import { SandtermError, userError } from '../protocol/errors.ts';
+import { FileQuerySchema, FolderListingSchema, UploadedSchema, UploadQuerySchema } from '../protocol/files.ts';
+import { type Download, inspect, read } from '../sandbox/files/download.ts';
+import { listFolder } from '../sandbox/files/list.ts';
+import { upload } from '../sandbox/files/upload.ts';
 import type { Services } from '../services.ts';
-import type { App } from './types.ts';
+import { type App, allow } from './types.ts';
 
-export async function fileRoutes(_app: App, _services: Services): Promise<void> {}
+/** Each takes a few of the sandbox's processes. A browser makes six at once over HTTP/1.1. */
+const MAX_REQUESTS_PER_USER = 32;
+/** A transfer keeps its sandbox running, so one that moves nothing must end. */
+const STALLED_AFTER_MS = 5 * 60_000;
+
+function describeDownload(reply: FastifyReply, { name, isFolder, bytes }: Download): void {
+  // To a browser, a backslash would begin the name anew.
+  const saved = name.replaceAll('\\', '_');
+  reply.headers({
+    // Never a type that a browser would run or show.
+    'content-type': isFolder ? 'application/gzip' : 'application/octet-stream',
+    'content-disposition': contentDisposition(saved, { fallback: saved.replace(/[^ -~]/g, '_') }),
+    'content-security-policy': "default-src 'none'; sandbox",
+    'cache-control': 'no-store',
+    // Or nginx would spool it to its own disk.
+    'x-accel-buffering': 'no',
+  });
+  if (bytes) reply.header('content-length', bytes);
+}
+
+export async function fileRoutes(app: App, { config: { files }, sandboxes, connections, audit }: Services) {
+  const config = allow('user');
+  const openByUser = new Map<string, number>();
+  const count = (userId: string, change: number) => openByUser.set(userId, (openByUser.get(userId) ?? 0) + change);
+
+  /** Admits a request. The signal says that the caller has left, has stalled or was revoked. */
+  function begin({ request: { principal }, raw: response }: FastifyReply, refusal: string | false) {
+    const { userId } = principal;
+    if (refusal) throw new SandtermError('FORBIDDEN', refusal);
+    if (!sandboxes.driver.hasShell) {
+      throw new SandtermError('FORBIDDEN', 'Files need a POSIX shell, which the local sandbox lacks on Windows.');
+    }
+    if ((openByUser.get(userId) ?? 0) >= MAX_REQUESTS_PER_USER) {
+      const problem = `You have ${MAX_REQUESTS_PER_USER} transfers under way, which is the limit. Wait for one to end.`;
+      throw new SandtermError('LIMIT_REACHED', problem);
+    }
+    const interrupted = new SandtermError('INVALID_REQUEST', 'The transfer was interrupted.');
+    if (response.closed) throw interrupted;
+    const sandbox = sandboxes.of(userId);
+    const forget = connections.add(principal, () => response.destroy());
+    const release = sandbox.activity.hold('working');
+    const controller = new AbortController();
+    count(userId, 1);
+    response.setTimeout(STALLED_AFTER_MS).once('close', () => {
+      count(userId, -1);
+      forget();
+      release();
+      controller.abort(interrupted);
+    });
+    return { sandbox, signal: controller.signal };
+  }
+
+  app.get(
+    '/api/files',
+    {
+      config,
+      schema: { summary: 'List a folder', querystring: FileQuerySchema, response: { 200: FolderListingSchema } },
+    },
+    ({ query }, reply) => {
+      const { sandbox } = begin(reply, !files.upload && !files.download && 'File transfer is turned off here.');
+      return listFolder(sandbox, query.path);
+    },
+  );
+
+  app.route({
+    method: ['GET', 'HEAD'],
+    url: '/api/files/content',
+    config,
+    schema: { summary: 'Download a file, or a folder as a .tar.gz', querystring: FileQuerySchema },
+    async handler({ method, query, principal }, reply) {
+      const { sandbox, signal } = begin(reply, !files.download && 'Downloads are turned off here (files.download).');
+      const download = await inspect(sandbox, query.path);
+      signal.throwIfAborted();
+      describeDownload(reply, download);
+      if (method === 'HEAD') return reply.send();
+
+      const content = Readable.from(read(sandbox, download, signal), { objectMode: false });
+      let bytes = 0;
+      signal.addEventListener('abort', () => {
+        const complete = content.readableEnded || bytes === download.bytes;
+        audit.record(principal, 'file.download', { path: download.path, bytes, complete });
+      });
+      // Paused, or counting would start the flow before Fastify listens.
+      content.pause().on('data', (chunk: Buffer) => {
+        bytes += chunk.length;
+      });
+      return reply.send(content);
+    },
+  });
+
+  await app.register(async (scope: App) => {
+    // The body is the file, whatever type it claims to be.
+    scope.removeAllContentTypeParsers();
+    scope.addContentTypeParser('*', (_request, _body, done) => done(null));
+    scope.put(
+      '/api/files/content',
+      {
+        config,
+        schema: {
+          summary: 'Upload the body as a file',
+          querystring: UploadQuerySchema,
+          response: { 201: UploadedSchema },
+        },
+      },
+      async ({ query, headers, raw: body, principal }, reply) => {
+        const { sandbox, signal } = begin(reply, !files.upload && 'Uploads are turned off here (files.upload).');
+        const bytes = Number(headers['content-length']);
+        if (Number.isNaN(bytes)) throw new SandtermError('INVALID_REQUEST', 'An upload needs a Content-Length header.');
+        if (bytes > files.maxUpload) {
+          throw new SandtermError(
+            'TOO_LARGE',
+            `An upload can have at most ${files.maxUpload} bytes (files.maxUpload).`,
+          );
+        }
+        if (/(^|\/)\.{0,2}$/.test(query.path)) {
+          throw new SandtermError('INVALID_REQUEST', "The path must end in the file's name.");
+        }
+        try {
+          const path = await upload(sandbox, { ...query, bytes, body }, signal);
+          audit.record(principal, 'file.upload', { path, bytes, complete: true });
+          return reply.code(201).send({ path });
+        } catch (error) {
+          const { message: cause } = userError(error);
+          audit.record(principal, 'file.upload', { path: query.path, bytes, complete: false, cause });
+          // A browser reads the answer only once it has sent the whole body.
+          body.resume();
+          throw error;
+        }
+      },
+    );
+  });
+}

@@ -1,0 +1,47 @@
+// The queries and bodies of /api/files. docs/files.md describes them.
+import { z } from 'zod';
+
+/** Linux's PATH_MAX. */
+const MAX_PATH_CHARS = 4096;
+
+/** Inside the sandbox. A relative one counts from the workspace. */
+const path = z
+  .string()
+  .min(1)
+  .max(MAX_PATH_CHARS)
+  .refine((text) => !text.includes('\0'), 'must not hold a NUL character');
+
+export const FileQuerySchema = z.object({ path: path.default('.') });
+
+export const UploadQuerySchema = z.object({
+  path,
+  /** What to do if the name is taken. `rename` makes `notes-2.txt` of `notes.txt`. */
+  ifExists: z.enum(['refuse', 'replace', 'rename']).default('refuse'),
+});
+export type IfExists = z.infer<typeof UploadQuerySchema>['ifExists'];
+
+export const UploadedSchema = z.object({
+  /** Absolute, with the name that the file really got. */
+  path: z.string(),
+});
+export type Uploaded = z.infer<typeof UploadedSchema>;
+
+export const FileEntrySchema = z.object({
+  name: z.string(),
+  /** Of a link's target. `other` is a device, a pipe, a socket or a link to nothing. */
+  type: z.enum(['file', 'folder', 'other']),
+  link: z.boolean(),
+  bytes: z.number(),
+  modifiedAt: z.number(),
+});
+export type FileEntry = z.infer<typeof FileEntrySchema>;
+
+export const FolderListingSchema = z.object({
+  /** Absolute. */
+  path: z.string(),
+  /** Folders first, then by name. */
+  entries: z.array(FileEntrySchema),
+  /** True if the folder holds more than these. */
+  truncated: z.boolean(),
+});
+export type FolderListing = z.infer<typeof FolderListingSchema>;

@@ -1,0 +1,43 @@
+// What a folder in the sandbox holds.
+import { constants } from 'node:fs';
+import type { FileEntry, FolderListing } from '../../protocol/files.ts';
+import type { Sandbox } from '../sandbox.ts';
+import { ask, locate } from './script.ts';
+
+const MAX_ENTRIES = 10_000;
+/** Room for that many entries with the longest names. */
+const MAX_LISTING_BYTES = 4 * 1024 * 1024;
+
+// Every entry, and then each link again as its target. A slash ends a name: it is the one character that none holds.
+const LIST = `[ -e "$1" ] || refuse missing
+[ -d "$1" ] || refuse notFolder
+[ -r "$1" ] && cd "$1" || refuse unreadable
+{
+  find . ! -name . -prune -exec stat $format "$details/" {} +
+  find . ! -name . -prune -type l -exec stat -L $format "$details/" {} +
+} 2>/dev/null | head -c ${MAX_LISTING_BYTES}`;
+const RECORD = /([\da-f]{1,8}) (\d{1,20}) (-?\d{1,20}) \.\/([^/]+)\/\n/gy;
+
+const TYPES: Record<number, FileEntry['type']> = { [constants.S_IFREG]: 'file', [constants.S_IFDIR]: 'folder' };
+const byName = new Intl.Collator('en', { numeric: true }).compare;
+
+export async function listFolder(sandbox: Sandbox, given: string): Promise<FolderListing> {
+  const path = locate(sandbox, given);
+  const output = await ask(sandbox, LIST, path);
+  const found = new Map<string, FileEntry>();
+  let truncated = Buffer.byteLength(output) >= MAX_LISTING_BYTES;
+  for (const [, mode = '', bytes, seconds, name = ''] of output.matchAll(RECORD)) {
+    if (found.size === MAX_ENTRIES && !found.has(name)) {
+      truncated = true;
+      continue;
+    }
+    const kind = Number.parseInt(mode, 16) & constants.S_IFMT;
+    const link = found.get(name)?.link ?? kind === constants.S_IFLNK;
+    const type = TYPES[kind] ?? 'other';
+    found.set(name, { name, type, link, bytes: Number(bytes), modifiedAt: Number(seconds) * 1000 });
+  }
+  const entries = [...found.values()].sort(
+    (a, b) => Number(b.type === 'folder') - Number(a.type === 'folder') || byName(a.name, b.name),
+  );
+  return { path, entries, truncated };
+}
