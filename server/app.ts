@@ -9,6 +9,7 @@ import Fastify, { type FastifyBaseLogger, LogController } from 'fastify';
 import { serializerCompiler, validatorCompiler, type ZodTypeProvider } from 'fastify-type-provider-zod';
 import { MAX_FRAME_BYTES, TERMINAL_SUBPROTOCOL } from './protocol/constants.ts';
 import { adminRoutes } from './routes/admin.ts';
+import { chatRoutes } from './routes/chat.ts';
 import { credentialRoutes } from './routes/credentials.ts';
 import { notFound, sendError } from './routes/errors.ts';
 import { fileRoutes } from './routes/files.ts';
@@ -81,7 +82,7 @@ export async function buildApp(services: Services): Promise<App> {
     methods: ['GET', 'POST', 'PUT', 'PATCH', 'DELETE'],
     maxAge: 600,
   });
-  installGate(app, services);
+  const gate = installGate(app, services);
 
   await openApiRoutes(app, services);
   monitoringRoutes(app, services);
@@ -93,7 +94,7 @@ export async function buildApp(services: Services): Promise<App> {
   terminalRoutes(app, services);
   await fileRoutes(app, services);
   await gatewayRoutes(app, services);
-  await pageRoutes(app);
+  await pageRoutes(app, chatRoutes(app, services, gate));
   if (site.basePath) {
     // The page's addresses are relative, and need the final slash.
     app.get(site.basePath, { config: allow('open'), schema: { hide: true } }, (_, reply) =>

@@ -4,6 +4,8 @@ import type { Principal } from './auth/credentials.ts';
 import { IdentityHeader } from './auth/identity-header.ts';
 import { Site } from './auth/site.ts';
 import { Tickets } from './auth/tickets.ts';
+import { Chats } from './chat/chats.ts';
+import { claudeCode } from './chat/claude/backend.ts';
 import type { DriverName } from './config/schema.ts';
 import type { DataFolder } from './data-folder.ts';
 import { startGateway } from './gateway/gateway.ts';
@@ -29,7 +31,9 @@ export async function startServices(folder: DataFolder, driverName: DriverName, 
   const driver = await createDriver(driverName, config, instanceId);
   const gateway = await startGateway(folder, driver);
   const sandboxes = new Sandboxes(driver, config, { instanceId, log, envFor: (id) => gateway?.envFor(id) ?? {} });
-  const terminals = new Terminals(config, sandboxes, new Profiles(config, driver, { command }), db, log);
+  const chats = new Chats(folder, sandboxes, driverName, claudeCode);
+  const profiles = new Profiles(config, driver, { command, builtIn: chats.builtInProfiles });
+  const terminals = new Terminals(config, sandboxes, profiles, db, log);
   const connections = new Connections(credentials, config.limits.socketsPerUser);
   const noteSignIn = (who: Principal) => audit.record(who, 'session.sign-in', { method: 'header' });
   const identityHeader =
@@ -67,12 +71,14 @@ export async function startServices(folder: DataFolder, driverName: DriverName, 
   const adopted = repeat('adopting and reaping sandboxes', reaperIntervalMs(config.sandbox), () => reap(sandboxes));
   terminals.restore(adopted);
   void repeat('closing revoked sockets', REVOCATION_CHECK_MS, () => connections.closeRevoked());
+  void repeat('stopping revoked runs', REVOCATION_CHECK_MS, () => chats.stopRevoked());
   void repeat("stopping removed users' sandboxes", REVOCATION_CHECK_MS, stopRemovedUsers);
   void repeat('pruning terminals', Math.min(PRUNE_TERMINALS_MS, config.terminals.keepExited), () => terminals.prune());
   void repeat('pruning the audit log', PRUNE_AUDIT_MS, () => audit.prune(config.audit.retention));
 
   async function stop(): Promise<void> {
     timers.forEach(clearInterval);
+    chats.close();
     await sandboxes.close(serverStopped());
     await terminals.close();
     await gateway?.close();
@@ -88,6 +94,7 @@ export async function startServices(folder: DataFolder, driverName: DriverName, 
     gateway,
     sandboxes,
     terminals,
+    chats,
     stop,
   };
 }

@@ -68,6 +68,7 @@ export const SettingsSchema = z.strictObject({
   terminals: z
     .strictObject({ scrollback: integer(0, 20_000).default(2000), keepExited: duration.prefault('24h') })
     .prefault({}),
+  chat: z.strictObject({ keepWarm: duration.prefault('10m') }).prefault({}),
   files: z
     .strictObject({ upload: toggle.default(true), download: toggle.default(true), maxUpload: byteSize.prefault('20g') })
     .prefault({}),
@@ -78,6 +79,9 @@ export const SettingsSchema = z.strictObject({
       sandboxes: integer(1, 100_000).default(100),
       terminalsPerUser: integer(1, 10_000).default(100),
       socketsPerUser: integer(1, 100_000).default(500),
+      chatsPerUser: integer(1, 100_000).default(2000),
+      chatBytesPerUser: byteSize.prefault('2g'),
+      claudeProcessesPerUser: integer(1, 1000).default(20),
     })
     .prefault({}),
 });

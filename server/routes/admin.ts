@@ -11,7 +11,7 @@ import { type App, allow } from './types.ts';
 const MAX_AUDIT_PAGE = 1000;
 
 export function adminRoutes(app: App, services: Services): void {
-  const { users, credentials, connections, sandboxes, terminals, audit } = services;
+  const { users, credentials, connections, sandboxes, terminals, chats, audit } = services;
   const config = allow('admin');
   const stopped = (how: string) => new SandtermError('SANDBOX_STOPPED', `An admin ${how} the sandbox. Files are kept.`);
 
@@ -106,6 +106,7 @@ export function adminRoutes(app: App, services: Services): void {
     'sandbox.purge',
     'Delete their files, terminals and chats, and a removed user',
     async (user) => {
+      chats.purge(user.id);
       await sandboxes.purge(user.id);
       await Promise.all(terminals.list(user.id).map((terminal) => terminals.delete(terminal)));
       if (user.removedAt) users.forget(user.id);

@@ -10,7 +10,7 @@ import { type App, allow } from './types.ts';
 const READINESS_LASTS_MS = 1000;
 const response = { 200: z.object({ status: z.literal('ok') }) };
 
-function createRegistry({ sandboxes, terminals, connections }: Services): Registry {
+function createRegistry({ sandboxes, terminals, chats, connections }: Services): Registry {
   const register = new Registry();
   const gauge = (name: string, help: string, read: () => number) =>
     new Gauge({
@@ -35,6 +35,13 @@ function createRegistry({ sandboxes, terminals, connections }: Services): Regist
     total(({ activity }) => activity.memoryBytes),
   );
   gauge('terminals', 'Terminals whose program runs.', () => terminals.countRunning());
+  gauge('chats', 'Stored chats.', () => chats.count());
+  gauge('chat_runs', 'Chats in which Claude works or waits for an answer.', () => chats.activity().running);
+  gauge(
+    'claude_processes',
+    'Claude Code processes that chats hold, warm ones included.',
+    () => chats.activity().processes,
+  );
   gauge('sockets', 'Open terminal and chat sockets.', () => connections.count);
   collectDefaultMetrics({ register });
   return register;

@@ -1,0 +1,74 @@
+// What chats need of the program that answers them. claude/ is the only code that knows its wire format.
+import type { ChatImage, ChatMessage, ClaudeStatus, PermissionMode, RunOutcome } from '../protocol/chat.ts';
+import type { OnProgress } from '../sandbox/driver.ts';
+import type { Sandbox } from '../sandbox/sandbox.ts';
+
+export interface AgentSettings {
+  model: string | null;
+  permissionMode: PermissionMode;
+}
+export interface AgentOptions extends AgentSettings {
+  cwd: string;
+  /** The conversation to resume. */
+  sessionId: string | null;
+}
+
+export type Draft = Omit<ChatMessage, 'id' | 'createdAt'>;
+export type Outcome = Omit<RunOutcome, 'runId'>;
+
+export interface ToolRequest {
+  id: string;
+  toolName: string;
+  input: Record<string, unknown>;
+  toolUseId?: string;
+}
+export interface Decision {
+  allow: boolean;
+  message?: string;
+  answers?: Record<string, string>;
+  permissionMode?: PermissionMode;
+}
+
+export type AgentEvent =
+  /** Also when nobody asked, as when a background task has ended. */
+  | { type: 'turn.started' }
+  /** With `isSpent`, the process cannot serve another turn. */
+  | { type: 'turn.ended'; outcome: Outcome; isSpent?: boolean }
+  | { type: 'text'; delta: string }
+  | { type: 'text.void' }
+  | { type: 'message'; message: Draft }
+  | { type: 'status'; message: string; retry?: { attempt: number; maxAttempts: number; delayMs: number } }
+  | { type: 'request'; request: ToolRequest }
+  | { type: 'request.withdrawn'; id: string }
+  | { type: 'session'; sessionId: string }
+  | { type: 'mode'; permissionMode: PermissionMode }
+  | { type: 'background'; isBusy: boolean };
+
+/** One process, which holds one conversation. */
+export interface Agent {
+  readonly isAlive: boolean;
+  /** Settles after the last event, with the outcome of a turn that the exit cut short. Never rejects. */
+  readonly ended: Promise<Outcome>;
+  send(text: string, images: ChatImage[]): void;
+  configure(settings: AgentSettings): void;
+  decide(request: ToolRequest, decision: Decision): void;
+  interrupt(): void;
+  /** Resolves once nothing of it is left. */
+  close(): Promise<void>;
+}
+
+export interface Backend {
+  check(sandbox: Sandbox): Promise<ClaudeStatus>;
+  /** `onEvent` must not throw. */
+  start(
+    sandbox: Sandbox,
+    options: AgentOptions,
+    onEvent: (event: AgentEvent) => void,
+    onProgress: OnProgress,
+  ): Promise<Agent>;
+  /** The commands for a terminal. */
+  readonly signInCommand: string[];
+  resumeCommand(options: AgentOptions): string[];
+  /** Whether this message asks for an empty context, and so needs no earlier transcript. */
+  startsAfresh(text: string): boolean;
+}

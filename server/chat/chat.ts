@@ -1,0 +1,95 @@
+// One chat as clients see it: its settings, its state and its messages. Each change is saved, and then told.
+import type { Chat, ChatMessage } from '../protocol/chat.ts';
+import type { Audience } from './audience.ts';
+import type { Draft } from './backend.ts';
+import type { Attachments, History } from './history.ts';
+import type { Run } from './run.ts';
+import type { ChatRecord, ChatStore } from './store.ts';
+
+const UNTITLED = 'New chat';
+const AUTO_TITLE_CHARS = 60;
+
+export function describeChat(record: ChatRecord, state: Chat['state'] = 'idle'): Chat {
+  const { id, title, cwd, createdAt, updatedAt, model, permissionMode, allowedTools } = record;
+  return { id, title: title || UNTITLED, cwd, createdAt, updatedAt, model, permissionMode, allowedTools, state };
+}
+
+function titleFrom(text: string): string {
+  const [line = ''] = text.trim().split('\n', 1);
+  const characters = [...line.slice(0, AUTO_TITLE_CHARS * 2 + 1)];
+  return characters.length > AUTO_TITLE_CHARS ? `${characters.slice(0, AUTO_TITLE_CHARS).join('')}…` : line.trim();
+}
+
+export class StoredChat {
+  private state: Chat['state'] = 'idle';
+
+  constructor(
+    public record: ChatRecord,
+    private readonly context: { store: ChatStore; history: History; audience: Audience },
+  ) {}
+
+  describe(): Chat {
+    return describeChat(this.record, this.state);
+  }
+
+  /** Returns whether it changed. */
+  setState(state: Chat['state']): boolean {
+    if (state === this.state) return false;
+    this.state = state;
+    this.announce();
+    return true;
+  }
+
+  update(changes: Partial<ChatRecord>): void {
+    const record = { ...this.record, ...changes };
+    this.context.store.save(record);
+    this.record = record;
+    if (!('sessionId' in changes)) this.announce();
+  }
+
+  /** A user's message, with the run that it starts; with no run, it is queued. */
+  accept(text: string, attachments: Attachments, run?: Run): ChatMessage {
+    const { history, store } = this.context;
+    const { id, userId, title } = this.record;
+    const record = { ...this.record, title: title || titleFrom(text), updatedAt: Date.now() };
+    history.checkRoom(userId);
+    const message = history.together(() => {
+      store.save(record);
+      if (run) history.startRun(id, run.id);
+      return history.add(id, { role: 'user', text, runId: run?.id, delivery: run ? undefined : 'queued' }, attachments);
+    });
+    this.record = record;
+    this.context.audience.tell({ type: 'message.added', chatId: id, message });
+    if (!run) this.announce();
+    return message;
+  }
+
+  /** Takes a message out of the queue: into `run`, or as cancelled. */
+  dequeue(messageId: string, run?: Run): ChatMessage {
+    const { history, audience } = this.context;
+    const message = history.together(() => {
+      if (run) history.startRun(this.record.id, run.id);
+      return history.dequeue(messageId, run?.id);
+    });
+    audience.tell({ type: 'message.updated', chatId: this.record.id, message });
+    return message;
+  }
+
+  add(draft: Draft, run?: Run): void {
+    const { history, audience } = this.context;
+    const { id, userId } = this.record;
+    const endsText = run && draft.role === 'assistant';
+    history.checkRoom(userId);
+    const message = history.together(() => {
+      if (endsText) history.savePartial(run.id, '');
+      return history.add(id, { ...draft, runId: run?.id });
+    });
+    if (endsText) run.partialText = '';
+    if (run) run.statusText = undefined;
+    audience.tell({ type: 'message.added', chatId: id, message });
+  }
+
+  private announce(): void {
+    this.context.audience.tell({ type: 'chat.updated', chat: this.describe() });
+  }
+}

@@ -1,0 +1,214 @@
+// Every user's chats: making, finding and deleting them, and the limits on them and on their processes.
+import type { Principal } from '../auth/credentials.ts';
+import { newId } from '../auth/secrets.ts';
+import type { DriverName } from '../config/schema.ts';
+import type { DataFolder } from '../data-folder.ts';
+import type { Chat, RequestOf } from '../protocol/chat.ts';
+import { CHAT_PROFILE_PREFIX, CLAUDE_LOGIN_PROFILE } from '../protocol/chat-constants.ts';
+import { SandtermError, userError } from '../protocol/errors.ts';
+import type { Sandboxes } from '../sandbox/sandboxes.ts';
+import type { Launch } from '../terminal/profiles.ts';
+import { Audience } from './audience.ts';
+import type { Backend, Outcome } from './backend.ts';
+import { describeChat } from './chat.ts';
+import { Conversation } from './conversation.ts';
+import { Folders } from './folders.ts';
+import { History } from './history.ts';
+import { Readiness } from './readiness.ts';
+import { ChatStore } from './store.ts';
+
+const serverStopped = () => new SandtermError('SERVER_STOPPED', 'The server stopped during this run.');
+
+interface UserChats {
+  audience: Audience;
+  /** Those used since the server started. */
+  conversations: Map<string, Conversation>;
+}
+
+export class Chats {
+  readonly history: History;
+  readonly folders: Folders;
+  readonly readiness: Readiness;
+  private readonly store: ChatStore;
+  private readonly byUser = new Map<string, UserChats>();
+  private isClosed = false;
+
+  constructor(
+    private readonly folder: DataFolder,
+    private readonly sandboxes: Sandboxes,
+    private readonly driver: DriverName,
+    private readonly backend: Backend,
+  ) {
+    this.store = new ChatStore(folder.db);
+    this.history = new History(folder.db, folder.config.limits.chatBytesPerUser);
+    this.folders = new Folders(sandboxes.driver.isolated);
+    this.readiness = new Readiness(backend);
+    try {
+      this.history.recover(serverStopped());
+    } catch (err) {
+      folder.log.error({ err }, 'could not close the runs of the server before');
+    }
+  }
+
+  audienceOf(userId: string): Audience {
+    return this.of(userId).audience;
+  }
+
+  /** Stored chats: one user's, or everyone's. */
+  count(userId?: string): number {
+    return this.store.count(userId);
+  }
+
+  /** What is going on now, over all users. */
+  activity(): { running: number; processes: number } {
+    const all = this.conversations();
+    return {
+      running: all.filter(({ run }) => run).length,
+      processes: all.filter(({ slot }) => slot.isTaken).length,
+    };
+  }
+
+  list(userId: string): Chat[] {
+    const { conversations } = this.of(userId);
+    return this.store
+      .list(userId)
+      .map((record) => conversations.get(record.id)?.chat.describe() ?? describeChat(record));
+  }
+
+  recentFolders(userId: string): string[] {
+    return this.store.recentFolders(userId, this.driver);
+  }
+
+  async create(userId: string, request: RequestOf<'chat.create'>): Promise<Chat> {
+    const cwd = await this.folders.resolve(this.sandboxes.of(userId), request.cwd);
+    const limit = this.folder.config.limits.chatsPerUser;
+    if (this.count(userId) >= limit) {
+      throw new SandtermError('LIMIT_REACHED', `You have ${limit} chats, which is the limit. Delete one first.`);
+    }
+    const { title = '', model = null, permissionMode = 'default' } = request;
+    const now = Date.now();
+    const settings = { title, cwd, model, permissionMode, allowedTools: [], sessionId: null };
+    const record = { id: newId(), userId, driver: this.driver, ...settings, createdAt: now, updatedAt: now };
+    this.store.save(record);
+    const chat = describeChat(record);
+    this.audienceOf(userId).tell({ type: 'chat.created', chat });
+    return chat;
+  }
+
+  /** Another user's chat is as unknown as one that never was. */
+  get(userId: string, id: string): Conversation {
+    const { conversations, audience } = this.of(userId);
+    const known = conversations.get(id);
+    if (known) return known;
+    const record = this.store.find(id);
+    if (record?.userId !== userId) throw new SandtermError('CHAT_NOT_FOUND', 'There is no such chat.');
+    const conversation = new Conversation(record, {
+      store: this.store,
+      history: this.history,
+      backend: this.backend,
+      audit: this.folder.audit,
+      audience,
+      sandbox: this.sandboxes.of(userId),
+      keepWarmMs: this.folder.config.chat.keepWarm,
+      makeRoom: () => this.makeRoom(userId),
+      explain: (error) => this.explain(error),
+      onFinished: ({ status }) => status === 'error' && this.readiness.forget(userId),
+    });
+    conversations.set(id, conversation);
+    return conversation;
+  }
+
+  /** A chat that Claude can go on with. One made under another driver can only be read. */
+  resumable(userId: string, id: string): Conversation {
+    if (this.isClosed) throw new SandtermError('SERVER_STOPPED', 'The server is shutting down.');
+    const conversation = this.get(userId, id);
+    const { driver } = conversation.chat.record;
+    if (driver === this.driver) return conversation;
+    const problem = `This chat was made in the "${driver}" sandbox, and this server uses "${this.driver}".`;
+    throw new SandtermError(
+      'WRONG_DRIVER',
+      `${problem} Start a new chat, or start the server with --sandbox ${driver}.`,
+    );
+  }
+
+  answer(who: Principal, request: RequestOf<'permission.respond'>): void {
+    if (this.conversations(who.userId).some(({ permissions }) => permissions.answer(who, request.requestId, request))) {
+      return;
+    }
+    throw new SandtermError('PERMISSION_NOT_FOUND', 'That request is not open. It was answered, or its run has ended.');
+  }
+
+  delete(userId: string, id: string): void {
+    void this.get(userId, id).abort({ status: 'stopped' });
+    this.store.delete(id);
+    this.of(userId).conversations.delete(id);
+    this.audienceOf(userId).tell({ type: 'chat.deleted', chatId: id });
+  }
+
+  /** Deletes all of a user's chats. */
+  purge(userId: string): void {
+    for (const { id } of this.store.list(userId)) this.delete(userId, id);
+    this.readiness.forget(userId);
+  }
+
+  /** The terminal profiles that belong to chats. */
+  readonly builtInProfiles = (userId: string, name: string): Promise<Launch> | undefined => {
+    const launch = { name, env: {}, persist: false };
+    if (name === CLAUDE_LOGIN_PROFILE) {
+      const release = () => this.readiness.forget(userId);
+      return Promise.resolve({ ...launch, command: this.backend.signInCommand, release });
+    }
+    if (!name.startsWith(CHAT_PROFILE_PREFIX)) return undefined;
+    const conversation = this.resumable(userId, name.slice(CHAT_PROFILE_PREFIX.length));
+    const { record } = conversation.chat;
+    if (!record.sessionId && !conversation.run) {
+      throw new SandtermError('CONFLICT', 'There is nothing to continue yet. Send a message in this chat first.');
+    }
+    const command = this.backend.resumeCommand(record);
+    return conversation.lendToTerminal().then((release) => ({ ...launch, command, cwd: record.cwd, release }));
+  };
+
+  /** Removing a user revokes all their credentials, so this covers that too. */
+  stopRevoked(): void {
+    const isRevoked = ({ credentialId }: Principal) => !this.folder.credentials.current(credentialId);
+    for (const conversation of this.conversations()) conversation.dropRevoked(isRevoked);
+  }
+
+  /** Runs are recorded as interrupted at once. Their processes end with the sandboxes' others. */
+  close(): void {
+    this.isClosed = true;
+    const { code: errorCode, message: error } = serverStopped();
+    for (const conversation of this.conversations())
+      void conversation.abort({ status: 'interrupted', error, errorCode });
+  }
+
+  private of(userId: string): UserChats {
+    const chats = this.byUser.get(userId) ?? { audience: new Audience(), conversations: new Map() };
+    this.byUser.set(userId, chats);
+    return chats;
+  }
+
+  private conversations(userId?: string): Conversation[] {
+    const users = userId ? [this.of(userId)] : [...this.byUser.values()];
+    return users.flatMap(({ conversations }) => [...conversations.values()]);
+  }
+
+  /** At the limit, the process that has rested longest gives way. */
+  private makeRoom(userId: string): void {
+    const limit = this.folder.config.limits.claudeProcessesPerUser;
+    const live = this.conversations(userId).filter(({ slot }) => slot.isTaken);
+    if (live.length < limit) return;
+    const [stalest] = live
+      .filter(({ isResting }) => isResting)
+      .sort((a, b) => a.chat.record.updatedAt - b.chat.record.updatedAt);
+    if (stalest) return void stalest.slot.close();
+    const problem = `Claude is working in ${limit} of your chats, which is the limit. Wait for one, or stop one.`;
+    throw new SandtermError('LIMIT_REACHED', problem);
+  }
+
+  private explain(err: unknown): Outcome {
+    const { code, message } = userError(err);
+    if (code === 'INTERNAL' || code === 'STORAGE_FAILED') this.folder.log.error({ err }, 'a chat failed');
+    return { status: 'error', error: message, errorCode: code };
+  }
+}

@@ -1,0 +1,56 @@
+// Claude Code's command line: how it is started, and asked whether it can work.
+import type { ClaudeStatus } from '../../protocol/chat.ts';
+import { SandtermError } from '../../protocol/errors.ts';
+import type { Sandbox } from '../../sandbox/sandbox.ts';
+import type { AgentOptions, Backend } from '../backend.ts';
+import { attachAgent } from './agent.ts';
+import { SIGN_IN_ADVICE } from './translate.ts';
+
+const PROGRAM = 'claude';
+export const STREAM_JSON_FLAGS = [
+  '--output-format=stream-json',
+  '--input-format=stream-json',
+  '--verbose',
+  '--include-partial-messages',
+  '--permission-prompt-tool=stdio',
+];
+const NOT_INSTALLED =
+  'Claude Code is not installed in the sandbox. Install it (npm install -g @anthropic-ai/claude-code) and run `claude` once.';
+
+/** The mode is always given: without it, the user's settings or Claude Code's own default would choose. */
+const flagsOf = ({ permissionMode, model, sessionId }: AgentOptions) => [
+  `--permission-mode=${permissionMode}`,
+  ...(model ? [`--model=${model}`] : []),
+  ...(sessionId ? [`--resume=${sessionId}`] : []),
+];
+const isMissing = (error: unknown) => error instanceof SandtermError && error.code === 'COMMAND_NOT_FOUND';
+
+/** A key counts as a login: neither command calls the API. */
+async function check(sandbox: Sandbox): Promise<ClaudeStatus> {
+  const ask = (...args: string[]) =>
+    sandbox.run({ argv: [PROGRAM, ...args] }).catch((error) => (isMissing(error) ? undefined : Promise.reject(error)));
+  const [about, auth] = await Promise.all([ask('--version'), ask('auth', 'status')]);
+  if (about?.code !== 0) {
+    const cause = await sandbox.checkAlive();
+    if (cause) throw cause;
+    return { available: false, installed: false, loggedIn: false, reason: 'not_installed', message: NOT_INSTALLED };
+  }
+  const loggedIn = auth?.code === 0;
+  const status = { available: loggedIn, installed: true, loggedIn, version: /^\S{1,50}/.exec(about.stdout)?.[0] };
+  if (loggedIn) return status;
+  return { ...status, reason: 'not_logged_in', message: `Claude Code is not logged in. ${SIGN_IN_ADVICE}` };
+}
+
+export const claudeCode: Backend = {
+  check,
+  async start(sandbox, options, onEvent, onProgress) {
+    const argv = [PROGRAM, ...STREAM_JSON_FLAGS, ...flagsOf(options)];
+    const process = await sandbox.spawn({ argv, cwd: options.cwd }, onProgress).catch((error) => {
+      throw isMissing(error) ? new SandtermError('NOT_INSTALLED', NOT_INSTALLED) : error;
+    });
+    return attachAgent(process, options, onEvent);
+  },
+  signInCommand: [PROGRAM, '/login'],
+  resumeCommand: (options) => [PROGRAM, ...flagsOf(options)],
+  startsAfresh: (text) => text.trim() === '/clear',
+};

@@ -1,0 +1,91 @@
+// The stream-json frames that Claude Code writes, as far as chats use them. Any other line is ignored.
+import { z } from 'zod';
+import { PERMISSION_MODES } from '../../protocol/chat-constants.ts';
+
+/** A field that another version may leave out or change, without the frame being lost. */
+const maybe = <Schema extends z.ZodType>(schema: Schema) => schema.optional().catch(undefined);
+const name = z.string().max(200);
+const input = z.record(z.string(), z.unknown());
+/** The entries that match, out of a list that may hold other kinds. */
+const those = <Schema extends z.ZodType>(schema: Schema) =>
+  z.array(maybe(schema)).transform((items) => items.filter((item) => item !== undefined));
+
+const text = z.object({ type: z.literal('text'), text: z.string() });
+const toolUse = z.object({ type: z.literal('tool_use'), id: name, name, input });
+const toolResult = z.object({
+  type: z.literal('tool_result'),
+  tool_use_id: name,
+  is_error: maybe(z.boolean()),
+  content: maybe(z.union([z.string(), those(z.object({ type: name, text: maybe(z.string()) }))])),
+});
+/** The id goes on a command line, so it must be nothing but an id. */
+const origin = { session_id: maybe(z.guid()), parent_tool_use_id: maybe(name) };
+const system = <Subtype extends string, Shape extends z.ZodRawShape>(subtype: Subtype, shape: Shape) =>
+  z.object({ type: z.literal('system'), subtype: z.literal(subtype), ...shape });
+
+const FrameSchema = z.discriminatedUnion('type', [
+  z.object({
+    type: z.literal('stream_event'),
+    ...origin,
+    abandoned_blocks: z.unknown().optional(),
+    event: z.object({
+      type: name,
+      delta: maybe(z.object({ text: z.string() })),
+      content_block: maybe(z.object({ type: name })),
+    }),
+  }),
+  z.object({
+    type: z.literal('assistant'),
+    ...origin,
+    error: maybe(name),
+    message: z.object({ content: those(z.discriminatedUnion('type', [text, toolUse])) }),
+  }),
+  z.object({ type: z.literal('user'), ...origin, message: z.object({ content: those(toolResult) }) }),
+  z.object({
+    type: z.literal('result'),
+    ...origin,
+    is_error: maybe(z.boolean()),
+    terminal_reason: maybe(name),
+    result: maybe(z.string()),
+    errors: maybe(those(z.string())),
+    api_error_status: maybe(z.number()),
+    duration_ms: maybe(z.number()),
+    total_cost_usd: maybe(z.number()),
+    model_usage_since_last_result: maybe(z.record(z.string(), z.object({ costUSD: z.number() }))),
+    /** Set on a turn that Claude Code began by itself. */
+    origin: maybe(z.object({ kind: name })),
+    user_message_uuids: maybe(those(name)),
+  }),
+  z.object({
+    type: z.literal('control_request'),
+    request_id: name,
+    request: z.object({ subtype: name, tool_name: maybe(name), input: maybe(input), tool_use_id: maybe(name) }),
+  }),
+  z.object({ type: z.literal('control_cancel_request'), request_id: name }),
+  z.object({ type: z.literal('control_response'), response: z.object({ request_id: name, error: maybe(z.string()) }) }),
+  z.object({ type: z.literal('conversation_reset') }),
+  z.discriminatedUnion('subtype', [
+    system('init', {}),
+    system('status', { status: maybe(name), permissionMode: maybe(z.enum(PERMISSION_MODES)) }),
+    system('api_retry', {
+      attempt: z.number(),
+      max_retries: z.number(),
+      retry_delay_ms: z.number(),
+      error_status: maybe(z.number()),
+    }),
+    system('background_tasks_changed', { tasks: z.array(z.unknown()) }),
+    system('task_notification', { summary: z.string() }),
+    system('compact_boundary', {}),
+  ]),
+]);
+
+export type Frame = z.infer<typeof FrameSchema>;
+export type FrameOf<Type extends Frame['type']> = Extract<Frame, { type: Type }>;
+
+export function parseFrame(line: string): Frame | undefined {
+  try {
+    return FrameSchema.parse(JSON.parse(line));
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,40 @@
+// Cuts a sandbox's output into lines, without trusting it to be short or slow.
+import { setImmediate as yieldToOthers } from 'node:timers/promises';
+import { SandtermError } from '../../protocol/errors.ts';
+
+/** A frame may repeat a file that a tool read, or an image. */
+export const MAX_LINE_BYTES = 64 * 1024 * 1024;
+/** How long one process's lines may keep the server from everyone else. */
+const SLICE_MS = 10;
+const NEWLINE = 10;
+
+/** Reads only as fast as `onLine` works. A last line with no end is dropped. */
+export async function readLines(
+  chunks: AsyncIterable<Buffer>,
+  onLine: (line: string) => void,
+  maxBytes = MAX_LINE_BYTES,
+): Promise<void> {
+  let parts: Buffer[] = [];
+  let length = 0;
+  let spentMs = 0;
+  for await (const chunk of chunks) {
+    for (let start = 0; start < chunk.length; ) {
+      const newline = chunk.indexOf(NEWLINE, start);
+      const end = newline === -1 ? chunk.length : newline;
+      parts.push(chunk.subarray(start, end));
+      length += end - start;
+      start = end + 1;
+      if (length > maxBytes) {
+        throw new SandtermError('TOO_LARGE', `Claude Code wrote a line of more than ${maxBytes} bytes.`);
+      }
+      if (newline === -1) break;
+      const began = performance.now();
+      onLine(Buffer.concat(parts).toString());
+      [parts, length] = [[], 0];
+      spentMs += performance.now() - began;
+      if (spentMs < SLICE_MS) continue;
+      spentMs = 0;
+      await yieldToOthers();
+    }
+  }
+}

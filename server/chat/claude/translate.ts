@@ -1,0 +1,97 @@
+// From Claude Code's frames to the events of a chat, for the frames that need no memory of earlier ones.
+import { MAX_MESSAGE_CHARS } from '../../protocol/chat-constants.ts';
+import type { AgentEvent, Draft, Outcome } from '../backend.ts';
+import type { FrameOf } from './frames.ts';
+
+const MAX_RESULT_CHARS = 100_000;
+const MAX_NOTE_CHARS = 2000;
+const MAX_SUMMARY_CHARS = 200;
+/** The field that says most about a tool call, in order of preference. */
+const TELLING_FIELDS = ['command', 'file_path', 'notebook_path', 'url', 'query', 'pattern', 'description'];
+
+export const SIGN_IN_ADVICE = 'Run `claude` once in a terminal of the sandbox, and sign in.';
+const TRANSCRIPT_MISSING =
+  "Claude's transcript of this chat is gone from the sandbox, so it cannot be resumed. " +
+  'Start a new chat, or send /clear to go on here with an empty context.';
+
+const clip = (text: string, max: number) =>
+  text.length > max ? `${text.slice(0, max)}… [${text.length - max} more characters]` : text;
+const added = (message: Draft): AgentEvent => ({ type: 'message', message });
+export const note = (text: string): AgentEvent => added({ role: 'system', text: clip(text, MAX_NOTE_CHARS) });
+export const failure = (errorCode: string, error: string): Outcome => ({
+  status: 'error',
+  errorCode,
+  error: clip(error, MAX_NOTE_CHARS),
+});
+
+export function fromStream({ event, abandoned_blocks, parent_tool_use_id }: FrameOf<'stream_event'>): AgentEvent[] {
+  if (parent_tool_use_id) return [];
+  if (abandoned_blocks || event.type === 'message_start') return [{ type: 'text.void' }];
+  if (event.content_block?.type === 'thinking') return [{ type: 'status', message: 'Thinking…' }];
+  return event.delta?.text ? [{ type: 'text', delta: event.delta.text }] : [];
+}
+
+/** A subagent's own words are left out: its tool's result repeats them. So is an error, which the result repeats. */
+export function fromAssistant({ message, error, parent_tool_use_id }: FrameOf<'assistant'>): AgentEvent[] {
+  return message.content.flatMap((block) => {
+    if (block.type === 'text') {
+      const isShown = block.text && !error && !parent_tool_use_id;
+      return isShown ? [added({ role: 'assistant', text: clip(block.text, MAX_MESSAGE_CHARS) })] : [];
+    }
+    const { id: toolUseId, name: toolName, input } = block;
+    const telling = TELLING_FIELDS.map((field) => input[field]).find((value) => typeof value === 'string');
+    const text = (telling ?? toolName).slice(0, MAX_SUMMARY_CHARS).replace(/\s+/g, ' ');
+    return [added({ role: 'tool_use', text, toolName, toolUseId, input, parentToolUseId: parent_tool_use_id })];
+  });
+}
+
+export function fromUser(frame: FrameOf<'user'>, nameOf: (toolUseId: string) => string | undefined): AgentEvent[] {
+  return frame.message.content.map(({ tool_use_id: toolUseId, content = '', is_error = false }) => {
+    const parts = typeof content === 'string' ? [content] : content.map(({ type, text }) => text ?? `[${type}]`);
+    return added({
+      role: 'tool_result',
+      text: clip(parts.join('\n'), MAX_RESULT_CHARS),
+      toolName: nameOf(toolUseId),
+      toolUseId,
+      isError: is_error,
+      parentToolUseId: frame.parent_tool_use_id,
+    });
+  });
+}
+
+export function fromSystem(frame: FrameOf<'system'>): AgentEvent[] {
+  switch (frame.subtype) {
+    case 'init':
+      return [{ type: 'turn.started' }];
+    case 'status':
+      if (frame.permissionMode) return [{ type: 'mode', permissionMode: frame.permissionMode }];
+      return frame.status === 'compacting' ? [{ type: 'status', message: 'Compacting the conversation…' }] : [];
+    case 'api_retry': {
+      const { attempt, max_retries: maxAttempts, retry_delay_ms: delayMs, error_status } = frame;
+      const cause = error_status ? `The API answered HTTP ${error_status}.` : 'The connection to the API failed.';
+      const message = `${cause} Retry ${attempt} of ${maxAttempts}…`;
+      // A client that knows no status event still learns why nothing happens.
+      const first = attempt === 1 ? [note(`${cause} Retrying.`)] : [];
+      return [...first, { type: 'status', message, retry: { attempt, maxAttempts, delayMs } }];
+    }
+    case 'background_tasks_changed':
+      return [{ type: 'background', isBusy: frame.tasks.length > 0 }];
+    case 'task_notification':
+      return [note(frame.summary)];
+    case 'compact_boundary':
+      return [note('Claude summarised the conversation so far, to make room.')];
+  }
+}
+
+/** `subtype` is no guide: an API failure has "success", and a stop has "error_during_execution". */
+export function outcomeOf(frame: FrameOf<'result'>, lastError?: string): Outcome {
+  const { terminal_reason: reason, is_error, api_error_status } = frame;
+  if (reason?.startsWith('aborted')) return { status: 'stopped' };
+  if (!is_error && reason !== 'api_error') return { status: 'success' };
+  const said = frame.result || frame.errors?.join('\n') || `Claude Code gave up: ${reason ?? 'it gave no reason'}.`;
+  if (said.startsWith('No conversation found')) return failure('TRANSCRIPT_MISSING', TRANSCRIPT_MISSING);
+  if (lastError !== 'authentication_failed')
+    return failure(reason === 'api_error' ? 'API_ERROR' : 'CLAUDE_FAILED', said);
+  if (api_error_status) return failure('AUTH_FAILED', said);
+  return failure('NOT_LOGGED_IN', `Claude Code is not logged in. ${SIGN_IN_ADVICE}`);
+}

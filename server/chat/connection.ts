@@ -1,0 +1,89 @@
+// One chat socket of a known user: reads its requests, and answers each with its reqId.
+import type { Principal } from '../auth/credentials.ts';
+import { type ClientMessage, ClientMessageSchema, ReqIdSchema } from '../protocol/chat.ts';
+import { SandtermError } from '../protocol/errors.ts';
+import { checkFrame, parseJsonFrame } from '../protocol/frames.ts';
+import type { Peer } from '../protocol/socket.ts';
+import type { Audience } from './audience.ts';
+import type { Page } from './history.ts';
+import { type ChatServices, type Handlers, handlersFor } from './requests.ts';
+
+/** Requests that wait for the sandbox, per socket. All others are answered at once, in order. */
+const MAX_WAITING_REQUESTS = 100;
+const WAITS_FOR_SANDBOX = new Set<string>(['hello', 'claude.check', 'chat.create', 'folders.list']);
+/** A real request has a few hundred. Parsing millions of tiny values would stall every user for seconds. */
+const MAX_PUNCTUATION = 10_000;
+const [QUOTE, BACKSLASH, COMMA, BRACKET, BRACE] = Buffer.from('"\\,[{');
+
+const decoder = new TextDecoder();
+
+function readValue(data: Uint8Array): unknown {
+  let [count, isInString] = [0, false];
+  for (let at = 0; at < data.length && count <= MAX_PUNCTUATION; at++) {
+    const byte = data[at];
+    if (byte === QUOTE) isInString = !isInString;
+    else if (byte === BACKSLASH) at++;
+    else if (!isInString && (byte === COMMA || byte === BRACKET || byte === BRACE)) count++;
+  }
+  if (count <= MAX_PUNCTUATION) return parseJsonFrame(decoder.decode(data));
+  throw new SandtermError('INVALID_FRAME', `Invalid frame: it holds more than ${MAX_PUNCTUATION} values.`);
+}
+
+function encode({ storedMessages, ...frame }: Partial<Page> & Record<string, unknown>): string {
+  const text = JSON.stringify(frame);
+  return storedMessages ? `${text.slice(0, -1)},"messages":[${storedMessages.join(',')}]}` : text;
+}
+
+export class ChatConnection {
+  private readonly handlers: Handlers;
+  private readonly audience: Audience;
+  private waiting = 0;
+
+  constructor(
+    services: ChatServices,
+    private readonly peer: Peer,
+    principal: Principal,
+  ) {
+    this.handlers = handlersFor(services, principal);
+    this.audience = services.chats.audienceOf(principal.userId);
+  }
+
+  /** From now on it gets the user's events. */
+  subscribe(): void {
+    this.audience.flush();
+    this.audience.join(this.peer);
+  }
+
+  /** Resolves when the request is answered. Never rejects. */
+  async receive(data: Uint8Array): Promise<void> {
+    let reqId: unknown;
+    // Older events go first: a reply must not overtake what it already includes.
+    this.audience.flush();
+    try {
+      const value = readValue(data);
+      reqId = ReqIdSchema.safeParse((value as { reqId?: unknown } | null)?.reqId).data;
+      const request = checkFrame(ClientMessageSchema, value);
+      const fields = WAITS_FOR_SANDBOX.has(request.type) ? await this.handleSlowly(request) : this.handle(request);
+      this.audience.reply(this.peer, encode({ type: `${request.type}.ok`, reqId, ...fields }));
+    } catch (error) {
+      const { code, message } = this.peer.report(error);
+      this.audience.reply(this.peer, encode({ type: 'error', reqId, code, message }));
+    }
+  }
+
+  private handle(request: ClientMessage): object {
+    return (this.handlers[request.type] as (request: ClientMessage) => object)(request);
+  }
+
+  private async handleSlowly(request: ClientMessage): Promise<object> {
+    if (this.waiting >= MAX_WAITING_REQUESTS) {
+      throw new SandtermError('LIMIT_REACHED', `${MAX_WAITING_REQUESTS} requests are waiting for the sandbox already.`);
+    }
+    this.waiting++;
+    try {
+      return await this.handle(request);
+    } finally {
+      this.waiting--;
+    }
+  }
+}

@@ -1,0 +1,161 @@
+// The messages, images and runs of chats in the database.
+import { newId } from '../auth/secrets.ts';
+import type { ChatImage, ChatMessage, RunOutcome } from '../protocol/chat.ts';
+import { SandtermError } from '../protocol/errors.ts';
+import type { Database } from '../store/database.ts';
+import type { Draft } from './backend.ts';
+
+/** Of one reply. `hasMore` tells the client to ask for the rest. */
+const MAX_PAGE_CHARS = 32 * 1024 * 1024;
+/** What a row and its indexes take beside the text, so that empty messages count too. */
+const ROW_BYTES = 200;
+
+/** The messages stay JSON, as they are stored: parsing and writing 10,000 of them would take longer than all else. */
+export interface Page {
+  storedMessages: string[];
+  runs: RunOutcome[];
+  hasMore: boolean;
+}
+export interface Attachments {
+  images?: ChatImage[];
+  idempotencyKey?: string;
+}
+
+export class History {
+  private readonly statements = new Map<string, ReturnType<Database['prepare']>>();
+
+  constructor(
+    private readonly db: Database,
+    private readonly maxBytesPerUser: number,
+  ) {}
+
+  /** One commit, and so one wait for the disk, for all that `work` writes. */
+  together<T>(work: () => T): T {
+    return this.db.transaction(work).immediate();
+  }
+
+  checkRoom(userId: string): void {
+    const used = this.value<number>('SELECT total(bytes) FROM chats WHERE userId = ?', userId) ?? 0;
+    if (used < this.maxBytesPerUser) return;
+    const problem = `Your chats hold ${this.maxBytesPerUser} bytes, which is the limit. Delete some.`;
+    throw new SandtermError('LIMIT_REACHED', problem);
+  }
+
+  add(chatId: string, draft: Draft, { images = [], idempotencyKey }: Attachments = {}): ChatMessage {
+    const message: ChatMessage = { id: newId(), createdAt: Date.now(), ...draft };
+    if (images.length) message.images = images.map(({ mediaType }) => ({ mediaType }));
+    const body = JSON.stringify(message);
+    this.together(() => {
+      const row = [message.id, chatId, draft.runId, Number(draft.delivery === 'queued'), idempotencyKey, body];
+      this.run('INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?)', ...row);
+      let bytes = ROW_BYTES + Buffer.byteLength(body);
+      for (const [position, { mediaType, data }] of images.entries()) {
+        const decoded = Buffer.from(data, 'base64');
+        this.run('INSERT INTO images VALUES (?, ?, ?, ?)', message.id, position, mediaType, decoded);
+        bytes += decoded.length;
+      }
+      this.run('UPDATE chats SET bytes = bytes + ? WHERE id = ?', bytes, chatId);
+    });
+    return message;
+  }
+
+  /** Moves a queued message to the end of the history: into a run, or as cancelled if there is none. */
+  dequeue(messageId: string, runId?: string): ChatMessage {
+    const queued = JSON.parse(this.value<string>('SELECT body FROM messages WHERE id = ?', messageId) as string);
+    const message: ChatMessage = { ...queued, runId, delivery: runId ? undefined : 'cancelled' };
+    const query = `UPDATE messages SET position = (SELECT max(position) + 1 FROM messages),
+      isQueued = 0, runId = ?, body = ? WHERE id = ?`;
+    this.run(query, runId, JSON.stringify(message), messageId);
+    return message;
+  }
+
+  findByKey(chatId: string, key: string): { messageId: string; queued: boolean } | undefined {
+    const query = 'SELECT id, isQueued FROM messages WHERE chatId = ? AND idempotencyKey = ?';
+    const row = this.prepare(query).get([chatId, key]) as { id: string; isQueued: number } | undefined;
+    return row && { messageId: row.id, queued: row.isQueued === 1 };
+  }
+
+  image(chatId: string, messageId: string, position: number): ChatImage {
+    const query = `SELECT mediaType, data FROM images JOIN messages ON id = messageId
+      WHERE chatId = ? AND id = ? AND images.position = ?`;
+    const row = this.prepare(query).get([chatId, messageId, position]) as (ChatImage & { data: Buffer }) | undefined;
+    if (!row) throw new SandtermError('NOT_FOUND', 'There is no such image in this chat.');
+    return { mediaType: row.mediaType, data: (row.data as Buffer).toString('base64') };
+  }
+
+  /** The newest messages, with the queue after them; or those before the message `before`. */
+  page(chatId: string, limit = Infinity, before?: string): Page {
+    const end = before === undefined ? Number.MAX_SAFE_INTEGER : this.positionOf(chatId, before);
+    const query =
+      'SELECT runId, body FROM messages WHERE chatId = ? AND isQueued = ? AND position < ? ORDER BY position DESC';
+    const newestFirst = (isQueued: number) =>
+      this.prepare(query).raw().iterate([chatId, isQueued, end]) as Iterable<[string | null, string]>;
+    const queue = before === undefined ? [...newestFirst(1)].map(([, body]) => body) : [];
+    const bodies: string[] = [];
+    const runIds = new Set<string | null>();
+    let [chars, hasMore] = [0, false];
+    for (const [runId, body] of newestFirst(0)) {
+      hasMore = bodies.length >= limit || chars >= MAX_PAGE_CHARS;
+      if (hasMore) break;
+      bodies.push(body);
+      runIds.add(runId);
+      chars += body.length;
+    }
+    const outcomes = `SELECT '[' || coalesce(group_concat(outcome), '') || ']'
+      FROM json_each(?) AS wanted CROSS JOIN runs ON runs.id = wanted.value`;
+    const runs = JSON.parse(this.value<string>(outcomes, JSON.stringify([...runIds].reverse())) as string);
+    return { storedMessages: [...queue, ...bodies].reverse(), runs, hasMore };
+  }
+
+  startRun(chatId: string, runId: string): void {
+    this.run('INSERT INTO runs (id, chatId) VALUES (?, ?)', runId, chatId);
+  }
+
+  savePartial(runId: string, text: string): void {
+    this.run('UPDATE runs SET partialText = ? WHERE id = ?', text, runId);
+  }
+
+  /** Returns the messages that this adds: the text that had streamed, and what went wrong. */
+  finishRun(chatId: string, outcome: RunOutcome, partialText: string): ChatMessage[] {
+    const { runId, error, errorCode: code } = outcome;
+    const drafts: Draft[] = [];
+    if (partialText) drafts.push({ role: 'assistant', text: partialText, runId });
+    if (error) drafts.push({ role: 'error', text: error, code, runId });
+    return this.together(() => {
+      this.run("UPDATE runs SET partialText = '', outcome = ? WHERE id = ?", JSON.stringify(outcome), runId);
+      return drafts.map((draft) => this.add(chatId, draft));
+    });
+  }
+
+  /** Closes what a server that died left open. */
+  recover({ code: errorCode, message: error }: SandtermError): void {
+    const open = this.prepare('SELECT id, chatId, partialText FROM runs WHERE outcome IS NULL').all([]);
+    for (const { id, chatId, partialText } of open as Record<'id' | 'chatId' | 'partialText', string>[]) {
+      this.together(() => {
+        this.finishRun(chatId, { runId: id, status: 'interrupted', error, errorCode }, partialText);
+        const queue = this.prepare('SELECT id FROM messages WHERE chatId = ? AND isQueued = 1 ORDER BY position');
+        for (const messageId of queue.pluck().all([chatId])) this.dequeue(messageId as string);
+      });
+    }
+  }
+
+  private positionOf(chatId: string, messageId: string): number {
+    const position = this.value<number>('SELECT position FROM messages WHERE chatId = ? AND id = ?', chatId, messageId);
+    if (position === undefined) throw new SandtermError('NOT_FOUND', 'There is no such message in this chat.');
+    return position;
+  }
+
+  private prepare(query: string) {
+    const statement = this.statements.get(query) ?? this.db.prepare(query);
+    this.statements.set(query, statement);
+    return statement;
+  }
+
+  private run(query: string, ...values: unknown[]): void {
+    this.prepare(query).run(values);
+  }
+
+  private value<T>(query: string, ...values: unknown[]): T | undefined {
+    return this.prepare(query).pluck().get(values) as T | undefined;
+  }
+}

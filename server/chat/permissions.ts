@@ -1,0 +1,73 @@
+// Deciding a chat's permission requests: by its standing rules or by its user, once each, and on the record.
+import type { Principal } from '../auth/credentials.ts';
+import { PLAN_TOOL, QUESTION_TOOL } from '../protocol/chat-constants.ts';
+import type { Actor } from '../store/audit.ts';
+import type { Decision, ToolRequest } from './backend.ts';
+import type { StoredChat } from './chat.ts';
+import type { ConversationContext } from './context.ts';
+import { Prompts } from './prompts.ts';
+import type { Slot } from './slot.ts';
+
+/** Enough for a client that lost its link before the reply, and answers again. */
+const REMEMBERED_ANSWERS = 100;
+
+const needsPerson = (toolName: string) => toolName === QUESTION_TOOL || toolName === PLAN_TOOL;
+
+export class Permissions {
+  readonly prompts: Prompts;
+  private readonly answered = new Map<string, boolean>();
+
+  constructor(
+    private readonly chat: StoredChat,
+    private readonly slot: Slot,
+    private readonly context: Pick<ConversationContext, 'audience' | 'audit'>,
+    private readonly onChange: () => void,
+  ) {
+    this.prompts = new Prompts(chat.record.id, context.audience);
+  }
+
+  ask(request: ToolRequest): void {
+    const { allowedTools, permissionMode, userId } = this.chat.record;
+    // Plan mode promises that nothing changes unasked.
+    if (allowedTools.includes(request.toolName) && !needsPerson(request.toolName) && permissionMode !== 'plan') {
+      return this.apply({ userId, name: 'standing rule' }, request, { allow: true });
+    }
+    this.prompts.add(request);
+    this.onChange();
+  }
+
+  /** False if the request is not open here. The same answer a second time counts as given, and does nothing. */
+  answer(who: Principal, requestId: string, { always, ...decision }: Decision & { always?: boolean }): boolean {
+    const request = this.prompts.get(requestId);
+    if (!request) return this.answered.get(requestId) === decision.allow;
+    const { toolName } = request;
+    const { allowedTools } = this.chat.record;
+    const isRule = decision.allow && always && !needsPerson(toolName) && !allowedTools.includes(toolName);
+    if (isRule) this.chat.update({ allowedTools: [...allowedTools, toolName] });
+    const answers = toolName === QUESTION_TOOL ? decision.answers : undefined;
+    const permissionMode = toolName === PLAN_TOOL ? (decision.permissionMode ?? 'default') : undefined;
+    this.apply(who, request, { ...decision, answers, permissionMode }, isRule);
+
+    this.prompts.resolve(requestId, decision.allow);
+    this.answered.set(requestId, decision.allow);
+    for (const old of [...this.answered.keys()].slice(0, -REMEMBERED_ANSWERS)) this.answered.delete(old);
+    this.onChange();
+    return true;
+  }
+
+  /** The process no longer waits for the request with its `id`, or for any. */
+  withdraw(id?: string): void {
+    if (this.prompts.withdraw(id).length) this.onChange();
+  }
+
+  refuseAll(): void {
+    for (const request of this.prompts.withdraw()) this.slot.agent?.decide(request, { allow: false });
+    this.onChange();
+  }
+
+  private apply(who: Actor, request: ToolRequest, decision: Decision, always?: boolean): void {
+    const detail = { chat: this.chat.record.id, tool: request.toolName, toolUseId: request.toolUseId, always };
+    this.context.audit.record(who, decision.allow ? 'tool.allow' : 'tool.deny', detail);
+    this.slot.agent?.decide(request, decision);
+  }
+}

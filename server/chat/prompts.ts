@@ -1,0 +1,58 @@
+// The permission requests that one chat's process is waiting on.
+import { newId } from '../auth/secrets.ts';
+import type { PermissionRequest } from '../protocol/chat.ts';
+import { SandtermError } from '../protocol/errors.ts';
+import type { Audience } from './audience.ts';
+import type { ToolRequest } from './backend.ts';
+
+const MAX_OPEN_PROMPTS = 100;
+const MAX_OPEN_PROMPT_CHARS = 64 * 1024 * 1024;
+
+export class Prompts {
+  /** By an id of our own: the process's ids are not trusted to be unique. */
+  private readonly open = new Map<string, ToolRequest & { chars: number }>();
+
+  constructor(
+    private readonly chatId: string,
+    private readonly audience: Audience,
+  ) {}
+
+  get size(): number {
+    return this.open.size;
+  }
+
+  get(requestId: string): ToolRequest | undefined {
+    return this.open.get(requestId);
+  }
+
+  list(): PermissionRequest[] {
+    return [...this.open].map(([requestId, request]) => this.describe(requestId, request));
+  }
+
+  add(request: ToolRequest): void {
+    const chars = JSON.stringify(request.input).length;
+    const total = [...this.open.values()].reduce((sum, other) => sum + other.chars, chars);
+    if (this.size >= MAX_OPEN_PROMPTS || total > MAX_OPEN_PROMPT_CHARS) {
+      throw new SandtermError('LIMIT_REACHED', 'Claude Code asked for more permissions at once than a chat can hold.');
+    }
+    const requestId = newId();
+    this.audience.tell({ type: 'permission.request', ...this.describe(requestId, request) });
+    this.open.set(requestId, { ...request, chars });
+  }
+
+  resolve(requestId: string, allow: boolean): void {
+    this.open.delete(requestId);
+    this.audience.tell({ type: 'permission.resolved', chatId: this.chatId, requestId, allow });
+  }
+
+  /** Clears, as not allowed, the request with the process's `id`, or all. Returns what it cleared. */
+  withdraw(id?: string): ToolRequest[] {
+    const matches = [...this.open].filter(([, request]) => id === undefined || request.id === id);
+    for (const [requestId] of matches) this.resolve(requestId, false);
+    return matches.map(([, request]) => request);
+  }
+
+  private describe(requestId: string, { toolName, input, toolUseId }: ToolRequest): PermissionRequest {
+    return { chatId: this.chatId, requestId, toolName, input, toolUseId };
+  }
+}

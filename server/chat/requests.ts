@@ -1,0 +1,96 @@
+// What each request of the chat protocol does, and the fields of its reply.
+import type { Principal } from '../auth/credentials.ts';
+import { VERSION } from '../package.ts';
+import type { ReplyTo, RequestOf, RequestType } from '../protocol/chat.ts';
+import { SandtermError } from '../protocol/errors.ts';
+import type { Sandboxes } from '../sandbox/sandboxes.ts';
+import type { Audit } from '../store/audit.ts';
+import type { Chats } from './chats.ts';
+import type { Page } from './history.ts';
+
+export interface ChatServices {
+  chats: Chats;
+  sandboxes: Sandboxes;
+  audit: Audit;
+}
+
+type Fields<Reply> = Omit<Reply, 'type' | 'messages'> & (Reply extends { messages: unknown } ? Page : unknown);
+export type Handlers = {
+  [Type in RequestType]: (request: RequestOf<Type>) => Fields<ReplyTo<Type>> | Promise<Fields<ReplyTo<Type>>>;
+};
+
+export function handlersFor({ chats, sandboxes, audit }: ChatServices, principal: Principal): Handlers {
+  const { userId } = principal;
+  const sandbox = sandboxes.of(userId);
+  /** The id of one of the user's chats, for a reply that may be large. */
+  const readable = (chatId: string) => {
+    chats.audienceOf(userId).checkReading();
+    return chats.get(userId, chatId).chat.record.id;
+  };
+
+  return {
+    hello: async () => ({ helperVersion: VERSION, claude: await chats.readiness.get(sandbox) }),
+    ping: () => ({}),
+    'claude.check': async () => ({ claude: await chats.readiness.check(sandbox) }),
+    'chats.list': () => ({ chats: chats.list(userId) }),
+    'folders.recent': () => ({ folders: chats.recentFolders(userId) }),
+    'folders.list': ({ path }) => chats.folders.list(sandbox, path),
+
+    async 'chat.create'(request) {
+      const chat = await chats.create(userId, request);
+      audit.record(principal, 'chat.create', { chat: chat.id, permissionMode: chat.permissionMode });
+      return { chat };
+    },
+    'chat.open'({ chatId, limit }) {
+      const { chat, run, permissions } = chats.get(userId, chatId);
+      return {
+        chat: chat.describe(),
+        ...chats.history.page(readable(chatId), limit),
+        pendingPermissions: permissions.prompts.list(),
+        running: !!run,
+        ...(run && { runId: run.id, partialText: run.partialText, statusText: run.statusText }),
+      };
+    },
+    'chat.history': ({ chatId, limit, before }) => ({ chatId, ...chats.history.page(readable(chatId), limit, before) }),
+    'image.get': ({ chatId, messageId, index }) => ({ image: chats.history.image(readable(chatId), messageId, index) }),
+    'chat.rename'({ chatId, title }) {
+      const { chat } = chats.get(userId, chatId);
+      chat.update({ title });
+      return { chat: chat.describe() };
+    },
+    'chat.configure'(request) {
+      const { chat, slot } = chats.get(userId, request.chatId);
+      const { model, permissionMode, allowedTools } = { ...chat.record, ...request };
+      chat.update({ model, permissionMode, allowedTools });
+      slot.agent?.configure(chat.record);
+      const detail = { chat: chat.record.id, model, permissionMode, allowedTools: allowedTools.join(' ') };
+      audit.record(principal, 'chat.configure', detail);
+      return { chat: chat.describe() };
+    },
+    'chat.delete'({ chatId }) {
+      chats.delete(userId, chatId);
+      audit.record(principal, 'chat.delete', { chat: chatId });
+      return { chatId };
+    },
+
+    'message.send'({ chatId, text, images, idempotencyKey }) {
+      const conversation = chats.resumable(userId, chatId);
+      if (!text.trim() && !images?.length)
+        throw new SandtermError('INVALID_FRAME', 'Invalid frame: text: it is empty.');
+      const earlier = idempotencyKey === undefined ? undefined : chats.history.findByKey(chatId, idempotencyKey);
+      return { chatId, ...(earlier ?? conversation.send(principal, text, { images, idempotencyKey })) };
+    },
+    'message.cancel'({ chatId, messageId }) {
+      chats.get(userId, chatId).cancel(messageId);
+      return { chatId };
+    },
+    'run.stop'({ chatId }) {
+      chats.get(userId, chatId).stop();
+      return { chatId };
+    },
+    'permission.respond'(request) {
+      chats.answer(principal, request);
+      return { requestId: request.requestId };
+    },
+  };
+}
