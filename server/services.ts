@@ -30,7 +30,12 @@ export async function startServices(folder: DataFolder, driverName: DriverName, 
   const { instanceId } = saved;
   const driver = await createDriver(driverName, config, instanceId);
   const gateway = await startGateway(folder, driver);
-  const sandboxes = new Sandboxes(driver, config, { instanceId, log, envFor: (id) => gateway?.envFor(id) ?? {} });
+  const sandboxes = new Sandboxes(driver, config, {
+    instanceId,
+    log,
+    envFor: gateway?.envFor,
+    prepare: gateway?.prepare,
+  });
   const chats = new Chats(folder, sandboxes, driverName, claudeCode);
   const profiles = new Profiles(config, driver, { command, builtIn: chats.builtInProfiles });
   const terminals = new Terminals(config, sandboxes, profiles, db, log);

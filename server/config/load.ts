@@ -15,6 +15,7 @@ const PATH_KEYS = [
   ['sandbox', 'workspace'],
   ['sandbox', 'workspaceRoot'],
   ['sandbox', 'kubernetes', 'kubeconfig'],
+  ['gateway', 'apiKeyFile'],
   ['tls', 'cert'],
   ['tls', 'key'],
 ];

@@ -6,3 +6,4 @@ export * from './constants.ts';
 export * from './errors.ts';
 export * from './files.ts';
 export * from './terminal.ts';
+export * from './usage.ts';

@@ -28,6 +28,8 @@ export interface SandboxContext {
   admit(sandbox: Sandbox): void;
   /** Variables for this sandbox's programs alone, on top of `sandbox.env`. */
   envFor?(id: string): Record<string, string>;
+  /** Runs at each start or adoption, before any program does. Never rejects. */
+  prepare?(sandbox: Sandbox): Promise<void>;
 }
 
 const KILLED = 137;
@@ -150,6 +152,7 @@ export class Sandbox {
         this.events.emit('progress', message);
       });
       this.hasEndedOrphans ||= !this.context.driver.hasShell || (await this.trees.endOrphans());
+      await this.context.prepare?.(this);
     } catch (error) {
       this.noteStopped(error instanceof SandtermError ? error : undefined);
       throw error;

@@ -15,7 +15,7 @@ export class Sandboxes {
   constructor(
     readonly driver: SandboxDriver,
     private readonly config: Config,
-    options: { instanceId: string; log: Logger } & Pick<SandboxContext, 'envFor'>,
+    options: { instanceId: string; log: Logger } & Pick<SandboxContext, 'envFor' | 'prepare'>,
   ) {
     this.context = { ...options, driver, settings: config.sandbox, admit: (sandbox) => this.admit(sandbox) };
   }

@@ -1,0 +1,56 @@
+// Finds the organisation's API key, and refuses a setup that would hand it to a sandbox.
+import { readFileSync } from 'node:fs';
+import { isAbsolute, relative, sep } from 'node:path';
+import type { Config } from '../config/schema.ts';
+import { SandtermError } from '../protocol/errors.ts';
+
+function refuse(problem: string): never {
+  throw new SandtermError('INVALID_CONFIG', problem);
+}
+
+function readKeyFile(file: string): string {
+  try {
+    return readFileSync(file, 'utf8').trim();
+  } catch (error) {
+    return refuse(`gateway.apiKeyFile: ${(error as Error).message}`);
+  }
+}
+
+function isInside(folder: string, file: string): boolean {
+  const path = relative(folder, file);
+  return path.split(sep)[0] !== '..' && !isAbsolute(path);
+}
+
+function checkNotShared(key: string, { sandbox, profiles = {}, gateway, file }: Config): void {
+  const variables = [sandbox, ...Object.values(profiles)].flatMap(({ env }) => Object.entries(env));
+  const [name] = variables.find(([, value]) => value === key) ?? [];
+  if (name) refuse(`The variable ${name} would give the gateway's key to every sandbox. Remove it from env.`);
+
+  const holder = gateway.apiKeyFile ?? (file && readFileSync(file, 'utf8').includes(key) ? file : undefined);
+  if (holder && sandbox.workspace && isInside(sandbox.workspace, holder)) {
+    refuse(`${holder} holds the gateway's key and lies in the workspace, where the sandbox can read it. Move it.`);
+  }
+}
+
+/** Undefined if none is configured. No message quotes the key. */
+export function readApiKey(config: Config): string | undefined {
+  const { gateway, sandbox } = config;
+  const key = gateway.apiKeyFile ? readKeyFile(gateway.apiKeyFile) : gateway.apiKey;
+  if (key === undefined) {
+    if (sandbox.network !== 'gateway') return undefined;
+    refuse('sandbox.network is gateway, but no key is set. Set SANDTERM_GATEWAY_API_KEY or gateway.apiKeyFile.');
+  }
+  if (!/^[!-~]{1,1024}$/.test(key)) refuse("The gateway's key must be one word of up to 1,024 ASCII characters.");
+  if (/^sk-ant-(oat|ort|sid)/.test(key)) {
+    refuse("The gateway's key is a Claude.ai login, which may not be shared. Use an API key from the Claude Console.");
+  }
+  if (sandbox.network === 'none') {
+    refuse('sandbox.network is none, which rules out the gateway too. Write gateway there, or remove the key.');
+  }
+  // Only a cluster can let a sandbox reach one address and no other.
+  if (sandbox.network === 'gateway' && gateway.url && sandbox.driver !== 'kubernetes') {
+    refuse('With sandbox.network: gateway, a container has no route to gateway.url. Remove it; a relay is used then.');
+  }
+  checkNotShared(key, config);
+  return key;
+}

@@ -1,0 +1,159 @@
+// The gateway from inside a container, with the real Claude Code.
+import { execFileSync } from 'node:child_process';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { docker, SANDBOX_IMAGE, withDocker } from '../support/needs.ts';
+import { freePort, startServer, TestServer } from '../support/server.ts';
+import { PlainClient, V1Client } from '../support/terminal-clients.ts';
+import { API_KEY, bridgeAddress, everythingIn, message, startUpstream } from './support.ts';
+
+const curl = (token = '$ANTHROPIC_AUTH_TOKEN') =>
+  `curl -so /dev/null -w '%{http_code}' -H "x-api-key: ${token}" -d @- $ANTHROPIC_BASE_URL/v1/messages/count_tokens`;
+const ask = (token?: string) => `echo {} | ${curl(token)}`;
+let upstream;
+
+beforeAll(async () => {
+  upstream = await startUpstream();
+  return upstream.close;
+});
+
+withDocker('network: gateway', () => {
+  let server: TestServer;
+  let ada;
+  const usage = async (route, token?: string) => (await server.api(`GET ${route}`, { token })).body.usage;
+
+  beforeAll(async () => {
+    server = new TestServer({
+      logLevel: 'debug',
+      sandbox: { driver: 'docker', network: 'gateway' },
+      gateway: { upstream: upstream.url, port: 0, dailyTokens: 3000 },
+    });
+    server.env.SANDTERM_GATEWAY_API_KEY = API_KEY;
+    await server.start();
+    ada = { port: server.port, key: await server.addUser('ada') };
+  });
+  afterAll(() => server.dispose());
+
+  test('Claude Code works, tools included, and the key is nowhere in the sandbox or the log', async () => {
+    const shell = new PlainClient(server);
+    const token = await shell.run('echo $ANTHROPIC_AUTH_TOKEN');
+    const answer = await shell.run("claude -p 'mock:bash env | grep ANTHROPIC' --allowedTools Bash </dev/null");
+    expect(answer).toMatch(/tool result:.*ANTHROPIC_BASE_URL/s);
+    expect(await usage('/api/usage')).toMatchObject([{ requests: 2, countedTokens: 2200 }]);
+
+    const everything = everythingIn(server.containerOf());
+    // The search does see variables and transcripts.
+    expect([token, 'mock:bash env'].map((text) => everything.includes(text))).toEqual([true, true]);
+    expect((everything + shell.text + server.log).includes(API_KEY)).toBe(false);
+    expect(server.log).not.toContain(token);
+  });
+
+  test("Claude Code's own interface starts in a new home, and answers", async () => {
+    const screen = new V1Client(ada, { cols: 120, rows: 40 });
+    await screen.id();
+    screen.type("claude 'mock:say over the gateway'\r");
+    await screen.sees(/trust this folder/i);
+    await expect
+      .poll(
+        () => {
+          if (/❯.*No/.test(screen.text)) screen.type('\x1b[B');
+          else if (/❯.*Yes/.test(screen.text)) screen.type('\r');
+          return screen.text;
+        },
+        { interval: 500 },
+      )
+      .toMatch(/(?<!say )over the gateway/);
+    screen.send({ type: 'kill' });
+    await screen.frame('exit');
+  });
+
+  test('the sandbox has no interface but its loopback, and no port there but the gateway', async () => {
+    const shell = new PlainClient(server);
+    expect(await shell.run('cat /proc/net/route | wc -l')).toBe('1');
+    expect(docker('inspect', '--format', '{{.HostConfig.NetworkMode}}', server.containerOf())).toBe('none');
+    for (const port of [server.port, upstream.port]) {
+      expect(await shell.run(`curl -s http://127.0.0.1:${port}/healthz; echo $?`)).toBe('7');
+    }
+    expect(await shell.run(ask())).toBe('200');
+  });
+
+  test('the relay carries large requests side by side', async () => {
+    const big = `{ printf '{}'; head -c 8000000 /dev/zero | tr '\\0' ' '; } | ${curl()}`;
+    expect(await new PlainClient(server).run(`for i in 1 2 3; do ${big} & done; wait`)).toBe('200200200');
+    expect(upstream.requests.at(-1).headers['content-length']).toBe('8000002');
+  });
+
+  test('hanging up in the sandbox ends the request upstream', async () => {
+    const body = message('mock:slow 2000 50');
+    const stream = `curl -sN -H "x-api-key: $ANTHROPIC_AUTH_TOKEN" -d '${body}' $ANTHROPIC_BASE_URL/v1/messages`;
+    expect(await new PlainClient(server).run(`${stream} | head -1`)).toBe('event: message_start');
+    await expect.poll(() => upstream.requests.at(-1).aborted).toBe(true);
+    await expect.poll(() => usage('/api/usage')).toMatchObject([{ requests: 3 }]);
+  });
+
+  test("Claude Code says at once that the budget is spent, and another user's is untouched", async () => {
+    const answer = await new PlainClient(server).run("claude -p 'mock:say hi' </dev/null 2>&1");
+    expect(answer).toContain('You have used your daily budget of 3,000 tokens');
+    expect(await new PlainClient(ada).run(ask())).toBe('200');
+    expect(await usage('/api/usage', ada.key)).toMatchObject([{ name: 'ada' }]);
+    expect(await usage('/api/admin/usage')).toMatchObject([{ name: 'owner' }, { name: 'ada' }]);
+    expect((await server.api('GET /api/admin/usage', { token: ada.key })).status).toBe(403);
+  });
+
+  test('the relay comes back after it is killed, and after the sandbox or the server restarts', async () => {
+    const shell = new PlainClient(ada);
+    const relay = await shell.run('pgrep -x sandterm-relay');
+    await shell.run(`kill -9 ${Number(relay)}`);
+    await expect.poll(() => shell.run(ask())).toBe('200');
+    expect(await shell.run('pgrep -x sandterm-relay')).not.toBe(relay);
+
+    await server.api('POST /api/sandbox/stop', { token: ada.key });
+    expect(await new PlainClient(ada).run(ask())).toBe('200');
+    await server.stop('SIGKILL');
+    await server.start();
+    expect(await new PlainClient(ada).run(`${ask()}; pgrep -cx sandterm-relay`)).toBe('2001');
+  });
+
+  test('a relay that sends nonsense is replaced, and nobody else notices', async () => {
+    const other = new PlainClient(server);
+    await other.run('true');
+    const shell = new PlainClient(ada);
+    const relay = await shell.run('pgrep -x sandterm-relay');
+    await shell.run(`head -c 1000000 /dev/zero | tr '\\0' x > /proc/${Number(relay)}/fd/1`);
+    await expect.poll(() => shell.run('pgrep -x sandterm-relay')).toMatch(new RegExp(`^(?!${relay}$)\\d+$`));
+    await expect.poll(() => shell.run(ask())).toBe('200');
+    expect(await other.run(ask())).toBe('429');
+  });
+
+  test("an admin revokes a user's token, and removing the user kills the next one", async () => {
+    const [{ userId }] = await usage('/api/usage', ada.key);
+    const shell = new PlainClient(ada);
+    expect(await shell.run(ask())).toBe('200');
+    expect((await server.api(`DELETE /api/admin/users/${userId}/gateway-token`)).status).toBe(204);
+    expect(await shell.run("claude -p 'mock:say hi' </dev/null 2>&1")).toContain('wrong or was revoked');
+
+    const token = await new PlainClient(ada).run('echo $ANTHROPIC_AUTH_TOKEN');
+    const other = new PlainClient(server);
+    expect(await other.run(ask(token))).toBe('200');
+    await server.cli('user', 'remove', 'ada');
+    expect(await other.run(ask(token))).toBe('401');
+  });
+});
+
+withDocker('an image with no node', () => {
+  test('still gives a shell, is named in the log, and reaches the gateway by gateway.url', async () => {
+    const image = `sandterm-test-no-node-${process.pid}`;
+    const input = `FROM ${SANDBOX_IMAGE}\nENV PATH=/usr/bin:/bin`;
+    execFileSync('docker', ['build', '-q', '-t', image, '-'], { input, stdio: 'pipe' });
+    onTestFinished(() => void docker('rmi', '-f', image));
+    const sandbox = { driver: 'docker', image };
+    const [host, port] = [bridgeAddress(), await freePort()];
+    const gateway = { apiKey: API_KEY, upstream: upstream.url, host, port };
+
+    const server = await startServer({ sandbox, gateway });
+    expect(await new PlainClient(server).run(ask())).toBe('000');
+    expect(server.log).toContain('The image has no node. Add it, or set gateway.url.');
+    await server.stop();
+    server.configure({ sandbox, gateway: { ...gateway, url: `http://${host}:${port}` } });
+    expect(await new PlainClient(await server.start()).run(ask())).toBe('200');
+  });
+});
