@@ -16,6 +16,8 @@ export interface SandboxSpec {
 export interface Command {
   argv: string[];
   env?: Record<string, string>;
+  /** A promise that nothing will be written to its input, which can save a driver work. */
+  hasNoInput?: boolean;
 }
 
 /** A connection to one process. Both streams have backpressure, and neither emits `error`. */

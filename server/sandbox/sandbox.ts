@@ -59,7 +59,9 @@ export class Sandbox {
     private readonly context: SandboxContext,
   ) {
     this.activity = new Activity(context.settings);
-    this.trees = new ProcessTrees(context.instanceId, (argv) => context.driver.spawn(spec.id, { argv }));
+    this.trees = new ProcessTrees(context.instanceId, (argv) =>
+      context.driver.spawn(spec.id, { argv, hasNoInput: true }),
+    );
   }
 
   get id(): string {
@@ -106,8 +108,8 @@ export class Sandbox {
   /** A short command, run to its end: at most a minute, and 16 MiB of output. */
   run(command: Command, input?: string): Promise<RunResult> {
     const env = this.envWith(command);
-    return this.whenRunning(() => this.context.driver.spawn(this.id, { ...command, env })).then((process) =>
-      collect(process, input),
+    return this.whenRunning(() => this.context.driver.spawn(this.id, { ...command, env, hasNoInput: !input })).then(
+      (process) => collect(process, input),
     );
   }
 

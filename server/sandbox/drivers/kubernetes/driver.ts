@@ -6,7 +6,7 @@ import type { Size } from '../../../protocol/terminal.ts';
 import type { Command, OnProgress, SandboxDriver, SandboxId, SandboxSpec } from '../../driver.ts';
 import { collect } from '../../run.ts';
 import { type Cluster, clusterError, connectCluster, ignoring } from './cluster.ts';
-import { exec } from './exec.ts';
+import { openPty, spawn } from './exec.ts';
 import { claimManifest, podManifest, WORKSPACE } from './manifests.ts';
 import { causeOfEnd, hasEnded, isNodeSilent, isRunning, startFailure, waitingFor } from './pod-status.ts';
 import { PodWatch } from './pod-watch.ts';
@@ -49,11 +49,11 @@ export class KubernetesDriver implements SandboxDriver {
   }
 
   openPty(id: SandboxId, command: Command, size: Size) {
-    return exec(this.cluster, this.nameOf(id), command, size).catch(fail);
+    return openPty(this.cluster, this.nameOf(id), command, size).catch(fail);
   }
 
   spawn(id: SandboxId, command: Command) {
-    return exec(this.cluster, this.nameOf(id), command).catch(fail);
+    return spawn(this.cluster, this.nameOf(id), command).catch(fail);
   }
 
   /** The Pod takes a moment more to go, which only the next start has to wait for. */
@@ -173,7 +173,7 @@ export class KubernetesDriver implements SandboxDriver {
   }
 
   private answers(id: SandboxId): Promise<boolean> {
-    return this.spawn(id, { argv: ['true'] })
+    return this.spawn(id, { argv: ['true'], hasNoInput: true })
       .then(collect)
       .then(({ code }) => code === 0)
       .catch(() => false);

@@ -1,110 +1,49 @@
-// Running a process in a Pod, over the API server's WebSocket. The client's own Exec has no backpressure.
-import { Readable, Writable } from 'node:stream';
-import { text } from 'node:stream/consumers';
-import type { V1Status } from '@kubernetes/client-node';
-import WebSocket from 'ws';
-import { SandtermError } from '../../../protocol/errors.ts';
+// Running a process in a Pod, by whichever exec protocol loses nothing.
+//
+// Only v5 can end a process's input. But under v5 the API server pings the node, and a ping that comes after the
+// exit resets the connection: a slow reader loses megabytes and is still told "exit code 0"
+// (https://github.com/kubernetes/kubernetes/issues/60140). v4 passes through to the node, with no pings.
+import { randomUUID } from 'node:crypto';
 import type { Size } from '../../../protocol/terminal.ts';
 import type { Command, PipedProcess, Pty } from '../../driver.ts';
-import { type Cluster, REQUEST_TIMEOUT_MS, refusal } from './cluster.ts';
-import { CONTAINER } from './manifests.ts';
+import type { Cluster } from './cluster.ts';
+import { openShell } from './shell.ts';
 
-/** The first version that can end the input. Kubernetes has it from 1.30. */
-const PROTOCOL = 'v5.channel.k8s.io';
-/** The first byte of each message. */
-const [STDIN, STDOUT, STDERR, STATUS, RESIZE, CLOSE] = [0, 1, 2, 3, 4, 255];
-const MAX_MESSAGE_BYTES = 64 * 1024;
-/** Load balancers drop a connection that is silent for a minute. */
-const PING_MS = 25_000;
-const READY = 6;
+/** Either side may come first. Each open waits for the other, so the name is free to go afterwards. */
+const MEET = 'mkfifo "$0" 2>/dev/null; [ -p "$0" ]';
+const READ_FROM_FIFO = `${MEET} && exec <"$0" && rm "$0" && exec "$@"`;
+/** containerd cuts off the input of a process that closes its output, so that stays open, as 3. */
+const WRITE_TO_FIFO = `${MEET} && exec cat 3>&1 >"$0"`;
+const READ_NOTHING = 'exec "$@" </dev/null';
 
-// An exec has no environment of its own, and its arguments are in its URL, which audit logs keep. So the real
-// command comes as the first line of input. A terminal would echo that line and cut it short, unless it is raw.
-const READ_COMMAND = "nl='\n'; IFS= read -r line";
-const BOOT = `printf '\\${READY}'; ${READ_COMMAND} && eval "$line"`;
-const BOOT_IN_TERMINAL = `modes=$(stty -g) && stty raw -echo && printf '\\${READY}' && ${READ_COMMAND} && stty "$modes" && eval "$line"`;
-
-function commandLine({ argv, env = {} }: Command): string {
-  const quoted = (word: string) => `'${word.replaceAll("'", `'\\''`).replaceAll('\n', `'"$nl"'`)}'`;
-  const exports = Object.entries(env).map(([name, value]) => `export ${quoted(`${name}=${value}`)}; `);
-  return `set -- ${argv.map(quoted).join(' ')}; ${exports.join('')}exec "$@"\n`;
+export async function openPty(cluster: Cluster, pod: string, command: Command, size: Size): Promise<Pty> {
+  const shell = await openShell(cluster, pod, { protocol: 'v4', tty: true });
+  shell.resize(size);
+  shell.run(command);
+  return shell;
 }
 
-function exitCodeOf({ status, details }: V1Status): number | null {
-  const code = details?.causes?.find(({ reason }) => reason === 'ExitCode')?.message;
-  return status === 'Success' ? 0 : code ? Number(code) : null;
+export async function spawn(cluster: Cluster, pod: string, command: Command): Promise<PipedProcess> {
+  if (!command.hasNoInput) return spawnWithInput(cluster, pod, command);
+  const shell = await openShell(cluster, pod, { protocol: 'v4' });
+  shell.run({ ...command, argv: ['sh', '-c', READ_NOTHING, 'sh', ...command.argv] });
+  return shell;
 }
 
-async function dial({ config, server, namespace }: Cluster, pod: string, tty: boolean): Promise<WebSocket> {
-  const query = new URLSearchParams({ container: CONTAINER, stdin: 'true', stdout: 'true' });
-  query.set(tty ? 'tty' : 'stderr', 'true');
-  for (const word of ['sh', '-c', tty ? BOOT_IN_TERMINAL : BOOT]) query.append('command', word);
-  const options = { handshakeTimeout: REQUEST_TIMEOUT_MS, perMessageDeflate: false };
-  await config.applyToHTTPSOptions(options);
-  return new WebSocket(`${server}/api/v1/namespaces/${namespace}/pods/${pod}/exec?${query}`, PROTOCOL, options);
-}
-
-/** Resolves once the shell waits for its command. */
-function awaitReady(socket: WebSocket): Promise<void> {
-  return new Promise<void>((resolve, reject) => {
-    let said = '';
-    const giveUp = () => {
-      const problem = `The sandbox could not start a process: ${said.trim().slice(0, 500) || 'it gave no reason'}`;
-      reject(new SandtermError('SANDBOX_UNAVAILABLE', problem));
-    };
-    const timer = setTimeout(giveUp, 4 * REQUEST_TIMEOUT_MS).unref();
-    const onMessage = (message: Buffer) => {
-      if (message[0] === STDOUT && message.at(-1) === READY) {
-        clearTimeout(timer);
-        socket.off('message', onMessage);
-        resolve();
-      } else if (said.length < MAX_MESSAGE_BYTES) said += message.subarray(1);
-    };
-    socket.on('message', onMessage).on('close', giveUp).on('error', reject);
-    socket.on('unexpected-response', (_, response) => {
-      text(response).then((body) => reject(refusal(response.statusCode ?? 0, body)), reject);
-    });
-  });
-}
-
-/** With a size, the process gets a terminal. */
-export async function exec(cluster: Cluster, pod: string, command: Command, size?: Size): Promise<Pty & PipedProcess> {
-  const socket = await dial(cluster, pod, !!size);
-  await awaitReady(socket).catch((error) => {
-    socket.terminate();
+/** The process runs under v4, and a second exec feeds its input under v5. */
+async function spawnWithInput(cluster: Cluster, pod: string, { argv, env }: Command): Promise<PipedProcess> {
+  const opening = [openShell(cluster, pod, { protocol: 'v4' }), openShell(cluster, pod, { protocol: 'v5' })] as const;
+  const [shell, feeder] = await Promise.all(opening).catch((error) => {
+    for (const each of opening) each.then(({ close }) => close()).catch(() => {});
     throw error;
   });
-
-  // A write that fails means that the process is gone, which `exited` reports.
-  const send = (stream: number, bytes: Buffer, done?: () => void) =>
-    socket.send(Buffer.concat([Buffer.of(stream), bytes]), () => done?.());
-  const input = new Writable({
-    write: (bytes, _encoding, done) => send(STDIN, bytes, done),
-    final: (done) => send(CLOSE, Buffer.of(STDIN), done),
-  });
-  const resize = ({ cols, rows }: Size) => send(RESIZE, Buffer.from(JSON.stringify({ Width: cols, Height: rows })));
-  const read = () => socket.resume();
-  const [output, errors] = [new Readable({ read }), new Readable({ read })];
-
-  let code: number | null = null;
-  socket.on('message', (message: Buffer) => {
-    const [stream, bytes] = [message[0], message.subarray(1)];
-    if (!bytes.length) return;
-    if (stream === STATUS) code = exitCodeOf(JSON.parse(`${bytes}`));
-    else if (stream === STDOUT || stream === STDERR)
-      (stream === STDOUT ? output : errors).push(bytes) || socket.pause();
-  });
-  const pings = setInterval(() => socket.isPaused || socket.ping(), PING_MS).unref();
-  const exited = new Promise<number | null>((resolve) => {
-    socket.on('close', () => {
-      clearInterval(pings);
-      output.push(null);
-      errors.push(null);
-      resolve(code);
-    });
-  });
-
-  if (size) resize(size);
-  input.write(commandLine(command));
-  return { input, output, errors, exited, resize, close: () => socket.terminate() };
+  const fifo = `/dev/shm/sandterm-${randomUUID()}`;
+  shell.run({ argv: ['sh', '-c', READ_FROM_FIFO, fifo, ...argv], env });
+  feeder.run({ argv: ['sh', '-c', WRITE_TO_FIFO, fifo] });
+  feeder.output.resume();
+  feeder.errors.resume();
+  void shell.exited.then(feeder.close);
+  // Input that was cut short must not pass for input that ended.
+  void feeder.exited.then((code) => code === null && shell.close());
+  return { ...shell, input: feeder.input };
 }

@@ -6,7 +6,10 @@ const CGROUP_V2 = 'cpu.stat memory.current memory.stat';
 const CGROUP_V1 = 'cpuacct/cpuacct.usage memory/memory.usage_in_bytes memory/memory.stat';
 
 /** Prints each line of the files that exist, after the file's name and a colon. */
-export const READ_USAGE: Command = { argv: ['sh', '-c', `cd /sys/fs/cgroup && grep -s '' ${CGROUP_V2} ${CGROUP_V1}`] };
+export const READ_USAGE: Command = {
+  argv: ['sh', '-c', `cd /sys/fs/cgroup && grep -s '' ${CGROUP_V2} ${CGROUP_V1}`],
+  hasNoInput: true,
+};
 
 export function parseUsage(lines: string): Usage {
   const numberAfter = (label: string) => Number(new RegExp(`(?:${label})(\\d+)$`, 'm').exec(lines)?.[1]);
