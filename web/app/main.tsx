@@ -1,11 +1,30 @@
 // Starts the page.
+import '@xterm/xterm/css/xterm.css';
 import './ui/theme.css';
 import './ui/ui.css';
+import './ui/overlays.css';
 import { render } from 'preact';
-import { Api } from '../client/api.ts';
-import type { Me } from '../client/protocol.ts';
+import { followTheme } from './preferences.ts';
+import { SignIn, Unreachable } from './session/SignIn.tsx';
+import { session, startSession } from './session/session.ts';
+import { Shell } from './shell/Shell.tsx';
+import { Notices } from './ui/notices.tsx';
+import { followViewport } from './viewport.ts';
 
-const token = new URLSearchParams(location.hash.slice(1)).get('key') ?? undefined;
-history.replaceState(null, '', location.pathname);
-const me = await new Api({ url: new URL('.', location.href).href, token }).request<Me>('POST', 'api/session');
-render(<main>Signed in as {me.name}</main>, document.getElementById('app') as HTMLElement);
+function Page() {
+  const now = session.value;
+  if (now.name === 'signedIn') return <Shell api={now.api} me={now.me} />;
+  if (now.name === 'signedOut') return <SignIn message={now.message} />;
+  return now.name === 'unreachable' ? <Unreachable message={now.message} /> : null;
+}
+
+followTheme();
+followViewport();
+startSession();
+render(
+  <>
+    <Page />
+    <Notices />
+  </>,
+  document.getElementById('app') as HTMLElement,
+);

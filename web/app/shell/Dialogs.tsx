@@ -1,0 +1,104 @@
+// The dialog that is open, if any.
+import './dialogs.css';
+import type { Terminal } from '@xterm/xterm';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { isApple } from '../../client/platform.ts';
+import { MAX_NAME_CHARS } from '../../client/protocol.ts';
+import type { Host } from '../host.ts';
+import type { Tab } from '../terminal/tab.ts';
+import { Button } from '../ui/Button.tsx';
+import { Dialog } from '../ui/Dialog.tsx';
+import { notifyError } from '../ui/notices.tsx';
+import { COMMANDS, dialog, keysOf, showDialog } from './commands.ts';
+import { AccountDialog, AdminPage, ShareDialog } from './parts.tsx';
+import type { Workspace } from './workspace.ts';
+
+const onClose = showDialog();
+
+export function Dialogs({ workspace, host }: { workspace: Workspace; host: Host }) {
+  const [name, tab] = [dialog.value, workspace.active.value];
+  if (name === 'account') return <AccountDialog host={host} onClose={onClose} />;
+  if (name === 'admin') return <AdminPage host={host} onClose={onClose} />;
+  if (name === 'shortcuts') return <Shortcuts />;
+  if (name === 'text' && tab) return <SelectText tab={tab} />;
+  if (name === 'rename' && tab) return <Rename workspace={workspace} tab={tab} />;
+  return name === 'share' && tab?.id ? <ShareDialog host={host} terminalId={tab.id} onClose={onClose} /> : null;
+}
+
+function Rename({ workspace, tab }: { workspace: Workspace; tab: Tab }) {
+  const field = useRef<HTMLInputElement>(null);
+  useLayoutEffect(() => field.current?.select(), []);
+  const submit = (event: Event) => {
+    event.preventDefault();
+    workspace.rename(tab, field.current?.value.trim() || null).then(onClose, notifyError);
+  };
+  const save = (
+    <Button variant="primary" type="submit" form="rename">
+      Save
+    </Button>
+  );
+  return (
+    <Dialog title="Rename this terminal" onClose={onClose} actions={save}>
+      <form id="rename" class="rename" onSubmit={submit}>
+        <input
+          ref={field}
+          aria-label="Name"
+          defaultValue={tab.name.peek() ?? ''}
+          maxLength={MAX_NAME_CHARS}
+          autofocus
+        />
+        <span class="muted">With no name, the tab shows the program's title.</span>
+      </form>
+    </Dialog>
+  );
+}
+
+function textOf({ buffer: { active } }: Terminal): string {
+  let text = '';
+  for (let y = 0; y < active.length; y++) {
+    const continues = active.getLine(y + 1)?.isWrapped;
+    text += `${active.getLine(y)?.translateToString(true)}${continues ? '' : '\n'}`;
+  }
+  return text.trimEnd();
+}
+
+/** A terminal cannot be selected with a finger or the keyboard, but a text box can. */
+function SelectText({ tab }: { tab: Tab }) {
+  const [text] = useState(() => textOf(tab.view.xterm));
+  const box = useRef<HTMLTextAreaElement>(null);
+  useLayoutEffect(() => box.current?.scrollTo(0, box.current.scrollHeight), []);
+  return (
+    <Dialog title="Select text" onClose={onClose} wide>
+      <textarea ref={box} class="terminal-text" aria-label="The terminal's text" readOnly value={text} />
+    </Dialog>
+  );
+}
+
+function Shortcuts() {
+  const clipboard = isApple ? 'Cmd' : 'Ctrl+Shift';
+  const rows = [
+    ...Object.values(COMMANDS).map((command) => [command.label, keysOf(command)]),
+    ['Copy', `${clipboard}+C`],
+    ['Paste', `${clipboard}+V`],
+    ['New line in Claude Code', 'Shift+Enter'],
+    ['Scroll back', 'Shift+PageUp'],
+    ['Open a link', `${isApple ? 'Cmd' : 'Ctrl'}+click`],
+    ['Select while a program has the mouse', `${isApple ? 'Option' : 'Shift'}+drag`],
+  ];
+  return (
+    <Dialog title="Keyboard shortcuts" onClose={onClose}>
+      <dl class="shortcuts">
+        {rows.map(([label, keys]) => (
+          <div key={label}>
+            <dt>{label}</dt>
+            <dd>
+              {keys?.split('+').map((key) => (
+                <kbd key={key}>{key}</kbd>
+              ))}
+            </dd>
+          </div>
+        ))}
+      </dl>
+    </Dialog>
+  );
+}

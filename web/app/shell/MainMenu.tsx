@@ -1,0 +1,131 @@
+// The menu at the end of the top bar.
+import { FONT_SIZES, fontSize, screenReader, themeChoice } from '../preferences.ts';
+import { signOut } from '../session/session.ts';
+import { Button } from '../ui/Button.tsx';
+import { confirm } from '../ui/confirm.tsx';
+import { Menu, MenuItem } from '../ui/Menu.tsx';
+import { notifyError } from '../ui/notices.tsx';
+import { COMMANDS, keysOf, showDialog } from './commands.ts';
+import type { Workspace } from './workspace.ts';
+
+const THEME_NAMES = [
+  ['system', 'Auto'],
+  ['light', 'Light'],
+  ['dark', 'Dark'],
+] as const;
+
+export function MainMenu({ workspace }: { workspace: Workspace }) {
+  const { me } = workspace;
+  const tab = workspace.active.value;
+  const isGuest = !!me.share;
+  // Read for its changes: a tab has an id once it has connected.
+  const isOwn = tab?.state.value && tab.id && !isGuest;
+  const stopSandbox = async () => {
+    const text = 'Every terminal and chat in it ends. Your files are kept, and the next terminal starts it again.';
+    if (await confirm({ title: 'Stop your sandbox?', text, action: 'Stop sandbox' })) {
+      await workspace.askSandbox('stop').catch(notifyError);
+    }
+  };
+
+  return (
+    <Menu id="main-menu" icon="more" label="Menu">
+      {tab && (
+        <>
+          <MenuItem icon="search" keys={keysOf(COMMANDS.find)} onSelect={() => COMMANDS.find.run(workspace)}>
+            Find
+          </MenuItem>
+          <MenuItem icon="copy" onSelect={showDialog('text')}>
+            Select text
+          </MenuItem>
+          {isOwn && (
+            <>
+              <MenuItem icon="edit" onSelect={showDialog('rename')}>
+                Rename
+              </MenuItem>
+              <MenuItem icon="link" onSelect={showDialog('share')}>
+                Share this terminal
+              </MenuItem>
+            </>
+          )}
+          {!isGuest && (
+            <MenuItem icon="close" keys={keysOf(COMMANDS.close)} onSelect={() => workspace.close(tab)}>
+              Close terminal
+            </MenuItem>
+          )}
+          <hr />
+        </>
+      )}
+      <Appearance />
+      <MenuItem icon="keyboard" onSelect={showDialog('shortcuts')}>
+        Keyboard shortcuts
+      </MenuItem>
+      <hr />
+      {!isGuest && (
+        <MenuItem icon="user" onSelect={showDialog('account')}>
+          Account
+        </MenuItem>
+      )}
+      {me.role === 'admin' && (
+        <MenuItem icon="shield" onSelect={showDialog('admin')}>
+          Admin
+        </MenuItem>
+      )}
+      {me.sandbox?.isolated && workspace.sandbox.value?.state === 'running' && (
+        <MenuItem icon="stop" onSelect={stopSandbox}>
+          Stop sandbox
+        </MenuItem>
+      )}
+      <MenuItem icon="signOut" onSelect={() => signOut().catch(notifyError)}>
+        {isGuest ? 'Leave' : 'Sign out'}
+      </MenuItem>
+    </Menu>
+  );
+}
+
+/** These leave the menu open, so that the change can be seen and tuned. */
+function Appearance() {
+  const resize = (step: number) => () => {
+    fontSize.value = Math.min(Math.max(fontSize.value + step, FONT_SIZES.min), FONT_SIZES.max);
+  };
+  const item = { variant: 'quiet', tabIndex: -1 } as const;
+  return (
+    <>
+      <fieldset class="menu-row" aria-label="Theme">
+        <span>Theme</span>
+        {THEME_NAMES.map(([choice, name]) => (
+          <Button
+            {...item}
+            key={choice}
+            role="menuitemradio"
+            aria-checked={themeChoice.value === choice}
+            onClick={() => {
+              themeChoice.value = choice;
+            }}
+          >
+            {name}
+          </Button>
+        ))}
+      </fieldset>
+      <fieldset class="menu-row" aria-label="Text size">
+        <span>Text size</span>
+        <Button {...item} role="menuitem" icon="minus" label="Smaller text" onClick={resize(-1)} />
+        <span>{fontSize.value}</span>
+        <Button {...item} role="menuitem" icon="plus" label="Larger text" onClick={resize(1)} />
+      </fieldset>
+      <fieldset class="menu-row" aria-label="Screen reader">
+        <span>Screen reader</span>
+        <Button
+          {...item}
+          role="menuitemcheckbox"
+          aria-label="Screen reader mode"
+          aria-checked={screenReader.value}
+          onClick={() => {
+            screenReader.value = !screenReader.value;
+          }}
+        >
+          {screenReader.value ? 'On' : 'Off'}
+        </Button>
+      </fieldset>
+    </>
+  );
+}

@@ -1,0 +1,95 @@
+// The state of the connection and of the sandbox, and who else sees the terminal.
+import './status-bar.css';
+import type { SandboxInfo, TerminalInfo } from '../../client/protocol.ts';
+import { Button } from '../ui/Button.tsx';
+import { Icon } from '../ui/Icon.tsx';
+import { notifyError } from '../ui/notices.tsx';
+import { showDialog } from './commands.ts';
+import type { Workspace } from './workspace.ts';
+
+const CONNECTION = {
+  connecting: 'Connecting',
+  starting: 'Starting',
+  connected: 'Connected',
+  reconnecting: 'Reconnecting',
+  exited: 'Ended',
+  failed: 'Not connected',
+};
+
+function describeSandbox({ state, cause }: SandboxInfo): string {
+  if (cause?.code === 'OUT_OF_MEMORY') return 'Sandbox ran out of memory';
+  return cause?.code === 'SANDBOX_IDLE' ? 'Sandbox stopped for idleness' : `Sandbox ${state}`;
+}
+
+function Watchers({ viewers }: { viewers: TerminalInfo['viewers'] }) {
+  const guests = viewers.filter(({ guest }) => guest);
+  const otherWindows = viewers.length - guests.length - 1;
+  const who = guests.map(({ name, address, readOnly }) => `${name} (${address}${readOnly ? '' : ', can type'})`);
+  return (
+    <>
+      {guests.length > 0 && (
+        <button type="button" class="status-item watchers" title={who.join('\n')} onClick={showDialog('share')}>
+          <Icon name="eye" size={14} />
+          <span>
+            {guests.length} watching: {[...new Set(guests.map(({ name }) => name))].join(', ')}
+          </span>
+        </button>
+      )}
+      {otherWindows > 0 && (
+        <span class="status-item wide-only">
+          Open in {otherWindows} other {otherWindows > 1 ? 'windows' : 'window'}
+        </span>
+      )}
+    </>
+  );
+}
+
+export function StatusBar({ workspace }: { workspace: Workspace }) {
+  const { me } = workspace;
+  const tab = workspace.active.value;
+  const state = tab?.state.value.name;
+  // Out of touch, the last answer says nothing.
+  const sandbox = state === 'reconnecting' ? undefined : workspace.sandbox.value;
+  return (
+    <footer class="status-bar">
+      {state && <span class={`status-item connection ${state}`}>{CONNECTION[state]}</span>}
+      {me.sandbox?.isolated && sandbox && (
+        <span class="status-item" title={sandbox.cause?.message ?? sandbox.progress}>
+          {describeSandbox(sandbox)}
+        </span>
+      )}
+      {me.sandbox?.isolated === false && (
+        <span class="status-item unisolated">
+          <Icon name="alert" size={13} />
+          <span>Not isolated: programs run directly on the server's machine</span>
+        </span>
+      )}
+      {me.share && <span class="status-item">Shared with you: {me.share.writable ? 'you can type' : 'view only'}</span>}
+      {tab && state === 'connected' && <Watchers viewers={tab.viewers.value} />}
+      <span class="spacer" />
+      {tab && <span class="status-item wide-only">{tab.size}</span>}
+      {!me.share && <bdi class="status-item wide-only">{me.name}</bdi>}
+    </footer>
+  );
+}
+
+export function IdleWarning({ workspace }: { workspace: Workspace }) {
+  const { stopsSoon, stopsInMs = 0 } = workspace.sandbox.value ?? {};
+  if (!stopsSoon) return null;
+  const minutes = Math.ceil(stopsInMs / 60_000);
+  const stay = () => {
+    workspace.askSandbox('keepalive').catch(notifyError);
+    workspace.focusRequests.value++;
+  };
+  return (
+    <div class="idle-warning" role="alert">
+      <span>
+        Your sandbox is idle, and stops {minutes > 1 ? `in ${minutes} minutes` : 'within a minute'}.{' '}
+        <span class="muted">Files are kept; running programs end.</span>
+      </span>
+      <Button variant="primary" onClick={stay}>
+        Keep it running
+      </Button>
+    </div>
+  );
+}

@@ -1,0 +1,82 @@
+// What the shortcuts, the menu and the top bar can do.
+import { signal } from '@preact/signals';
+import { isApple } from '../../client/platform.ts';
+import { isNarrow, layout } from '../preferences.ts';
+import type { Workspace } from './workspace.ts';
+
+export type DialogName = 'rename' | 'text' | 'shortcuts' | 'share' | 'account' | 'admin';
+export const dialog = signal<DialogName | undefined>(undefined);
+export const showDialog = (name?: DialogName) => () => {
+  dialog.value = name;
+};
+
+/** On a narrow screen the chat and the files each cover the terminal. */
+export function uncoverTerminal(): void {
+  if (isNarrow.value) layout.isChatOpen.value = layout.isFilesOpen.value = false;
+}
+
+export function togglePanel(workspace: Workspace, panel: 'isChatOpen' | 'isFilesOpen'): void {
+  const willOpen = !layout[panel].value;
+  uncoverTerminal();
+  layout[panel].value = willOpen;
+  if (!willOpen) workspace.focusRequests.value++;
+}
+
+function find({ active: { value: tab } }: Workspace): void {
+  if (!tab) return;
+  uncoverTerminal();
+  tab.isSearching.value = true;
+  document.querySelector<HTMLInputElement>(`#${tab.key}-panel search input`)?.select();
+}
+
+interface Command {
+  label: string;
+  /** Pressed with Ctrl+Shift, for which a terminal has no code of its own, so that no program misses a key. */
+  key: string;
+  /** Punctuation goes by its place on the keyboard, since Shift changes it. */
+  code?: string;
+  forGuests?: boolean;
+  run(workspace: Workspace): unknown;
+}
+
+export const COMMANDS = {
+  open: { label: 'New terminal', key: 'Enter', run: (workspace) => workspace.open() },
+  close: { label: 'Close terminal', key: 'X', run: (w) => w.active.value && w.close(w.active.value) },
+  previous: { label: 'Previous tab', key: '[', code: 'BracketLeft', run: (w) => w.select(w.neighbour(-1)) },
+  next: { label: 'Next tab', key: ']', code: 'BracketRight', run: (w) => w.select(w.neighbour(1)) },
+  find: { label: 'Find', key: 'F', forGuests: true, run: find },
+  chat: { label: 'Chat', key: 'L', run: (workspace) => togglePanel(workspace, 'isChatOpen') },
+  files: { label: 'Files', key: 'O', run: (workspace) => togglePanel(workspace, 'isFilesOpen') },
+  menu: {
+    label: 'Menu, and the way out of the terminal',
+    key: '.',
+    code: 'Period',
+    forGuests: true,
+    run: () => document.getElementById('main-menu')?.click(),
+  },
+} satisfies Record<string, Command>;
+
+export const keysOf = ({ key }: Command): string => `Ctrl+Shift+${key}`;
+
+function commandFor({ ctrlKey, shiftKey, altKey, metaKey, key = '', code }: KeyboardEvent): Command | undefined {
+  if (isApple && metaKey && !shiftKey && key === 'f' && document.activeElement?.closest('.xterm')) return COMMANDS.find;
+  // On some layouts these are where the shortcuts are, and with Ctrl they are control characters.
+  if (!ctrlKey || !shiftKey || altKey || metaKey || '@^_'.includes(key)) return undefined;
+  const name = /^[^ -~]$/.test(key) ? code.replace('Key', '') : key;
+  const commands: Command[] = Object.values(COMMANDS);
+  return (
+    commands.find((command) => command.key.toLowerCase() === name.toLowerCase()) ??
+    commands.find((command) => command.code === code && !/^[a-z]$/i.test(key))
+  );
+}
+
+export function listenForShortcuts(workspace: Workspace, signal: AbortSignal): void {
+  const onKeyDown = (event: KeyboardEvent) => {
+    const command = commandFor(event);
+    if (!command || (workspace.me.share && !command.forGuests) || document.querySelector('dialog[open]')) return;
+    event.preventDefault();
+    event.stopPropagation();
+    if (!event.repeat) command.run(workspace);
+  };
+  addEventListener('keydown', onKeyDown, { capture: true, signal });
+}

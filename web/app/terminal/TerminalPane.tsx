@@ -1,0 +1,105 @@
+// A tab's terminal, with what is said about its state. Hidden panes stay connected.
+import './terminal.css';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import type { Host } from '../host.ts';
+import { SearchBar } from '../shell/parts.tsx';
+import { Button } from '../ui/Button.tsx';
+import { notifyError } from '../ui/notices.tsx';
+import { pastedFiles, sendFiles, withOwnName } from './drop.ts';
+import type { Tab } from './tab.ts';
+
+interface PaneProps {
+  host: Host;
+  tab: Tab;
+  isActive: boolean;
+  onClose(): void;
+}
+
+export function TerminalPane({ host, tab, isActive, onClose }: PaneProps) {
+  const slot = useRef<HTMLDivElement>(null);
+  const [isDropping, setDropping] = useState(false);
+  useLayoutEffect(() => slot.current?.append(tab.element), [tab]);
+  useLayoutEffect(() => tab.setShown(isActive), [tab, isActive]);
+
+  const send = (files: File[]) => files.length > 0 && sendFiles(host, tab, files).catch(notifyError);
+  const onDragOver = (event: DragEvent) => {
+    if (!event.dataTransfer?.types.includes('Files')) return;
+    event.preventDefault();
+    setDropping(true);
+  };
+  const onDrop = (event: DragEvent) => {
+    event.preventDefault();
+    setDropping(false);
+    const items = [...(event.dataTransfer?.items ?? [])];
+    if (items.some((item) => item.webkitGetAsEntry()?.isDirectory)) {
+      return host.notify('A folder cannot be dropped here. Drop its files, or an archive of it.');
+    }
+    send([...(event.dataTransfer?.files ?? [])]);
+  };
+  const onPaste = async (event: ClipboardEvent) => {
+    if (!event.clipboardData) return;
+    // A copied file comes with its name as text, which is not wanted too.
+    if (event.clipboardData.files.length > 0) {
+      event.preventDefault();
+      event.stopPropagation();
+    }
+    send((await pastedFiles(event.clipboardData)).map(withOwnName));
+  };
+
+  return (
+    <div
+      class="terminal-pane"
+      role="tabpanel"
+      id={`${tab.key}-panel`}
+      aria-labelledby={tab.key}
+      hidden={!isActive}
+      onDragOver={onDragOver}
+      onDragLeave={() => setDropping(false)}
+      onDrop={onDrop}
+    >
+      <div class="terminal-slot" ref={slot} onPasteCapture={onPaste} />
+      <Waiting tab={tab} />
+      <Ended tab={tab} isGuest={!!host.me.share} onClose={onClose} />
+      {tab.isSearching.value && <SearchBar tab={tab} />}
+      {isDropping && <div class="drop-hint">Drop to upload, and type the path</div>}
+    </div>
+  );
+}
+
+function Waiting({ tab }: { tab: Tab }) {
+  const state = tab.state.value;
+  if (state.name !== 'connecting' && state.name !== 'starting' && state.name !== 'reconnecting') return null;
+  return (
+    <div class={`terminal-waiting ${state.name}`} role="status">
+      <span class="spinner" />
+      {state.name === 'connecting' && <span>Connecting…</span>}
+      {state.name === 'starting' && <span>{state.message}</span>}
+      {state.name === 'reconnecting' && (
+        <>
+          <span>
+            <b>Reconnecting…</b> {state.message} <span class="muted">What you type is kept.</span>
+          </span>
+          <Button onMouseDown={(event) => event.preventDefault()} onClick={() => tab.view.connection.connect()}>
+            Try now
+          </Button>
+        </>
+      )}
+    </div>
+  );
+}
+
+function Ended({ tab, isGuest, onClose }: { tab: Tab; isGuest: boolean; onClose(): void }) {
+  const state = tab.state.value;
+  if (state.name !== 'exited' && state.name !== 'failed') return null;
+  const isFault = state.name === 'failed' || state.reason === 'OUT_OF_MEMORY' || (!state.reason && state.code !== 0);
+  return (
+    <div class={isFault ? 'terminal-ended fault' : 'terminal-ended'} role="alert">
+      <span>{state.message ?? `The program exited with code ${state.code}.`}</span>
+      <Button variant="primary" onClick={() => tab.startAgain()}>
+        {state.name === 'exited' && !isGuest ? 'Start again' : 'Try again'}
+        <span aria-hidden="true">↵</span>
+      </Button>
+      {!isGuest && <Button onClick={onClose}>Close tab</Button>}
+    </div>
+  );
+}

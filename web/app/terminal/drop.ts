@@ -1,0 +1,37 @@
+// Files dropped or pasted on a terminal: they are uploaded, and their paths are typed.
+import type { Host } from '../host.ts';
+import { loadUpload } from '../shell/parts.tsx';
+import type { Tab } from './tab.ts';
+
+/** One word for a POSIX shell. A control character is never typed, since a line editor would act on it. */
+export function quotePath(path: string): string {
+  const escaped = (char: string) =>
+    [...new TextEncoder().encode(char)].map((byte) => `\\${byte.toString(8).padStart(3, '0')}`).join('');
+  if (/\p{Cc}/u.test(path)) return `$'${path.replace(/[\p{Cc}\\']/gu, escaped)}'`;
+  return `'${path.replaceAll("'", "'\\''")}'`;
+}
+
+export async function sendFiles(host: Host, tab: Tab, files: File[]): Promise<void> {
+  if (!host.me.files?.upload) {
+    return host.notify(host.me.share ? 'A share link does not allow uploads.' : 'Uploads are off on this server.');
+  }
+  const { uploadFiles } = await loadUpload();
+  const paths = await uploadFiles(host, files);
+  if (paths.length === 0) return;
+  tab.view.paste(`${paths.map(quotePath).join(' ')} `);
+  tab.focus();
+}
+
+/** Ctrl+Shift+V pastes as plain text, which hides a screenshot from the paste event. */
+export async function pastedFiles({ files, types }: DataTransfer): Promise<File[]> {
+  if (files.length > 0 || types.includes('text/plain')) return [...files];
+  const items = (await navigator.clipboard?.read().catch(() => undefined)) ?? [];
+  const image = await items.find((item) => item.types.includes('image/png'))?.getType('image/png');
+  return image ? [new File([image], 'image.png', { type: image.type })] : [];
+}
+
+/** Every pasted screenshot is called image.png. */
+export function withOwnName(file: File): File {
+  if (file.name !== 'image.png') return file;
+  return new File([file], `pasted-${new Date().toISOString().replace(/\D/g, '')}.png`, { type: file.type });
+}

@@ -1,0 +1,150 @@
+// One tab: a terminal's view, and what the tab strip and the status bar say of it.
+import { computed, effect, signal } from '@preact/signals';
+import type { Api } from '../../client/api.ts';
+import type { Me, TerminalInfo } from '../../client/protocol.ts';
+import type { TerminalState } from '../../client/terminal-connection.ts';
+import { TerminalView } from '../../client/terminal-view.ts';
+import { theme } from '../preferences.ts';
+import { copyOnGesture } from '../ui/copy.ts';
+import { notify, notifyError } from '../ui/notices.tsx';
+import { accelerate, chosenOptions, decelerate, fixedOptions, THEMES } from './appearance.ts';
+import { applyLatches } from './latch.ts';
+import { handleLinks } from './links.ts';
+
+/** A program redraws when it loses the focus, and that is no news. */
+const SETTLE_MS = 400;
+const MAX_TITLE_CHARS = 200;
+
+export function profileLabel(profile: string): string {
+  if (profile === '@claude-login') return 'Claude sign-in';
+  return profile.startsWith('@chat:') ? 'Claude chat' : profile;
+}
+
+interface TabContext {
+  api: Api;
+  me: Me;
+  onState(tab: Tab, state: TerminalState): void;
+}
+
+let nextKey = 0;
+
+export class Tab {
+  readonly key = `tab-${nextKey++}`;
+  /** xterm.js lives in here, whether or not it is on show. */
+  readonly element = Object.assign(document.createElement('div'), { className: 'terminal-frame' });
+  readonly view: TerminalView;
+  readonly state = signal<TerminalState>({ name: 'connecting' });
+  readonly name = signal<string | null>(null);
+  readonly title = signal('');
+  readonly mark = signal<'output' | 'bell' | undefined>(undefined);
+  readonly viewers = signal<TerminalInfo['viewers']>([]);
+  readonly size = signal('');
+  readonly isSearching = signal(false);
+  readonly label = computed(() => this.name.value ?? (this.title.value || profileLabel(this.profile)));
+  private hiddenSince = 0;
+  private isShown = false;
+  private readonly stopStyling: () => void;
+
+  constructor(
+    private readonly context: TabContext,
+    readonly profile: string,
+    terminalId?: string,
+  ) {
+    this.view = new TerminalView(this.element, {
+      api: context.api,
+      profile,
+      terminalId,
+      xterm: { ...fixedOptions(), ...chosenOptions(), scrollback: context.me.scrollback },
+      mapInput: applyLatches,
+      onState: (state) => this.enter(state),
+      onOutput: () => this.noteOutput(),
+      onCopy: copyForProgram,
+      onInputLost: (text, why) =>
+        notify(`Some of what you typed was not sent. ${why}`, { label: 'Copy it', run: () => copyOnGesture(text) }),
+    });
+    const { xterm, connection } = this.view;
+    handleLinks(xterm);
+    xterm.onTitleChange((title) => {
+      this.title.value = title.trim().slice(0, MAX_TITLE_CHARS);
+    });
+    xterm.onResize(({ cols, rows }) => {
+      this.size.value = `${cols}×${rows}`;
+    });
+    xterm.onBell(() => {
+      if (!this.isShown || document.hidden) this.mark.value = 'bell';
+    });
+    xterm.onData((data) => data === '\r' && connection.hasEnded && this.startAgain());
+    xterm.textarea?.addEventListener('focus', () => this.takeSize());
+    this.stopStyling = effect(() => {
+      const { foreground, background } = THEMES[theme.value];
+      xterm.options = chosenOptions();
+      connection.setColors({ foreground, background });
+      this.view.fit();
+    });
+  }
+
+  get id(): string | undefined {
+    return this.view.connection.terminalId;
+  }
+
+  setShown(isShown: boolean): void {
+    if (this.isShown && !isShown) this.hiddenSince = Date.now();
+    this.isShown = isShown;
+    if (!isShown) return;
+    this.mark.value = undefined;
+    accelerate(this.view);
+    this.view.fit();
+  }
+
+  focus(): void {
+    this.view.xterm.focus();
+  }
+
+  /** Takes what the server's list says. */
+  update({ name, viewers, state }: TerminalInfo): void {
+    this.name.value = name;
+    this.viewers.value = viewers;
+    // It was started again from another window.
+    if (state === 'running' && this.state.value.name === 'exited') this.view.connection.connect();
+  }
+
+  /** A guest cannot start it, but can look whether its owner has. */
+  startAgain(): void {
+    const { connection } = this.view;
+    if (connection.state.name === 'exited' && !this.context.me.share) connection.restart().catch(notifyError);
+    else connection.connect();
+    this.focus();
+  }
+
+  dispose(): void {
+    this.stopStyling();
+    decelerate(this.view);
+    this.view.dispose();
+  }
+
+  private enter(state: TerminalState): void {
+    this.state.value = state;
+    if (state.name === 'connected') queueMicrotask(() => this.takeSize());
+    if (state.name === 'exited') this.title.value = '';
+    this.context.onState(this, state);
+  }
+
+  /** Turning to a terminal that is open on two devices fits it to this one. A guest has to type for that. */
+  private takeSize(): void {
+    const isInUse = document.activeElement === this.view.xterm.textarea;
+    if (isInUse && !this.context.me.share) this.view.connection.takeSize();
+  }
+
+  private noteOutput(): void {
+    if (!this.isShown && Date.now() - this.hiddenSince > SETTLE_MS) this.mark.value ??= 'output';
+  }
+}
+
+/** Safari allows no copy without a gesture, and no browser does without TLS. */
+async function copyForProgram(text: string): Promise<void> {
+  try {
+    await navigator.clipboard.writeText(text);
+  } catch {
+    notify('A program wants to put text on your clipboard.', { label: 'Copy', run: () => copyOnGesture(text) });
+  }
+}

@@ -1,0 +1,52 @@
+// Short messages in a corner of the page.
+import { signal } from '@preact/signals';
+import { useLayoutEffect, useRef } from 'preact/hooks';
+import { Button } from './Button.tsx';
+
+interface Notice {
+  text: string;
+  /** A notice with an action stays until it is used or dismissed. */
+  action?: { label: string; run(): void };
+}
+
+const SHOWN_MS = 6000;
+const MAX_NOTICES = 4;
+const notices = signal<Notice[]>([]);
+
+function dismiss(notice: Notice): void {
+  notices.value = notices.value.filter((other) => other !== notice);
+}
+
+export function notify(text: string, action?: Notice['action']): void {
+  const notice = { text, action };
+  notices.value = [...notices.value.filter((other) => other.text !== text), notice].slice(-MAX_NOTICES);
+  if (!action) setTimeout(() => dismiss(notice), SHOWN_MS);
+}
+
+export const notifyError = (error: Error): void => notify(error.message);
+
+export function Notices() {
+  const list = useRef<HTMLDivElement>(null);
+  // Shown again each time, which puts it above a dialog that has opened since.
+  useLayoutEffect(() => {
+    list.current?.togglePopover(false);
+    list.current?.togglePopover(true);
+  });
+  return (
+    <div ref={list} class="notices" popover="manual" aria-live="polite">
+      {notices.value.map((notice) => {
+        const act = () => {
+          notice.action?.run();
+          dismiss(notice);
+        };
+        return (
+          <div class="notice" key={notice.text}>
+            <span>{notice.text}</span>
+            {notice.action && <Button onClick={act}>{notice.action.label}</Button>}
+            <Button icon="close" label="Dismiss" onClick={() => dismiss(notice)} />
+          </div>
+        );
+      })}
+    </div>
+  );
+}

@@ -1,0 +1,233 @@
+// The client's half of sandterm.v1, for any emulator: attaching, acknowledging, sizes, and input exactly once.
+import { ACK_EVERY_BYTES, ACK_EVERY_MS, CLOSE_UNAUTHORIZED } from '../../server/protocol/constants.ts';
+import type { Size, TerminalServerFrame } from '../../server/protocol/terminal.ts';
+import type { Api } from './api.ts';
+import { INPUT_FRAME_BYTES, InputLog, MAX_UNCONFIRMED_BYTES } from './input-log.ts';
+import { type Loss, TerminalLink } from './terminal-link.ts';
+
+export type TerminalState =
+  | { name: 'connecting' }
+  | { name: 'starting'; message: string }
+  | { name: 'connected'; terminalId: string; readOnly: boolean }
+  | { name: 'reconnecting'; message: string }
+  | { name: 'exited'; code: number; reason?: string; message?: string }
+  | { name: 'failed'; code: string; message: string };
+
+export interface ConnectionOptions {
+  api: Api;
+  /** The terminal to attach to. Without it, `profile` or the default profile is started. */
+  terminalId?: string;
+  profile?: string;
+  onState?(state: TerminalState): void;
+  /** Input that did not reach the program, or may not have, and will not be sent again. */
+  onInputLost?(text: string, why: string): void;
+}
+
+export interface Screen {
+  /** Calls `done` once the bytes are parsed. */
+  write(bytes: Uint8Array, done: () => void): void;
+  /** Takes effect after the writes before it. */
+  resize(size: Size): void;
+}
+
+/** Soon after typing, so that little is ever in doubt and a dead link shows while someone is there to see it. */
+const CONFIRM_INPUT_AFTER_MS = 300;
+const REFUSAL_CLOSE_CODES = [1000, 1008, 1009, 1011];
+/** Aborts a sequence that the last socket was cut in. */
+const CANCEL = Uint8Array.of(0x18);
+const encoder = new TextEncoder();
+
+export class TerminalConnection {
+  state: TerminalState = { name: 'connecting' };
+  terminalId?: string;
+  private readonly client = crypto.getRandomValues(new Uint32Array(4)).join('-');
+  private readonly input = new InputLog();
+  private readonly link: TerminalLink;
+  private size?: Size;
+  private colors?: { foreground: string; background: string };
+  private refusal?: { code: string; message: string };
+  private output = { parsed: 0, acked: 0, isAckDue: false };
+  private isConfirmDue = false;
+  private isClosed = false;
+  /** Input from before this socket attached, until the server has counted it. */
+  private isCatchingUp = false;
+
+  constructor(
+    private readonly screen: Screen,
+    private readonly options: ConnectionOptions,
+  ) {
+    this.terminalId = options.terminalId;
+    this.link = new TerminalLink({
+      address: () => {
+        const target = this.terminalId ? { terminal: this.terminalId } : { profile: options.profile };
+        return options.api.socketUrl('ws', { ...target, ...this.size, client: this.client });
+      },
+      onOpen: () => {
+        this.output = { parsed: 0, acked: 0, isAckDue: false };
+        this.refusal = undefined;
+        this.sendSize();
+      },
+      onMessage: (data) => (typeof data === 'string' ? this.apply(JSON.parse(data)) : this.write(data)),
+      onLost: (loss) => this.explain(loss),
+    });
+  }
+
+  get hasEnded(): boolean {
+    return this.state.name === 'exited' || this.state.name === 'failed';
+  }
+
+  /** Connects, or tries again at once. */
+  connect(): void {
+    if (this.isClosed) return;
+    if (this.state.name !== 'reconnecting') this.enter({ name: 'connecting' });
+    this.link.open();
+  }
+
+  /** For good. The terminal runs on at the server. */
+  close(): void {
+    this.isClosed = true;
+    this.link.close();
+  }
+
+  /** Runs an exited terminal's program again, below its last screen. */
+  async restart(): Promise<void> {
+    const before = this.state;
+    if (before.name !== 'exited') return;
+    this.enter({ name: 'starting', message: 'Starting…' });
+    try {
+      await this.options.api.request('POST', `api/terminals/${this.terminalId}/restart`);
+    } catch (error) {
+      this.end(before);
+      throw error;
+    }
+    if (!this.isClosed) this.link.open();
+  }
+
+  /** While there is no link, input is kept for the next one. */
+  type(data: string | Uint8Array): void {
+    if (this.hasEnded || (this.state.name === 'connected' && this.state.readOnly)) return;
+    const bytes = typeof data === 'string' ? encoder.encode(data) : data.slice();
+    if (this.input.add(bytes)) return this.flush();
+    const why = `It is more than the limit of ${MAX_UNCONFIRMED_BYTES / 2 ** 20} MiB.`;
+    this.options.onInputLost?.(new TextDecoder().decode(bytes), why);
+  }
+
+  /** The size that this viewer would like. The screen changes when the server says so. */
+  resize(size: Size): void {
+    if (size.cols === this.size?.cols && size.rows === this.size.rows) return;
+    this.size = size;
+    this.sendSize();
+  }
+
+  /** Makes this viewer's size the terminal's, as typing does. */
+  takeSize(): void {
+    if (this.canWrite) this.link.send({ type: 'input', data: '' });
+  }
+
+  /** What programs are told when they ask, as `#rrggbb`. */
+  setColors(colors: { foreground: string; background: string }): void {
+    this.colors = colors;
+    if (this.canWrite) this.link.send({ type: 'colors', ...colors });
+  }
+
+  private get canWrite(): boolean {
+    return this.state.name === 'connected' && !this.state.readOnly;
+  }
+
+  /** Also while the terminal starts, so that its program begins at the right size. */
+  private sendSize(): void {
+    const isStarting = !this.terminalId || this.state.name === 'starting';
+    if (this.size && (this.canWrite || isStarting)) this.link.send({ type: 'resize', ...this.size });
+  }
+
+  private enter(state: TerminalState): void {
+    this.state = state;
+    this.options.onState?.(state);
+  }
+
+  private end(state: TerminalState): void {
+    // What was typed into a live terminal just before its end is no loss: it is usually the cause.
+    const isLoss = this.state.name !== 'connected' || this.isCatchingUp;
+    const text = this.input.clear();
+    this.link.close();
+    this.enter(state);
+    if (text && isLoss) this.options.onInputLost?.(text, 'The terminal was not running.');
+  }
+
+  private apply(frame: TerminalServerFrame): void {
+    if (frame.type === 'attached') this.attach(frame);
+    else if (frame.type === 'size') this.screen.resize(frame);
+    else if (frame.type === 'status') this.enter({ name: 'starting', message: frame.message });
+    else if (frame.type === 'error') this.refusal = { code: frame.code, message: frame.message };
+    else if (frame.type === 'exit') {
+      this.end({ name: 'exited', code: frame.code, reason: frame.reason, message: frame.message });
+    } else if (frame.type === 'pong' && this.state.name === 'connected') {
+      this.input.confirm(frame.inputBytes);
+      this.isCatchingUp &&= !this.input.isEmpty;
+    }
+  }
+
+  private attach(frame: Extract<TerminalServerFrame, { type: 'attached' }>): void {
+    const { terminalId, readOnly } = frame;
+    const lost = this.input.resume(frame.inputBytes, frame.inputEpoch);
+    if (readOnly) this.input.clear();
+    this.terminalId = terminalId;
+    this.isCatchingUp = !this.input.isEmpty;
+    this.link.noteSuccess();
+    this.screen.write(CANCEL, () => {});
+    this.screen.resize(frame);
+    this.enter({ name: 'connected', terminalId, readOnly });
+    if (lost) this.options.onInputLost?.(lost, 'The server restarted, and may have missed it.');
+    if (!this.canWrite) return;
+    this.sendSize();
+    if (this.colors) this.setColors(this.colors);
+    this.flush();
+    if (this.isCatchingUp) this.link.ping();
+  }
+
+  private flush(): void {
+    if (!this.canWrite) return;
+    for (const frame of this.input.take()) {
+      this.link.send(frame);
+      // The answers show that a long paste is moving.
+      if (frame.length === INPUT_FRAME_BYTES) this.link.ping();
+    }
+    if (this.isConfirmDue || this.input.isEmpty) return;
+    this.isConfirmDue = true;
+    setTimeout(() => {
+      this.isConfirmDue = false;
+      this.link.ping();
+    }, CONFIRM_INPUT_AFTER_MS);
+  }
+
+  private write(data: ArrayBuffer): void {
+    const { output } = this;
+    const ack = () => {
+      if (output !== this.output || output.acked === output.parsed) return;
+      output.acked = output.parsed;
+      this.link.send({ type: 'ack', bytes: output.parsed });
+    };
+    this.screen.write(new Uint8Array(data), () => {
+      output.parsed += data.byteLength;
+      if (output.parsed - output.acked >= ACK_EVERY_BYTES) return ack();
+      if (output.isAckDue) return;
+      output.isAckDue = true;
+      setTimeout(() => {
+        output.isAckDue = false;
+        ack();
+      }, ACK_EVERY_MS);
+    });
+  }
+
+  private explain({ close, error }: Loss): void {
+    if (close?.code === CLOSE_UNAUTHORIZED) {
+      this.end({ name: 'failed', code: 'UNAUTHORIZED', message: close.reason });
+    } else if (error?.code === 'UNAUTHORIZED' || error?.code === 'FORBIDDEN') {
+      this.end({ name: 'failed', code: error.code, message: error.message });
+    } else if (this.refusal && close && REFUSAL_CLOSE_CODES.includes(close.code)) {
+      this.end({ name: 'failed', ...this.refusal });
+    } else {
+      this.enter({ name: 'reconnecting', message: close?.reason || error?.message || 'The connection was lost.' });
+    }
+  }
+}

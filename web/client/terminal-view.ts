@@ -1,0 +1,143 @@
+// An xterm.js in an element, joined to a terminal on the server.
+import { FitAddon } from '@xterm/addon-fit';
+import { Unicode11Addon } from '@xterm/addon-unicode11';
+import { type ITerminalOptions, Terminal } from '@xterm/xterm';
+import { MAX_COLS, MAX_ROWS } from '../../server/protocol/constants.ts';
+import { clampRepeats, coreOf, swallowQueries } from '../../server/protocol/terminal-guards.ts';
+import { followAndroidKeyboard } from './android-keyboard.ts';
+import { isAndroid } from './platform.ts';
+import { handleClipboard, paste } from './terminal-clipboard.ts';
+import { type ConnectionOptions, type Screen, TerminalConnection } from './terminal-connection.ts';
+import { handleKeys } from './terminal-keys.ts';
+import { scrollByTouch } from './touch-scroll.ts';
+
+export interface TerminalViewOptions extends ConnectionOptions {
+  /** Font, theme and the like. `scrollback` should be the server's, which `api/me` gives. */
+  xterm?: ITerminalOptions;
+  /** Changes what is typed before it is sent, as a latched Ctrl does. */
+  mapInput?(data: string): string;
+  /** The program printed something. Repaints do not count. */
+  onOutput?(): void;
+  /** The program wants this text on the clipboard. By default it is put there, if the browser allows. */
+  onCopy?(text: string): void;
+}
+
+const DEFAULT_SCROLLBACK = 2000;
+/** While a window is dragged, the program redraws at most this often. */
+const FIT_EVERY_MS = 50;
+
+/** The server sends a repaint as a frame that begins with a reset, after a frame that cancels any cut sequence. */
+const isRepaint = ([first, second]: Uint8Array) => first === 0x18 || (first === 0x1b && second === 0x63);
+
+export class TerminalView {
+  readonly xterm: Terminal;
+  readonly connection: TerminalConnection;
+  private readonly fitter = new FitAddon();
+  private readonly observer = new ResizeObserver(() => this.fitSoon());
+  private fitTimer?: ReturnType<typeof setTimeout>;
+  private isDisposed = false;
+
+  constructor(
+    private readonly element: HTMLElement,
+    options: TerminalViewOptions,
+  ) {
+    const { mapInput = (data) => data, onCopy = (text) => navigator.clipboard?.writeText(text).catch(() => {}) } =
+      options;
+    const xterm = openTerminal(element, options.xterm);
+    this.xterm = xterm;
+    xterm.loadAddon(this.fitter);
+    handleKeys(xterm);
+    handleClipboard(xterm, onCopy);
+    scrollByTouch(xterm, element);
+
+    const screen: Screen = {
+      write(bytes, done) {
+        xterm.write(bytes, done);
+        if (!isRepaint(bytes)) options.onOutput?.();
+      },
+      resize: ({ cols, rows }) => xterm.write('', () => xterm.resize(cols, rows)),
+    };
+    this.connection = new TerminalConnection(screen, {
+      ...options,
+      onState: (state) => {
+        if (state.name === 'connected') xterm.options.disableStdin = state.readOnly;
+        options.onState?.(state);
+      },
+    });
+    const noteSent = isAndroid ? followAndroidKeyboard(xterm) : undefined;
+    xterm.onData((data) => {
+      const mapped = mapInput(data);
+      noteSent?.(mapped);
+      this.connection.type(mapped);
+    });
+    xterm.onBinary((data) => this.connection.type(Uint8Array.from(data, (char) => char.charCodeAt(0))));
+    xterm.onResize(() => this.fitSoon());
+    this.observer.observe(element);
+    // After the caller has added its addons, since a renderer changes the size of a cell.
+    queueMicrotask(() => {
+      if (this.isDisposed) return;
+      this.fit();
+      this.connection.connect();
+    });
+  }
+
+  paste(text: string): void {
+    paste(this.xterm, text);
+  }
+
+  /** Asks for the size that fills the element. It happens by itself, except after a change of font or renderer. */
+  fit(): void {
+    const size = this.element.clientHeight > 0 ? this.fitter.proposeDimensions() : undefined;
+    if (!size?.cols || !size.rows) return;
+    this.connection.resize({ cols: Math.min(size.cols, MAX_COLS), rows: Math.min(size.rows, MAX_ROWS) });
+    this.revealCursor();
+  }
+
+  /** Leaves the terminal running on the server. */
+  dispose(): void {
+    this.isDisposed = true;
+    clearTimeout(this.fitTimer);
+    this.observer.disconnect();
+    this.connection.close();
+    this.xterm.dispose();
+  }
+
+  private fitSoon(): void {
+    this.fitTimer ??= setTimeout(() => {
+      this.fitTimer = undefined;
+      this.fit();
+    }, FIT_EVERY_MS);
+  }
+
+  /** For when the terminal is taller than the element: another viewer set its size, or it has exited. */
+  private revealCursor(): void {
+    const { element, xterm } = this;
+    const cursorBottom = (element.scrollHeight * (xterm.buffer.active.cursorY + 1)) / xterm.rows;
+    element.scrollTop = Math.ceil(cursorBottom - element.clientHeight);
+  }
+}
+
+/** One that parses exactly as the server's emulator does. */
+function openTerminal(element: HTMLElement, options?: ITerminalOptions): Terminal {
+  const xterm = new Terminal({ scrollback: DEFAULT_SCROLLBACK, logLevel: 'off', ...options, allowProposedApi: true });
+  xterm.loadAddon(new Unicode11Addon());
+  xterm.unicode.activeVersion = '11';
+  clampRepeats(xterm);
+  swallowQueries(xterm);
+  element.style.overflow = 'auto';
+  xterm.open(element);
+  batchColorChanges(xterm);
+  return xterm;
+}
+
+/** xterm.js restyles everything for each colour that a program sets, and one sequence can set hundreds. */
+function batchColorChanges(xterm: Terminal): void {
+  type Core = { _themeService: { _onChangeColors: { fire(colors: unknown): void } } };
+  const changes = coreOf<Core>(xterm)._themeService._onChangeColors;
+  const fire = changes.fire.bind(changes);
+  let frame = 0;
+  changes.fire = (colors) => {
+    cancelAnimationFrame(frame);
+    frame = requestAnimationFrame(() => fire(colors));
+  };
+}
