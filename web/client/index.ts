@@ -1,6 +1,7 @@
 // `sandterm/client`: terminals and chats for any page. docs/embedding.md describes it.
 export { SandtermError } from '../../server/protocol/errors.ts';
 export { Api, type ApiOptions } from './api.ts';
+export { Files, type UploadOptions } from './files.ts';
 export { mountTerminal } from './mount-terminal.ts';
 export type { TerminalState } from './terminal-connection.ts';
 export type { TerminalView, TerminalViewOptions } from './terminal-view.ts';

@@ -2,4 +2,6 @@
 export type * from '../../server/protocol/api.ts';
 export * from '../../server/protocol/constants.ts';
 export { SandtermError } from '../../server/protocol/errors.ts';
+export type { FileEntry, FolderListing, IfExists } from '../../server/protocol/files.ts';
 export type { Size } from '../../server/protocol/terminal.ts';
+export type { DailyUsage, UsageReport } from '../../server/protocol/usage.ts';

@@ -1,0 +1,28 @@
+// Asks what to do about uploads whose names are taken.
+import { Button } from '../ui/Button.tsx';
+import { Dialog } from '../ui/Dialog.tsx';
+import { visibleName } from './format.ts';
+
+export type Resolution = 'replace' | 'rename' | 'skip' | 'cancel';
+
+export function ConflictDialog({ names, onAnswer }: { names: string[]; onAnswer(resolution: Resolution): void }) {
+  const actions = (
+    <>
+      <Button onClick={() => onAnswer('skip')}>Skip</Button>
+      <Button variant="danger" onClick={() => onAnswer('replace')}>
+        Replace
+      </Button>
+      <Button variant="primary" autofocus onClick={() => onAnswer('rename')}>
+        Keep both
+      </Button>
+    </>
+  );
+  const title = names.length === 1 ? 'This name is taken' : `${names.length} names are taken`;
+  return (
+    <Dialog title={title} onClose={() => onAnswer('cancel')} actions={actions}>
+      <p>
+        The folder already has <strong>{new Intl.ListFormat('en').format(names.map(visibleName))}</strong>.
+      </p>
+    </Dialog>
+  );
+}

@@ -1,0 +1,202 @@
+// The side panel that browses the workspace, with uploads and downloads.
+import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { Files } from '../../client/files.ts';
+import type { FolderListing } from '../../client/protocol.ts';
+import type { Host } from '../host.ts';
+import { Button } from '../ui/Button.tsx';
+import { ConflictDialog, type Resolution } from './ConflictDialog.tsx';
+import { FileList } from './FileList.tsx';
+import { childOf, visibleName } from './format.ts';
+import { uploadFiles } from './upload.ts';
+import './files.css';
+
+/** Lists one folder at a time. A folder that cannot be listed leaves the last one showing. */
+function useFolder(files: Files) {
+  const [shown, setShown] = useState<FolderListing & { focusOn?: string }>();
+  const [problem, setProblem] = useState('');
+  const [filter, setFilter] = useState('');
+  const [isLoading, setLoading] = useState(false);
+  const latest = useRef({ path: '.', cancel: new AbortController() });
+
+  async function open(path: string, focusOn?: string) {
+    const before = latest.current;
+    before.cancel.abort();
+    const cancel = new AbortController();
+    latest.current = { path, cancel };
+    setLoading(true);
+    try {
+      const listing = await files.list(path, cancel.signal);
+      setShown({ ...listing, focusOn });
+      setProblem('');
+      if (path !== before.path) setFilter('');
+    } catch (error) {
+      if (cancel.signal.aborted) return;
+      latest.current.path = before.path;
+      setProblem((error as Error).message);
+    }
+    setLoading(false);
+  }
+
+  useEffect(() => {
+    void open('.', '');
+    return () => latest.current.cancel.abort();
+  }, []);
+  return { shown, problem, setProblem, filter, setFilter, isLoading, open, refresh: () => open(latest.current.path) };
+}
+
+/** The folders from the workspace down to `path`. */
+function trailOf(workspace: string, path: string) {
+  const trail = [{ name: workspace.split('/').findLast(Boolean) ?? '/', path: workspace }];
+  for (const name of path.slice(workspace.length).split('/').filter(Boolean)) {
+    trail.push({ name, path: childOf(trail.at(-1)?.path ?? '', name) });
+  }
+  return trail;
+}
+
+export function FilesPanel({ host, onClose }: { host: Host; onClose(): void }) {
+  const files = useMemo(() => new Files(host.api), [host.api]);
+  const { shown, problem, setProblem, filter, setFilter, isLoading, open, refresh } = useFolder(files);
+  const [isDropping, setDropping] = useState(false);
+  const [conflict, setConflict] = useState<{ names: string[]; answer(resolution: Resolution): void }>();
+  const picker = useRef<HTMLInputElement>(null);
+  const panel = useRef<HTMLElement>(null);
+
+  const { upload: canUpload, download: canDownload } = host.me.files ?? {};
+  const workspace = host.me.sandbox?.workspace ?? '/';
+  const folder = shown?.path ?? workspace;
+  const trail = trailOf(workspace, folder);
+  const entries = shown?.entries.filter(({ name }) => name.toLowerCase().includes(filter.toLowerCase())) ?? [];
+  const report = (error: Error) => setProblem(error.message);
+
+  function goTo(path: string, focusOn = '') {
+    // The focused row is about to go, and an empty folder has no other.
+    panel.current?.focus();
+    void open(path, focusOn);
+  }
+
+  async function upload(chosen: File[]) {
+    // Afresh, since programs in the sandbox change the folder too.
+    const present = new Set((await files.list(folder)).entries.map(({ name }) => name));
+    const names = chosen.map(({ name }) => name).filter((name) => present.has(name));
+    const resolution = names.length
+      ? await new Promise<Resolution>((answer) => setConflict({ names, answer }))
+      : 'skip';
+    setConflict(undefined);
+    if (resolution === 'cancel') return;
+    const wanted = chosen.filter(({ name }) => resolution !== 'skip' || !present.has(name));
+    const ifExists = ({ name }: File) => (resolution !== 'skip' && present.has(name) ? resolution : 'refuse');
+    await uploadFiles(host, wanted, { folder, ifExists });
+    await refresh();
+  }
+
+  function onDrag(event: DragEvent) {
+    if (!event.dataTransfer?.types.includes('Files')) return;
+    event.preventDefault();
+    event.stopPropagation();
+    setDropping(event.type === 'dragover');
+    if (event.type === 'drop') upload([...event.dataTransfer.files]).catch(report);
+  }
+
+  function onPick({ currentTarget: input }: { currentTarget: HTMLInputElement }) {
+    upload([...(input.files ?? [])]).catch(report);
+    input.value = '';
+  }
+
+  function onKeyDown({ key, target }: KeyboardEvent) {
+    if (key === 'Escape' && !filter) onClose();
+    if (key === 'Backspace' && target === panel.current) goUp();
+  }
+
+  function goUp() {
+    const parent = trail.at(-2);
+    if (parent) goTo(parent.path, trail.at(-1)?.name);
+  }
+
+  function download(path: string) {
+    setProblem('');
+    files.download(path).catch(report);
+  }
+
+  async function copyPath(name: string) {
+    const path = childOf(folder, name);
+    // A page that is not served over HTTPS or loopback has no clipboard.
+    const isCopied = await navigator.clipboard?.writeText(path).then(
+      () => true,
+      () => false,
+    );
+    host.notify(isCopied ? 'Copied the path.' : `The browser does not allow copying. The path is ${path}`);
+  }
+
+  return (
+    <>
+      <section
+        ref={panel}
+        class={isDropping ? 'files dropping' : 'files'}
+        aria-label="Files"
+        aria-busy={isLoading}
+        tabIndex={-1}
+        onKeyDown={onKeyDown}
+        onDragOver={onDrag}
+        onDragLeave={onDrag}
+        onDrop={onDrag}
+      >
+        <div class="files-head">
+          <h2>Files</h2>
+          {isLoading && <span class="spinner" />}
+          {canUpload && <Button icon="upload" label="Upload files" onClick={() => picker.current?.click()} />}
+          {canDownload && <Button icon="download" label="Download this folder" onClick={() => download(folder)} />}
+          <Button icon="refresh" label="Refresh" onClick={refresh} />
+          <Button icon="close" label="Close files" onClick={onClose} />
+          <input ref={picker} type="file" multiple hidden onChange={onPick} />
+        </div>
+        <nav class="files-trail" aria-label="Folders above">
+          {trail.map(({ name, path }, index) => (
+            <button
+              key={path}
+              type="button"
+              aria-current={index === trail.length - 1 ? 'location' : undefined}
+              onClick={() => goTo(path, trail[index + 1]?.name)}
+            >
+              <bdi>{visibleName(name)}</bdi>
+            </button>
+          ))}
+        </nav>
+        <input
+          type="search"
+          class="files-filter"
+          aria-label="Filter by name"
+          placeholder="Filter by name"
+          value={filter}
+          onInput={({ currentTarget }) => setFilter(currentTarget.value)}
+        />
+        {problem && (
+          <p class="files-note error" role="alert">
+            {problem}
+          </p>
+        )}
+        {shown?.truncated && (
+          <p class="files-note muted">Only {shown.entries.length.toLocaleString()} of its entries are listed.</p>
+        )}
+        {shown && !entries.length && (
+          <p class="files-note muted">
+            {filter
+              ? 'No name matches.'
+              : `This folder is empty.${canUpload ? ' Drop files here to upload them.' : ''}`}
+          </p>
+        )}
+        {shown && (
+          <FileList
+            key={folder}
+            entries={entries}
+            focusOn={shown.focusOn}
+            onOpen={(name) => goTo(childOf(folder, name))}
+            onUp={goUp}
+            onCopyPath={copyPath}
+            onDownload={canDownload ? (name) => download(childOf(folder, name)) : undefined}
+          />
+        )}
+      </section>
+      {conflict && <ConflictDialog names={conflict.names} onAnswer={conflict.answer} />}
+    </>
+  );
+}

@@ -1,0 +1,34 @@
+// Asks for a user's name before their files are deleted, since that cannot be undone.
+import { useState } from 'preact/hooks';
+import type { UserInfo } from '../../client/protocol.ts';
+import { Button } from '../ui/Button.tsx';
+import { Dialog } from '../ui/Dialog.tsx';
+import { Form } from './parts.tsx';
+
+export function PurgeDialog({ user, onPurge, onClose }: { user: UserInfo; onPurge(): void; onClose(): void }) {
+  const [typed, setTyped] = useState('');
+  const matches = typed.trim().normalize() === user.name.trim().normalize();
+  return (
+    <Dialog title={`Purge ${user.name}?`} onClose={onClose}>
+      <p>
+        This deletes their sandbox's files, their terminals and their chats, and cannot be undone. A host folder mounted
+        as the workspace stays. {user.removedAt ? 'The user leaves this list.' : 'They can still sign in.'}
+      </p>
+      <Form onSubmit={() => matches && onPurge()}>
+        <label class="grow">
+          Type their name to confirm
+          <input
+            autofocus
+            autocomplete="off"
+            autocapitalize="off"
+            value={typed}
+            onInput={({ currentTarget }) => setTyped(currentTarget.value)}
+          />
+        </label>
+        <Button type="submit" variant="danger" disabled={!matches}>
+          Purge
+        </Button>
+      </Form>
+    </Dialog>
+  );
+}
