@@ -1,10 +1,12 @@
 // The gateway from inside a container, with the real Claude Code.
 import { execFileSync } from 'node:child_process';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { ChatClient } from '../support/chat-client.ts';
+import { hostAddress } from '../support/claude.ts';
 import { docker, SANDBOX_IMAGE, withDocker } from '../support/needs.ts';
 import { freePort, startServer, TestServer } from '../support/server.ts';
 import { PlainClient, V1Client } from '../support/terminal-clients.ts';
-import { API_KEY, bridgeAddress, everythingIn, message, startUpstream } from './support.ts';
+import { API_KEY, everythingIn, message, startUpstream } from './support.ts';
 
 const curl = (token = '$ANTHROPIC_AUTH_TOKEN') =>
   `curl -so /dev/null -w '%{http_code}' -H "x-api-key: ${token}" -d @- $ANTHROPIC_BASE_URL/v1/messages/count_tokens`;
@@ -50,18 +52,10 @@ withDocker('network: gateway', () => {
   test("Claude Code's own interface starts in a new home, and answers", async () => {
     const screen = new V1Client(ada, { cols: 120, rows: 40 });
     await screen.id();
-    screen.type("claude 'mock:say over the gateway'\r");
-    await screen.sees(/trust this folder/i);
-    await expect
-      .poll(
-        () => {
-          if (/❯.*No/.test(screen.text)) screen.type('\x1b[B');
-          else if (/❯.*Yes/.test(screen.text)) screen.type('\r');
-          return screen.text;
-        },
-        { interval: 500 },
-      )
-      .toMatch(/(?<!say )over the gateway/);
+    // Answers the question about trusting the folder, and leaves the wizard to the server.
+    const trust = 's|}|,"projects":{"/workspace":{"hasTrustDialogAccepted":true}}}|';
+    screen.type(`sed -i '${trust}' ~/.claude.json && claude 'mock:say over the gateway'\r`);
+    await screen.sees(/(?<!say )over the gateway/);
     screen.send({ type: 'kill' });
     await screen.frame('exit');
   });
@@ -70,7 +64,7 @@ withDocker('network: gateway', () => {
     const shell = new PlainClient(server);
     expect(await shell.run('cat /proc/net/route | wc -l')).toBe('1');
     expect(docker('inspect', '--format', '{{.HostConfig.NetworkMode}}', server.containerOf())).toBe('none');
-    for (const port of [server.port, upstream.port]) {
+    for (const port of [server.port, new URL(upstream.url).port]) {
       expect(await shell.run(`curl -s http://127.0.0.1:${port}/healthz; echo $?`)).toBe('7');
     }
     expect(await shell.run(ask())).toBe('200');
@@ -80,6 +74,17 @@ withDocker('network: gateway', () => {
     const big = `{ printf '{}'; head -c 8000000 /dev/zero | tr '\\0' ' '; } | ${curl()}`;
     expect(await new PlainClient(server).run(`for i in 1 2 3; do ${big} & done; wait`)).toBe('200200200');
     expect(upstream.requests.at(-1).headers['content-length']).toBe('8000002');
+  });
+
+  test('the relay drops connections past its limit, and runs on', async () => {
+    const script = `const all = Array.from({ length: 300 }, () => net.connect(7778, '127.0.0.1').on('error', () => {}).resume());
+      const closed = () => all.filter((socket) => socket.destroyed).length;
+      for (const socket of all) socket.on('close', () => closed() >= 44 && process.exit(console.log(closed())));`;
+    const inSandbox = (...argv) => docker('exec', server.containerOf(), ...argv);
+    const relay = inSandbox('pgrep', '-x', 'sandterm-relay');
+    expect(inSandbox('timeout', '30', 'node', '-e', script)).toBe('44');
+    await expect.poll(() => new PlainClient(server).run(ask())).toBe('200');
+    expect(inSandbox('pgrep', '-x', 'sandterm-relay')).toBe(relay);
   });
 
   test('hanging up in the sandbox ends the request upstream', async () => {
@@ -139,14 +144,31 @@ withDocker('network: gateway', () => {
   });
 });
 
-withDocker('an image with no node', () => {
-  test('still gives a shell, is named in the log, and reaches the gateway by gateway.url', async () => {
+withDocker('other setups', () => {
+  test('a chat uses the gateway with the internet on too, and a restart takes the internet away at once', async () => {
+    const gateway = { apiKey: API_KEY, upstream: upstream.url, port: 0 };
+    const sandbox = { driver: 'docker', env: { CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1' } };
+    const server = await startServer({ sandbox, gateway });
+    const chat = new ChatClient(server);
+    expect(await chat.say(await chat.create(), 'mock:say hello')).toMatchObject({ status: 'success', text: 'hello' });
+    expect(everythingIn(server.containerOf()).includes(API_KEY)).toBe(false);
+
+    const onTheHost = await startUpstream(hostAddress());
+    onTestFinished(onTheHost.close);
+    const probe = `curl -so /dev/null ${onTheHost.url}; echo $?; ${ask()}`;
+    expect(await new PlainClient(server).run(probe)).toBe('0\n200');
+    await server.stop();
+    server.configure({ sandbox: { ...sandbox, network: 'gateway' }, gateway });
+    expect(await new PlainClient(await server.start()).run(probe)).toBe('7\n200');
+  });
+
+  test('an image with no node still gives a shell, is named in the log, and reaches the gateway by gateway.url', async () => {
     const image = `sandterm-test-no-node-${process.pid}`;
     const input = `FROM ${SANDBOX_IMAGE}\nENV PATH=/usr/bin:/bin`;
     execFileSync('docker', ['build', '-q', '-t', image, '-'], { input, stdio: 'pipe' });
     onTestFinished(() => void docker('rmi', '-f', image));
     const sandbox = { driver: 'docker', image };
-    const [host, port] = [bridgeAddress(), await freePort()];
+    const [host, port] = [hostAddress(), await freePort()];
     const gateway = { apiKey: API_KEY, upstream: upstream.url, host, port };
 
     const server = await startServer({ sandbox, gateway });

@@ -1,20 +1,13 @@
 // The scripted API as the gateway's upstream, and a search of a sandbox for the key.
 import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { once } from 'node:events';
-import { createMock } from '../support/mock-anthropic.mjs';
+import { startMockApi } from '../support/claude.ts';
 import { docker } from '../support/needs.ts';
 
 export const API_KEY = `made-up-key-${randomBytes(16).toString('hex')}`;
 
-/** It answers to API_KEY alone. A request is listed once it has ended. */
-export async function startUpstream(host = '127.0.0.1') {
-  const requests = [];
-  const server = createMock({ key: API_KEY, onRequest: (request) => requests.push(request) });
-  await once(server.listen(0, host), 'listening');
-  const { port } = server.address();
-  return { server, requests, port, url: `http://${host}:${port}`, close: () => server.close().closeAllConnections() };
-}
+/** It answers to API_KEY alone. */
+export const startUpstream = (host = '127.0.0.1') => startMockApi(host, { key: API_KEY });
 
 /** The mock obeys a directive only when tools are on offer. */
 export const message = (directive: string, stream = true) =>
@@ -35,7 +28,3 @@ export function everythingIn(container: string): string {
     execFileSync('docker', ['exec', container, 'sh', '-c', script, 'sh', ...changed], options)
   );
 }
-
-/** An address of this machine that containers can reach. */
-export const bridgeAddress = () =>
-  docker('network', 'inspect', 'bridge', '--format', '{{(index .IPAM.Config 0).Gateway}}');

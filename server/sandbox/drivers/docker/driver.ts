@@ -97,8 +97,10 @@ export class DockerDriver implements SandboxDriver {
     const existing = await this.container(spec.id).inspect().catch(ignoring(404));
     // A running container with other folders would show the wrong files, so that change does not wait.
     const hasSameStorage = existing?.Config.Labels[STORAGE_LABEL] === storageLabel;
-    if (hasSameStorage && existing.State.Paused) return void (await this.container(spec.id).unpause());
-    if (hasSameStorage && existing.State.Running) return;
+    // Nor does taking the internet away.
+    const fits = hasSameStorage && (this.settings.network === 'internet' || existing.HostConfig.NetworkMode === 'none');
+    if (fits && existing.State.Paused) return void (await this.container(spec.id).unpause());
+    if (fits && existing.State.Running) return;
 
     await this.image.ensure(onProgress);
     onProgress('Starting your sandbox…');

@@ -1,5 +1,6 @@
 // Makes sure that the sandbox image is there: pulls it, or builds the default one.
 import { createInterface } from 'node:readline';
+import { stripVTControlCharacters } from 'node:util';
 import type Docker from 'dockerode';
 import { DEFAULT_IMAGE } from '../../../config/schema.ts';
 import { packagePath } from '../../../package.ts';
@@ -10,6 +11,9 @@ import { engineError, ignoring } from './engine.ts';
 const DOCKERFILE = 'Dockerfile.sandbox';
 /** The engine reports every few kilobytes; people read a few lines a second. */
 const PROGRESS_EVERY_MS = 200;
+/** The engine says only which step of a build failed. Why is in that step's last output. */
+const KEPT_OUTPUT_CHARS = 400;
+const LOGIN_ADVICE = 'If the registry needs a login, pull the image yourself with `docker pull`.';
 
 interface Report {
   stream?: string;
@@ -20,10 +24,24 @@ interface Report {
 
 function describe({ stream, status, progressDetail: { current = 0, total } = {} }: Report): string | undefined {
   if (total) return `${status} ${Math.round((100 * current) / total)}%`;
-  return (status ?? stream)?.trim().split('\n')[0]?.slice(0, 120);
+  return stripVTControlCharacters(status ?? stream ?? '')
+    .trim()
+    .split('\n')[0]
+    ?.slice(0, 120);
+}
+
+function lastWords(output: string): string {
+  const isTheBuilders = (line: string) => /^(Step \d| ---> |Removing intermediate|$)/.test(line);
+  return output
+    .split('\n')
+    .slice(1)
+    .filter((line) => !isTheBuilders(line))
+    .join('\n');
 }
 
 export class SandboxImage {
+  private readonly builds: boolean;
+  private readonly title: string;
   private fetching?: Promise<void>;
   private readonly watchers = new Set<OnProgress>();
 
@@ -31,11 +49,15 @@ export class SandboxImage {
     private readonly docker: Docker,
     private readonly name: string,
     private readonly baseImage?: string,
-  ) {}
+  ) {
+    this.builds = name.split(':')[0] === DEFAULT_IMAGE;
+    this.title = `${this.builds ? 'Building' : 'Pulling'} the image ${name}`;
+  }
 
   /** Everyone who waits shares one download, and sees its progress. */
   async ensure(onProgress: OnProgress): Promise<void> {
     if (await this.docker.getImage(this.name).inspect().catch(ignoring(404))) return;
+    onProgress(`${this.title}. This happens once, and may take a few minutes.`);
     this.watchers.add(onProgress);
     this.fetching ??= this.fetch().finally(() => {
       this.fetching = undefined;
@@ -45,26 +67,27 @@ export class SandboxImage {
   }
 
   private async fetch(): Promise<void> {
-    const builds = this.name.split(':')[0] === DEFAULT_IMAGE;
-    const title = `${builds ? 'Building' : 'Pulling'} the image ${this.name}`;
+    const { builds, title } = this;
     const tell = (message: string) => {
       for (const watcher of this.watchers) watcher(message);
     };
-    tell(`${title}. This happens once, and may take a few minutes.`);
     let toldAt = 0;
+    let output = '';
     try {
       const input = await (builds ? this.build() : this.docker.pull(this.name));
       for await (const line of createInterface({ input })) {
         const report: Report = JSON.parse(line || '{}');
         // The request itself succeeds; a failure comes as one more line.
         if (report.error) throw new SandtermError('SANDBOX_UNAVAILABLE', report.error);
+        output = (output + stripVTControlCharacters(report.stream ?? '')).slice(-KEPT_OUTPUT_CHARS);
         const step = describe(report);
         if (!step || Date.now() - toldAt < PROGRESS_EVERY_MS) continue;
         toldAt = Date.now();
         tell(`${title}: ${step}`);
       }
     } catch (cause) {
-      throw new SandtermError('SANDBOX_UNAVAILABLE', `${title} failed. ${engineError(cause).message}`, { cause });
+      const lines = [`${title} failed. ${engineError(cause).message}`, builds ? lastWords(output) : LOGIN_ADVICE];
+      throw new SandtermError('SANDBOX_UNAVAILABLE', lines.join('\n').trim(), { cause });
     }
   }
 

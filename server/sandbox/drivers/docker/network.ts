@@ -15,6 +15,7 @@ async function find(docker: Docker): Promise<Docker.NetworkInspectInfo | undefin
 
 /** The container's network mode. It is an id, since older engines let two networks share a name. */
 export async function ensureNetwork(docker: Docker, { network: mode }: SandboxSettings): Promise<string> {
+  // The gateway needs no network: it is relayed to the sandbox's loopback.
   if (mode !== 'internet') return 'none';
   let network = await find(docker);
   if (!network) {
