@@ -17,6 +17,8 @@ export interface HelperServerOptions extends SettingsInput, Omit<DataFolderOptio
   command?: string[];
   /** If false, the port, the origin and the driver are not saved for later runs. */
   remember?: boolean;
+  /** If false, the terminals of earlier runs are left alone for a later one, which may have another driver. */
+  restoreTerminals?: boolean;
   /** Hears what the person who started it should know, such as which driver was picked. */
   onNotice?(message: string): void;
 }
@@ -65,6 +67,7 @@ export class HelperServer {
       logTo,
       command,
       remember = true,
+      restoreTerminals,
       onNotice = () => {},
       ...settings
     } = this.options;
@@ -75,7 +78,7 @@ export class HelperServer {
     if (config.file) onNotice(`Using ${config.file}.`);
     const driver = await chooseDriver(folder, onNotice);
 
-    const services = await startServices(folder, driver, command);
+    const services = await startServices(folder, driver, { command, restoreTerminals });
     let app: App | undefined;
     // Programs end first, so that their sockets can say why.
     this.undo.push(() => app?.close(), services.stop);
@@ -84,7 +87,8 @@ export class HelperServer {
 
     const { port } = app.server.address() as AddressInfo;
     const [url, linkBase] = [services.site.localUrl(port), services.site.linkBase(port)];
-    saved.set('server', { url, linkBase, port, driver, publicUrl: config.publicUrl });
+    const { publicUrl, sandbox, tls } = config;
+    saved.set('server', { url, linkBase, port, driver, publicUrl, workspace: sandbox.workspace, cert: tls?.cert });
     if (remember) rememberChoices(folder, settings, driver);
     const pairingKey = folder.pairingKey.read();
     return { url, port, pairingKey, pairingUrl: pairingUrl(linkBase, pairingKey, port), driver };

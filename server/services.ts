@@ -25,7 +25,11 @@ const PRUNE_AUDIT_MS = 10 * 60_000;
 
 export type Services = Awaited<ReturnType<typeof startServices>>;
 
-export async function startServices(folder: DataFolder, driverName: DriverName, command?: string[]) {
+export async function startServices(
+  folder: DataFolder,
+  driverName: DriverName,
+  { command, restoreTerminals = true }: { command?: string[]; restoreTerminals?: boolean } = {},
+) {
   const { config, db, log, saved, credentials, users, audit } = folder;
   const { instanceId } = saved;
   const driver = await createDriver(driverName, config, instanceId);
@@ -74,7 +78,7 @@ export async function startServices(folder: DataFolder, driverName: DriverName, 
   // The host is always there, and may hold the orphans and the tmux sessions of an earlier run.
   if (!driver.isolated) await driver.start({ id: OWNER_ID }, () => {});
   const adopted = repeat('adopting and reaping sandboxes', reaperIntervalMs(config.sandbox), () => reap(sandboxes));
-  terminals.restore(adopted);
+  if (restoreTerminals) terminals.restore(adopted);
   void repeat('closing revoked sockets', REVOCATION_CHECK_MS, () => connections.closeRevoked());
   void repeat('stopping revoked runs', REVOCATION_CHECK_MS, () => chats.stopRevoked());
   void repeat("stopping removed users' sandboxes", REVOCATION_CHECK_MS, stopRemovedUsers);

@@ -54,7 +54,7 @@ export class History {
         this.run('INSERT INTO images VALUES (?, ?, ?, ?)', message.id, position, mediaType, decoded);
         bytes += decoded.length;
       }
-      this.run('UPDATE chats SET bytes = bytes + ? WHERE id = ?', bytes, chatId);
+      this.charge(chatId, bytes);
     });
     return message;
   }
@@ -109,6 +109,7 @@ export class History {
 
   startRun(chatId: string, runId: string): void {
     this.run('INSERT INTO runs (id, chatId) VALUES (?, ?)', runId, chatId);
+    this.charge(chatId, ROW_BYTES);
   }
 
   savePartial(runId: string, text: string): void {
@@ -131,12 +132,14 @@ export class History {
   recover({ code: errorCode, message: error }: SandtermError): void {
     const open = this.prepare('SELECT id, chatId, partialText FROM runs WHERE outcome IS NULL').all([]);
     for (const { id, chatId, partialText } of open as Record<'id' | 'chatId' | 'partialText', string>[]) {
-      this.together(() => {
-        this.finishRun(chatId, { runId: id, status: 'interrupted', error, errorCode }, partialText);
-        const queue = this.prepare('SELECT id FROM messages WHERE chatId = ? AND isQueued = 1 ORDER BY position');
-        for (const messageId of queue.pluck().all([chatId])) this.dequeue(messageId as string);
-      });
+      this.finishRun(chatId, { runId: id, status: 'interrupted', error, errorCode }, partialText);
     }
+    const queued = this.prepare('SELECT id FROM messages WHERE isQueued = 1 ORDER BY position').pluck().all([]);
+    for (const messageId of queued) this.dequeue(messageId as string);
+  }
+
+  private charge(chatId: string, bytes: number): void {
+    this.run('UPDATE chats SET bytes = bytes + ? WHERE id = ?', bytes, chatId);
   }
 
   private positionOf(chatId: string, messageId: string): number {

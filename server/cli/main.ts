@@ -4,6 +4,7 @@ import { Command } from 'commander';
 import { VERSION } from '../package.ts';
 import { SandtermError, userError } from '../protocol/errors.ts';
 import { backupCommand } from './commands/backup.ts';
+import { chatCommand } from './commands/chat.ts';
 import { pairCommand } from './commands/pair.ts';
 import { resetKeyCommand } from './commands/reset-key.ts';
 import { startCommand } from './commands/start.ts';
@@ -19,6 +20,7 @@ const program = new Command('sandterm')
 startCommand(program);
 pairCommand(program);
 resetKeyCommand(program);
+chatCommand(program);
 userCommand(program);
 backupCommand(program);
 

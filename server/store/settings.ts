@@ -9,7 +9,16 @@ interface Saved {
   port: number;
   origins: { origin?: string; dev?: boolean };
   /** Where the newest server listens, and the link origin and driver that it uses. Stale once that server stops. */
-  server: { url: string; linkBase: string; port: number; driver: DriverName; publicUrl?: string };
+  server: {
+    url: string;
+    linkBase: string;
+    port: number;
+    driver: DriverName;
+    publicUrl?: string;
+    /** The host folder that it mounts for the owner, and the file of its TLS certificate. */
+    workspace?: string;
+    cert?: string;
+  };
 }
 
 export class SettingsStore {

@@ -41,6 +41,7 @@ CREATE TABLE messages (
   body TEXT NOT NULL
 ) STRICT;
 CREATE INDEX messages_chat ON messages (chatId, isQueued);
+CREATE INDEX messages_queued ON messages (isQueued) WHERE isQueued = 1;
 CREATE UNIQUE INDEX messages_key ON messages (chatId, idempotencyKey) WHERE idempotencyKey IS NOT NULL;
 
 CREATE TABLE images (

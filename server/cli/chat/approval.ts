@@ -1,0 +1,55 @@
+// Puts a permission request to the person at the terminal: a command, an edit, a plan or a question.
+import { type PermissionRequest, type QuestionsInput, QuestionsInputSchema } from '../../protocol/chat.ts';
+import { PLAN_TOOL, QUESTION_TOOL } from '../../protocol/chat-constants.ts';
+import type { ChatConsole } from './console.ts';
+
+interface Answer {
+  allow: boolean;
+  always?: boolean;
+  answers?: Record<string, string>;
+}
+
+const marked = (mark: string, text: string) => text.replace(/\n$/, '').replace(/^/gm, mark);
+
+/** Nothing is cut short: what is approved is what was shown. */
+function show(screen: ChatConsole, { toolName, input }: PermissionRequest): void {
+  const { command, file_path, old_string, new_string, content, replace_all, plan } = input;
+  if (toolName === PLAN_TOOL) return screen.print(`Claude's plan:\n${marked('  ', `${plan ?? '(see above)'}`)}`);
+  screen.print(`Claude wants to use ${toolName}:`, 'bold');
+  if (toolName === 'Bash') return screen.print(marked('  $ ', `${command}`));
+  if (toolName !== 'Edit' && toolName !== 'Write') return screen.print(marked('  ', JSON.stringify(input, null, 2)));
+  screen.print(`  ${file_path}${replace_all ? ' (every match)' : ''}`);
+  if (old_string) screen.print(marked('  - ', `${old_string}`), 'red');
+  screen.print(marked('  + ', `${new_string ?? content}`), 'green');
+}
+
+async function answerQuestions(screen: ChatConsole, { questions }: QuestionsInput, signal: AbortSignal) {
+  const answers: Record<string, string> = {};
+  for (const { question, options, multiSelect } of questions) {
+    screen.print(question, 'bold');
+    for (const [index, { label, description }] of options.entries()) {
+      screen.print(`  ${index + 1}. ${label}${description ? `: ${description}` : ''}`);
+    }
+    const line = await screen.readAnswer(`${multiSelect ? 'Numbers' : 'A number'}, or your own words: `, signal);
+    if (line === undefined) return { allow: false };
+    const labels = (line.match(/[^\s,]+/g) ?? []).map((word) => options[Number(word) - 1]?.label);
+    answers[question] = labels.every(Boolean) ? labels.join(', ') : line;
+  }
+  return { allow: true, answers };
+}
+
+/** The end of the input is a no. */
+export async function askApproval(
+  screen: ChatConsole,
+  request: PermissionRequest,
+  signal: AbortSignal,
+): Promise<Answer> {
+  const questions = request.toolName === QUESTION_TOOL && QuestionsInputSchema.safeParse(request.input).data;
+  if (questions) return answerQuestions(screen, questions, signal);
+  show(screen, request);
+  const question = request.toolName === PLAN_TOOL ? 'Go ahead? [y/n] ' : 'Allow? [y/n, or a for always] ';
+  for (;;) {
+    const word = ((await screen.readAnswer(question, signal)) ?? 'n').trim().toLowerCase();
+    if (/^(y|yes|n|no|a|always)$/.test(word)) return { allow: !word.startsWith('n'), always: word.startsWith('a') };
+  }
+}
