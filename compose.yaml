@@ -4,6 +4,7 @@ name: sandterm
 services:
   server:
     image: sandterm-server
+    pull_policy: never
     build:
       context: .
       dockerfile: docker/Dockerfile
@@ -39,6 +40,7 @@ services:
   # Only builds the image and exits. The server starts the sandboxes, one container for each user.
   sandbox-image:
     image: sandterm-sandbox
+    pull_policy: never
     build:
       context: .
       dockerfile: Dockerfile.sandbox

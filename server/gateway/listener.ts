@@ -90,10 +90,18 @@ export class Listener {
     const onUsage = (counts: TokenCounts) => this.record(user, counts);
     const allowance = this.allowances.get(userId) ?? new Allowance();
     this.allowances.set(userId, allowance);
-    const watch = setInterval(() => this.tokens.holderOf(token) || ending.abort(unauthorized()), REVOCATION_CHECK_MS);
+    const watch = setInterval(() => this.endIfRevoked(token, ending), REVOCATION_CHECK_MS);
     await allowance
       .spendOn(() => this.upstream.forward({ request, response, signal: ending.signal, onUsage }))
       .finally(() => clearInterval(watch));
+  }
+
+  private endIfRevoked(token: string, ending: AbortController): void {
+    try {
+      if (!this.tokens.holderOf(token)) throw unauthorized();
+    } catch (error) {
+      ending.abort(error);
+    }
   }
 
   private checkBudget(userId: string): void {

@@ -1,7 +1,9 @@
 // The gateway as an HTTP client sees it, with the token that a terminal is given.
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer, request } from 'node:http';
+import https from 'node:https';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
@@ -11,7 +13,8 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import { MAX_OPEN_REQUESTS, MAX_REQUESTS_PER_MINUTE } from '../../server/gateway/allowance.ts';
 import { MAX_CONNECTIONS_PER_SANDBOX } from '../../server/gateway/listener.ts';
 import { MAX_REQUEST_BYTES } from '../../server/gateway/upstream.ts';
-import { freePort, startServer, TestServer } from '../support/server.ts';
+import { missingProgram, needing } from '../support/needs.ts';
+import { freePort, newServer, startServer, TestServer } from '../support/server.ts';
 import { PlainClient } from '../support/terminal-clients.ts';
 import { API_KEY, message, startUpstream } from './support.ts';
 
@@ -207,4 +210,37 @@ test("an upstream's failure is named, and never shows the key", async () => {
   expect(await problemOf(await post('200'))).toMatch(/^502 The gateway's upstream failed: ECONN/);
   await expect.poll(() => server.log).toContain('ECONN');
   expect(server.log).not.toContain(API_KEY);
+});
+
+needing(missingProgram('openssl'))('an upstream over TLS', () => {
+  test('gets the key only if its certificate is trusted, and a reply that nobody waited for is counted', async () => {
+    const server = newServer();
+    const pem = join(server.root, 'upstream.pem');
+    const selfSigned = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost'.split(' ');
+    execFileSync('openssl', [...selfSigned, '-keyout', `${pem}.key`, '-out', pem], { stdio: 'pipe' });
+    const secure = https.createServer({ key: readFileSync(`${pem}.key`), cert: readFileSync(pem) });
+    await once(secure.listen(0, 'localhost'), 'listening');
+    onTestFinished(() => secure.close().closeAllConnections());
+    const gateway = { apiKey: API_KEY, upstream: `https://localhost:${secure.address().port}`, port: 0 };
+    server.configure({ profiles, gateway });
+    const distrusting = await clientOf(await server.start());
+    expect(await problemOf(await distrusting.post('{}'))).toMatch(/^502 .*SELF_SIGNED/);
+
+    await server.stop();
+    server.env.NODE_EXTRA_CA_CERTS = pem;
+    const { url, auth } = await clientOf(await server.start());
+    const impatient = request(`${url}/v1/messages`, { method: 'POST', headers: auth }).end('{}');
+    const [{ headers }, response] = await once(secure, 'request');
+    expect(headers['x-api-key']).toBe(API_KEY);
+    await once(impatient.destroy(), 'error');
+    expect(await spentOn(server)).toBeUndefined();
+    const usage = {
+      input_tokens: 1,
+      output_tokens: 20,
+      cache_creation_input_tokens: 300,
+      cache_read_input_tokens: 40_000,
+    };
+    response.end(JSON.stringify({ usage }));
+    await expect.poll(() => spentOn(server)).toMatchObject({ cacheReadTokens: 40_000, countedTokens: 4321 });
+  });
 });
