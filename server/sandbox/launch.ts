@@ -13,7 +13,7 @@ export interface Program extends Command {
 }
 
 const REPORT = /\[sandterm (\w+)\]/;
-/** Before the report there is at most an error message of the engine's. */
+/** Before the report there are only error messages, of the engine or the wrapper. */
 const MAX_PREAMBLE_BYTES = 16 * 1024;
 const REPORT_TIMEOUT_MS = 60_000;
 
@@ -21,7 +21,7 @@ const REPORT_TIMEOUT_MS = 60_000;
 // Backspace erase a whole character. Every value arrives as an argument; none is pasted into the script.
 const WRAPPER = `fail() { printf '[sandterm %s]' "$1"; exit 127; }
 CDPATH= cd -- "$1" 2>/dev/null || fail cwd
-[ -z "$2" ] || stty rows "$2" cols "$3" iutf8 2>/dev/null || stty rows "$2" cols "$3" 2>/dev/null
+[ -z "$2" ] || stty rows "$2" cols "$3" iutf8 || stty rows "$2" cols "$3"
 shift 3
 while [ "$1" != -- ]; do command -v "$1" >/dev/null || fail "missing$#"; shift; done; shift
 printf '[sandterm %s]' $$

@@ -14,7 +14,7 @@ export interface Tree {
 }
 
 // Arguments: process sessions, a marker to spare, and `-e MARKER` pairs. Whole sessions are signalled, since each
-// job has its own group. The first hang-up needs no fork, so it works in a sandbox that is out of pids.
+// job has its own group. Signals need no fork: where sh gives up for want of pids, the trap still kills.
 // A tmux or screen server is spared with all that is inside it: outliving a terminal is what it is for.
 const END_TREES = `sessions=" $1 " spared=$2 told=' '; shift 2
 session_of() { read -r stat <"$1" && set -- \${stat##*) } && [ "$1" != Z ] && [ "$4" -gt 1 ] && session=$4; }
@@ -35,10 +35,11 @@ signal() {
   done
 }
 exec 2>/dev/null
+trap 'signal KILL' EXIT
 signal HUP
 for how in HUP HUP HUP HUP HUP HUP HUP HUP HUP HUP KILL KILL KILL KILL KILL; do
   add_marked "$@"; signal $how
-  [ "$alive" ] || exit 0
+  [ "$alive" ] || { trap - EXIT; exit 0; }
   sleep 0.1 || sleep 1
 done
 exit 1`;

@@ -7,6 +7,7 @@ import { SandtermError } from '../protocol/errors.ts';
 import type { Size } from '../protocol/terminal.ts';
 import { Activity } from './activity.ts';
 import type { Channel, Command, OnProgress, PipedProcess, Pty, SandboxDriver, SandboxSpec } from './driver.ts';
+import { keepLastOutput } from './last-output.ts';
 import { awaitLaunch, type Program, wrap } from './launch.ts';
 import { SandboxProcess } from './process.ts';
 import { MARKER_VARIABLE, ProcessTrees, type Tree } from './process-tree.ts';
@@ -53,15 +54,15 @@ export class Sandbox {
   private stopping?: Promise<void>;
   private hasEndedOrphans = false;
   private oomKillsSeen = 0;
+  /** For the server's own checks: no wrapper, no variables, and no start of the sandbox. */
+  private readonly spawnBare = (argv: string[]) => this.context.driver.spawn(this.id, { argv, hasNoInput: true });
 
   constructor(
     private readonly spec: SandboxSpec,
     private readonly context: SandboxContext,
   ) {
     this.activity = new Activity(context.settings);
-    this.trees = new ProcessTrees(context.instanceId, (argv) =>
-      context.driver.spawn(spec.id, { argv, hasNoInput: true }),
-    );
+    this.trees = new ProcessTrees(context.instanceId, this.spawnBare);
   }
 
   get id(): string {
@@ -115,7 +116,10 @@ export class Sandbox {
 
   /** Ends a tree that no SandboxProcess stands for, such as one under tmux. */
   async endTree(tree: Tree): Promise<void> {
-    if (this.state !== 'running' || !this.context.driver.hasShell || (await this.trees.end(tree))) return;
+    // In a sandbox that is out of pids, the first try only makes room for the second.
+    for (let tries = 0; tries < 2; tries++) {
+      if (this.state !== 'running' || !this.context.driver.hasShell || (await this.trees.end(tree))) return;
+    }
     if (this.state === 'running') this.context.log.warn({ sandbox: this.id }, 'could not end a process tree');
   }
 
@@ -194,7 +198,7 @@ export class Sandbox {
     size?: Size,
     errorText?: () => string,
   ): Promise<SandboxProcess<Kind>> {
-    const { hasShell } = this.context.driver;
+    const { hasShell, isolated } = this.context.driver;
     const tree: Tree = { marker: this.trees.newMarker() };
     const marked = { ...program, env: { ...program.env, [MARKER_VARIABLE]: tree.marker } };
     const channel = await open(hasShell ? wrap(marked, size) : marked);
@@ -205,7 +209,8 @@ export class Sandbox {
       channel.output.resume();
       throw error;
     }
-    const process = new SandboxProcess(channel, tree.pid, {
+    const output = isolated && tree.pid ? keepLastOutput(channel.output, tree.pid, this.spawnBare) : channel.output;
+    const process = new SandboxProcess({ ...channel, output }, tree.pid, {
       endTree: () => this.endTree(tree),
       explain: (code) => this.explain(code),
     });
@@ -220,7 +225,7 @@ export class Sandbox {
     if (!SUSPECT_CODES.has(code) || !this.context.driver.isolated) return undefined;
     if (code !== KILLED && code !== null) return this.checkAlive();
 
-    const probe = this.context.driver.spawn(this.id, { argv: ['sh', '-c', COUNT_OOM_KILLS] }).then(collect);
+    const probe = this.spawnBare(['sh', '-c', COUNT_OOM_KILLS]).then(collect);
     const answer = await probe.catch(() => undefined);
     for (const wait of answer?.code === 0 ? [] : DIAGNOSIS_WAITS_MS) {
       await sleep(wait);

@@ -109,6 +109,17 @@ export function conformance(settings: () => Record<string, unknown>) {
     expect(await process.ended).toEqual({ code: 0 });
   });
 
+  test('unread output of programs that have exited holds up no other, and is all there later', async ({ skip }) => {
+    skip(!sandboxes.driver.isolated, 'only an engine takes in this much');
+    // Around what an engine buffers.
+    const sizes = [1_250_000, 1_300_000, 1_350_000];
+    const open = (size) => sandbox.openPty({ argv: ['head', '-c', `${size}`, '/dev/zero'] }, SIZE);
+    const processes = await Promise.all(sizes.map(open));
+    expect(await sh('sleep 3; echo free')).toBe('free');
+    const outputs = await Promise.all(processes.map(({ output }) => buffer(output)));
+    expect(outputs.map(({ length }) => length)).toEqual(sizes);
+  });
+
   test.each(['openPty', 'spawn'])('%s holds back a program whose output is not read', async (method) => {
     const program = { argv: ['sh', '-c', 'head -c 200000000 /dev/zero; : >finished'] };
     const process = await (method === 'spawn' ? sandbox.spawn(program) : sandbox.openPty(program, SIZE));

@@ -7,7 +7,7 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import Sqlite from 'better-sqlite3';
-import { onTestFinished } from 'vitest';
+import { afterAll, beforeAll, onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
 import { missingEngine, removeSandboxes } from './needs.ts';
 
@@ -137,3 +137,11 @@ export function newServer(config?: Record<string, unknown>) {
 }
 
 export const startServer = (config?: Record<string, unknown>) => newServer(config).start();
+
+/** One server for all the tests of a file or a `describe`. */
+export function sharedServer(config?: Record<string, unknown>) {
+  const server = new TestServer(config);
+  beforeAll(() => server.start().then(() => {}));
+  afterAll(() => server.dispose());
+  return server;
+}

@@ -16,7 +16,7 @@ const MAX_DRAIN_READS = 256;
 type UnixPty = IPty & { fd: number; _socket: ReadStream };
 
 /** node-pty destroys its socket 200 ms after the exit, read or not, and libuv may report the end early. */
-function drainBeforeClosing({ _socket: socket, fd }: UnixPty, output: Readable): void {
+function drainBeforeClosing({ _socket: socket, fd }: UnixPty, push: (bytes: Buffer) => void): void {
   const destroy = socket.destroy.bind(socket);
   socket.destroy = (error) => {
     if (socket.destroyed) return socket;
@@ -26,7 +26,7 @@ function drainBeforeClosing({ _socket: socket, fd }: UnixPty, output: Readable):
         const buffer = Buffer.allocUnsafe(READ_BYTES);
         const length = readSync(fd, buffer);
         if (length === 0) break;
-        output.push(Buffer.from(buffer.subarray(0, length)));
+        push(Buffer.from(buffer.subarray(0, length)));
       }
     } catch {
       // EIO or EAGAIN: nothing is left.
@@ -67,15 +67,26 @@ export interface HostPty extends Pty {
   signal(name: NodeJS.Signals): void;
 }
 
-export function openHostPty(argv: string[], size: Size, options: { cwd?: string; env: Environment }): HostPty {
+interface HostPtyOptions {
+  cwd?: string;
+  env: Environment;
+  filter?(bytes: Buffer): Buffer;
+}
+
+export function openHostPty(
+  argv: string[],
+  size: Size,
+  { filter = (bytes) => bytes, ...options }: HostPtyOptions,
+): HostPty {
   const [file = '', ...args] = argv;
   const pty = spawn(file, args, { ...size, ...options, encoding: null });
   const unix = process.platform === 'win32' ? undefined : (pty as UnixPty);
   const output = new Readable({ read: () => pty.resume() });
   let running = true;
 
-  pty.onData((bytes) => output.push(bytes) || pty.pause());
-  if (unix) drainBeforeClosing(unix, output);
+  const push = (bytes: Buffer | string) => output.push(typeof bytes === 'string' ? bytes : filter(bytes));
+  pty.onData((bytes) => push(bytes) || pty.pause());
+  if (unix) drainBeforeClosing(unix, push);
   const exited = new Promise<number>((resolve) => {
     pty.onExit(({ exitCode, signal }) => {
       running = false;

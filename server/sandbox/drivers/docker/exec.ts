@@ -14,6 +14,9 @@ const DETACH_KEYS = 'ctrl-^,ctrl-@,ctrl-],ctrl-_,ctrl-@,ctrl-\\,ctrl-],ctrl-_';
 /** The docker command misses a resize in its first moments, so an early one is signalled again after these delays. */
 const RESIGNAL_AFTER_MS = [100, 400, 1500];
 const SETTLED_AFTER_MS = 3000;
+/** What the docker command adds to the output of a program that exits before its first resize. */
+const RESIZE_COMPLAINT = Buffer.from('failed to resize tty, using default size\n');
+const COMPLAINS_WITHIN_MS = 10_000;
 /** The stream can end just before the engine records the exit code. */
 const EXIT_CODE_WAITS_MS = [0, 5, 20, 75, 400, 1500];
 /** These would steer the docker command itself, so they go on its command line. Other values stay out of `ps`. */
@@ -94,6 +97,11 @@ export async function openPtyThroughApi(container: Docker.Container, command: Co
   return { ...channel, output, resize };
 }
 
+function withoutComplaint(bytes: Buffer): Buffer {
+  const at = bytes.indexOf(RESIZE_COMPLAINT);
+  return at < 0 ? bytes : Buffer.concat([bytes.subarray(0, at), bytes.subarray(at + RESIZE_COMPLAINT.length)]);
+}
+
 /** `hostEnv` must already point the docker command at the engine. */
 export function openPtyThroughCli(
   container: string,
@@ -113,8 +121,9 @@ export function openPtyThroughCli(
     flags.push(inline ? `--env=${name}=${value}` : `--env=${name}`);
     if (!inline) cliEnv[name] = value;
   }
-  const pty = openHostPty([docker, 'exec', ...flags, container, ...argv], size, { env: cliEnv });
   const startedAt = Date.now();
+  const filter = (bytes: Buffer) => (Date.now() - startedAt < COMPLAINS_WITHIN_MS ? withoutComplaint(bytes) : bytes);
+  const pty = openHostPty([docker, 'exec', ...flags, container, ...argv], size, { env: cliEnv, filter });
   let reminders: NodeJS.Timeout[] = [];
   const resize = (next: Size) => {
     pty.resize(next);

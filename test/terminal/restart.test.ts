@@ -1,0 +1,82 @@
+// What is left of terminals after the server stops or is killed.
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { docker, withDocker } from '../support/needs.ts';
+import { sharedServer, startServer } from '../support/server.ts';
+import { PlainClient, V1Client } from '../support/terminal-clients.ts';
+
+withDocker('a restart of the server', () => {
+  const shell = ['bash', '--norc'];
+  const server = sharedServer({
+    sandbox: { driver: 'docker' },
+    profiles: { shell: { command: shell }, kept: { command: shell, persist: true } },
+  });
+  const pidsOf = (name) =>
+    docker('exec', server.containerOf(), 'sh', '-c', `grep -lsx ${name} /proc/[0-9]*/comm | cut -d/ -f3`);
+  const containerId = () => docker('inspect', '-f', '{{.Id}} {{.State.StartedAt}}', server.containerOf());
+
+  test('SIGTERM tells each socket why; afterwards a terminal shows its screen, and starts again', async () => {
+    const [client, plain] = [new V1Client(server), new PlainClient(server)];
+    await Promise.all([client.run('echo before'), plain.run('echo plain')]);
+    expect(await server.stop()).toBe(0);
+    expect((await plain.closed).code).toBe(1001);
+    expect((await client.frame('exit')).reason).toBe('SERVER_STOPPED');
+    expect(pidsOf('bash')).toBe('');
+
+    await server.start();
+    const terminal = await client.id();
+    const ended = new V1Client(server, { terminal });
+    expect((await ended.frame('exit')).message).toMatch(/ended when the server stopped/);
+    expect(ended.text).toContain('>before<');
+    expect((await server.api(`POST /api/terminals/${terminal}/restart`)).body.state).toBe('running');
+    const again = new V1Client(server, { terminal });
+    await again.run('echo after');
+    await again.sees(/>before<.*>after</s);
+  });
+
+  test('after SIGKILL, a persistent vim has the same screen and pid, and the other terminals leave no orphan', async () => {
+    const [kept, ordinary] = [new V1Client(server, { profile: 'kept' }), new V1Client(server)];
+    kept.type('vim -u NONE -N\r');
+    await kept.sees(/~\s*\n~/);
+    kept.type('iunsaved words');
+    await kept.sees(/unsaved words.*INSERT/s);
+    ordinary.type("trap '' HUP; echo doomed$((0+1)); sleep 3600\r");
+    const screenFile = join(server.dataDir, 'screens', await ordinary.id());
+    await expect.poll(() => existsSync(screenFile) && readFileSync(screenFile, 'utf8')).toContain('doomed1');
+    const [vim, container] = [pidsOf('vim'), containerId()];
+    const screenOf = (client) => client.text.split('\n').slice(-24).join('\n');
+
+    await server.stop('SIGKILL');
+    await server.start();
+    const adopted = new V1Client(server, { terminal: await kept.id() });
+    await expect.poll(() => screenOf(adopted)).toBe(screenOf(kept));
+    expect([pidsOf('vim'), containerId(), pidsOf('sleep')]).toEqual([vim, container, '']);
+    const ended = new V1Client(server, { terminal: await ordinary.id() });
+    expect((await ended.frame('exit')).reason).toBe('SERVER_STOPPED');
+    expect(ended.text).toContain('doomed1');
+
+    adopted.type(' and more\x1b:wq saved\r');
+    await expect.poll(() => pidsOf('vim')).toBe('');
+    expect(await adopted.run('cat saved')).toBe('unsaved words and more');
+    adopted.type('exit 5\r');
+    expect((await adopted.frame('exit')).code).toBe(5);
+  });
+
+  test('a persistent program outlives SIGTERM too, and ends with its terminal', async () => {
+    const kept = new V1Client(server, { profile: 'kept' });
+    const pid = await kept.run('echo $$');
+    await server.stop();
+    await server.start();
+    const adopted = new V1Client(server, { terminal: await kept.id() });
+    expect(await adopted.run('echo $$')).toBe(pid);
+    await server.api(`DELETE /api/terminals/${await kept.id()}`);
+    expect(pidsOf('bash').split('\n')).not.toContain(pid);
+  });
+});
+
+test('an exited terminal is forgotten after terminals.keepExited', async () => {
+  const server = await startServer({ terminals: { keepExited: '300ms' }, profiles: { brief: { command: ['true'] } } });
+  await new V1Client(server).frame('exit');
+  await expect.poll(async () => (await server.api('GET /api/terminals')).body.terminals).toEqual([]);
+});
