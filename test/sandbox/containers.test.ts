@@ -86,8 +86,8 @@ withDocker('containers', () => {
 
     test('a changed image does too', async () => {
       const image = `sandterm-test-${server.instanceId}`;
-      docker('commit', '--change', 'ENV EDITION=second', server.containerOf(), image);
       await server.api('POST /api/sandbox/stop');
+      docker('commit', '--change', 'ENV EDITION=second', server.containerOf(), image);
       await server.stop();
       await server.start(['--port', '0', '--image', image]);
       expect(await new PlainClient(server).run('echo $EDITION; cat file')).toBe('second\nkept');

@@ -15,7 +15,8 @@ export function needing(missing: string | false) {
   };
 }
 
-export const docker = (...args: string[]) => execFileSync('docker', args, { encoding: 'utf8', stdio: 'pipe' }).trim();
+export const docker = (...args: string[]) =>
+  execFileSync('docker', args, { encoding: 'utf8', stdio: 'pipe', timeout: 120_000 }).trim();
 const dockerCan = (...args: string[]) => spawnSync('docker', args).status === 0;
 
 export const missingProgram = (name: string) => !which.sync(name, { nothrow: true }) && `${name} is not on the PATH.`;
