@@ -6,6 +6,8 @@ import { SandtermError } from '../protocol/errors.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
 
 const MAX_FOLDERS_LISTED = 5000;
+/** Per user. Each is an exec, and the engine is everyone's. */
+const MAX_LOOKS_AT_ONCE = 100;
 const NO_SUCH_FOLDER = 3;
 
 // Prints the folder's own path and then, up to a count, the names of the folders in it, each ended by NUL.
@@ -50,6 +52,8 @@ async function onHost(sandbox: Sandbox, given: string, max: number): Promise<Lis
 }
 
 export class Folders {
+  private readonly looking = new Map<Sandbox, number>();
+
   constructor(private readonly isIsolated: boolean) {}
 
   /** The absolute path. A relative one counts from the workspace, and `~` is the home folder. */
@@ -67,9 +71,22 @@ export class Folders {
     };
   }
 
+  private counted<T>(sandbox: Sandbox, work: () => Promise<T>): Promise<T> {
+    const count = (change: number) => this.looking.set(sandbox, (this.looking.get(sandbox) ?? 0) + change);
+    if (this.looking.get(sandbox) === MAX_LOOKS_AT_ONCE) {
+      throw new SandtermError('LIMIT_REACHED', `${MAX_LOOKS_AT_ONCE} of your requests are looking at folders already.`);
+    }
+    count(1);
+    const release = sandbox.activity.hold('working');
+    return work().finally(() => {
+      count(-1);
+      release();
+    });
+  }
+
   private async look(sandbox: Sandbox, path: string, max: number): Promise<Listing> {
-    sandbox.activity.noteInput();
-    const listing = path && (await (this.isIsolated ? inSandbox : onHost)(sandbox, path, max));
+    const listing =
+      path && (await this.counted(sandbox, () => (this.isIsolated ? inSandbox : onHost)(sandbox, path, max)));
     if (listing) return listing;
     const where = this.isIsolated ? ` in the sandbox, whose workspace is ${sandbox.workspace}` : '';
     throw new SandtermError(

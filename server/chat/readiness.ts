@@ -28,6 +28,7 @@ export class Readiness {
   }
 
   private async ask(sandbox: Sandbox): Promise<ClaudeStatus> {
+    const release = sandbox.activity.hold('waiting');
     try {
       const status = await this.backend.check(sandbox);
       this.known.set(sandbox.id, status);
@@ -36,6 +37,8 @@ export class Readiness {
       this.forget(sandbox.id);
       const { message } = userError(error);
       return { available: false, installed: false, loggedIn: false, reason: 'sandbox_unavailable', message };
+    } finally {
+      release();
     }
   }
 }

@@ -1,8 +1,10 @@
 // Runs of the real Claude Code in a real container, against the scripted API.
+import fc from 'fast-check';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { ClaudeServer } from '../support/claude.ts';
 import { withDocker } from '../support/needs.ts';
 import { PlainClient, V1Client } from '../support/terminal-clients.ts';
+import { anyLine } from './frames.ts';
 
 const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==';
 const tool = (name, input) => `mock:tool ${name} ${JSON.stringify(input)}`;
@@ -240,6 +242,20 @@ withDocker('a chat on docker', () => {
     const resumed = await client.say(chatId, 'mock:history');
     expect(resumed.text).toMatch(/^history: mock:say kept/);
     expect(resumed.costUsd).toBeCloseTo(0.006);
+  });
+
+  test("garbage in one process's output leaves another chat's run alone", async () => {
+    const [bystander, chatId] = [await client.create(), await client.create()];
+    const request = await client.prompt(bystander, 'mock:bash touch bystander');
+    await client.say(chatId, 'mock:say hello');
+    const last = { type: 'system', subtype: 'task_notification', summary: 'the end' };
+    const lines = [...fc.sample(anyLine, { seed: 4, numRuns: 300 }), JSON.stringify(last)].join('\n');
+    server.sh('echo "$1" | base64 -d >/proc/$(pgrep -nf ^claude)/fd/1', Buffer.from(`${lines}\n`).toString('base64'));
+    await expect.poll(() => client.all('message.added', { chatId }).at(-1).message.text).toBe('the end');
+    await client.call('chat.delete', { chatId });
+    await respond(request);
+    expect((await client.finished(bystander)).status).toBe('success');
+    expect(server.log).not.toContain('a chat failed');
   });
 
   test('a terminal continues the chat, and only one of the two has it at a time', async () => {
