@@ -14,6 +14,8 @@ const missingBrowser = !executablePath && 'Chromium is not on the PATH.';
 export const LAPTOP = { viewport: { width: 1440, height: 900 } };
 export const PHONE = { viewport: { width: 390, height: 740 }, isMobile: true, hasTouch: true };
 
+export const launchBrowser = (...args: string[]) => chromium.launch({ executablePath, args });
+
 let launching: Promise<Browser> | undefined;
 
 /** Use in place of `describe`. The suite's tests share one browser. */
@@ -31,7 +33,7 @@ export const withBrowserAndDocker = suiteNeeding(missingBrowser || missingEngine
 /** A page with cookies of its own, closed when the test ends. An uncaught error or a CSP violation fails the test. */
 export async function openPage(url: string, options: BrowserContextOptions = LAPTOP): Promise<Page> {
   // WebGL without a GPU is slow, and xterm.js's other renderer puts the text where a test can read it.
-  launching ??= chromium.launch({ executablePath, args: ['--disable-3d-apis'] });
+  launching ??= launchBrowser('--disable-3d-apis');
   const context = await (await launching).newContext({ colorScheme: 'dark', ...options });
   context.setDefaultTimeout(45_000);
   const faults: string[] = [];

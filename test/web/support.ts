@@ -1,29 +1,27 @@
 // What the tests of the page share: one server for a file, a shell at its prompt, and a link that can be broken.
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
-import { afterAll, afterEach, beforeAll } from 'vitest';
+import { afterAll, afterEach, beforeAll, expect } from 'vitest';
 import { expectScreen, LAPTOP, openPage, typeLine } from '../support/browser.ts';
-import { TestServer } from '../support/server.ts';
+import { ClaudeServer } from '../support/claude.ts';
 
 export const PROMPT = /^ready\$$/m;
 export const SHELL = { command: ['bash', '--norc'], env: { PS1: 'ready$ ' } };
 
 /** A server on real containers. Its terminals are ended after each test. */
-export function sharedServer({ sandbox = {}, profiles = {}, ...config } = {}) {
-  const server = new TestServer({
-    ...config,
-    sandbox: { driver: 'docker', ...sandbox },
-    profiles: { shell: SHELL, ...profiles },
-  });
+export function sharedServer({ profiles = {}, ...config } = {}) {
+  const server = new ClaudeServer({ ...config, profiles: { shell: SHELL, ...profiles } });
   beforeAll(() => server.start());
-  afterEach(async () => {
-    await Promise.all((await terminalsOf(server)).map(({ id }) => server.api(`DELETE /api/terminals/${id}`)));
-  });
+  afterEach(() => endTerminals(server));
   afterAll(() => server.dispose());
   return server;
 }
 
 export const terminalsOf = async (server) => (await server.api('GET /api/terminals')).body.terminals;
+
+export async function endTerminals(server) {
+  await Promise.all((await terminalsOf(server)).map(({ id }) => server.api(`DELETE /api/terminals/${id}`)));
+}
 
 export async function openShell(link: string, device = LAPTOP) {
   const page = await openPage(link, device);
@@ -34,7 +32,7 @@ export async function openShell(link: string, device = LAPTOP) {
 /** Shows each byte that arrives, as `cat -v` does, between `raw:` and the cursor. */
 export async function showInput(page, before = '') {
   await typeLine(page, `clear; stty raw -echo; printf '${before}raw:'; cat -v`);
-  await expectScreen(page).toMatch(/^raw:$/m);
+  await expectScreen(page).toMatch(/^raw:/);
 }
 
 export const expectInput = (page, text: string) =>
@@ -50,11 +48,9 @@ export class BreakableProxy {
   drops = { up: false, down: false };
   port = 0;
   target = 0;
-  connections = 0;
   private sockets = new Set();
   private listener = createServer((client) => {
     const upstream = connect(this.target, '127.0.0.1');
-    this.connections++;
     for (const [from, to, direction] of [
       [client, upstream, 'up'],
       [upstream, client, 'down'],
@@ -82,4 +78,15 @@ export class BreakableProxy {
     this.mend();
     this.listener.close();
   }
+}
+
+export const button = (page, name: string) => page.getByRole('button', { name, exact: true });
+export const expectText = (locator) => expect.poll(async () => (await locator.allTextContents()).join('\n'));
+export const expectStatus = (page) => expectText(page.locator('.status-bar'));
+export const expectTabs = (page) => expect.poll(() => page.locator('[role=tab] bdi').allTextContents());
+export const CLIPBOARD = { ...LAPTOP, permissions: ['clipboard-read', 'clipboard-write'] };
+
+export async function pasteText(page, text: string, keys = 'Control+Shift+V') {
+  await page.evaluate((text) => navigator.clipboard.writeText(text), text);
+  await page.keyboard.press(keys);
 }

@@ -35,6 +35,7 @@ export class TerminalView {
   private readonly fitter = new FitAddon();
   private readonly observer = new ResizeObserver(() => this.fitSoon());
   private fitTimer?: ReturnType<typeof setTimeout>;
+  private fittingRows = MAX_ROWS;
   private isDisposed = false;
 
   constructor(
@@ -72,6 +73,7 @@ export class TerminalView {
     });
     xterm.onBinary((data) => this.connection.type(Uint8Array.from(data, (char) => char.charCodeAt(0))));
     xterm.onResize(() => this.fitSoon());
+    xterm.onCursorMove(() => xterm.rows > this.fittingRows && this.fitSoon());
     this.observer.observe(element);
     // After the caller has added its addons, since a renderer changes the size of a cell.
     queueMicrotask(() => {
@@ -90,6 +92,7 @@ export class TerminalView {
     const size = this.element.clientHeight > 0 ? this.fitter.proposeDimensions() : undefined;
     if (!size?.cols || !size.rows) return;
     this.connection.resize({ cols: Math.min(size.cols, MAX_COLS), rows: Math.min(size.rows, MAX_ROWS) });
+    this.fittingRows = size.rows;
     this.revealCursor();
   }
 
@@ -112,8 +115,9 @@ export class TerminalView {
   /** For when the terminal is taller than the element: another viewer set its size, or it has exited. */
   private revealCursor(): void {
     const { element, xterm } = this;
-    const cursorBottom = (element.scrollHeight * (xterm.buffer.active.cursorY + 1)) / xterm.rows;
-    element.scrollTop = Math.ceil(cursorBottom - element.clientHeight);
+    const rowPx = element.scrollHeight / xterm.rows;
+    const cursorTop = rowPx * xterm.buffer.active.cursorY;
+    element.scrollTop = Math.min(Math.max(element.scrollTop, cursorTop + rowPx - element.clientHeight), cursorTop);
   }
 }
 

@@ -10,6 +10,8 @@ import { confirm } from '../ui/confirm.tsx';
 import { notifyError } from '../ui/notices.tsx';
 
 const POLL_EVERY_MS = 3000;
+/** Often enough to mark the window's title before the sandbox stops for idleness. */
+const POLL_HIDDEN_EVERY_MS = 60_000;
 const POLL_TIMEOUT_MS = 10_000;
 const SIGNED_OUT = 'You were signed out: this sign-in has expired or was revoked.';
 
@@ -24,7 +26,7 @@ export class Workspace {
   private readonly closing = new Set<Tab>();
   /** A list that was asked for before the latest change here is out of date. */
   private changes = 0;
-  private timer?: ReturnType<typeof setInterval>;
+  private timer?: ReturnType<typeof setTimeout>;
   private readonly lifetime = new AbortController();
 
   constructor(
@@ -35,16 +37,19 @@ export class Workspace {
   start(): void {
     const { share } = this.me;
     if (share) return this.select(this.add('Shared terminal', share.terminalId));
-    const poll = () => document.hidden || this.refresh();
-    this.timer = setInterval(poll, POLL_EVERY_MS);
+    const poll = () => {
+      clearTimeout(this.timer);
+      this.timer = setTimeout(poll, document.hidden ? POLL_HIDDEN_EVERY_MS : POLL_EVERY_MS);
+      void this.refresh();
+    };
     document.addEventListener('visibilitychange', poll, { signal: this.lifetime.signal });
-    void this.refresh();
+    poll();
   }
 
   dispose(): void {
     this.changes++;
     this.lifetime.abort();
-    clearInterval(this.timer);
+    clearTimeout(this.timer);
     for (const tab of [...this.tabs.value, ...this.closing]) tab.dispose();
   }
 

@@ -1,0 +1,99 @@
+// The page behind a proxy, under a sub-path, when the link or the server goes away.
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
+import { expectScreen, typeLine, withBrowserAndDocker } from '../support/browser.ts';
+import { docker } from '../support/needs.ts';
+import { TestServer } from '../support/server.ts';
+import {
+  BreakableProxy,
+  button,
+  CLIPBOARD,
+  endTerminals,
+  expectInput,
+  expectStatus,
+  expectTabs,
+  expectText,
+  openShell,
+  PROMPT,
+  SHELL,
+  showInput,
+} from './support.ts';
+
+withBrowserAndDocker('reconnecting', () => {
+  const proxy = new BreakableProxy();
+  const server = new TestServer();
+  let publicUrl: string;
+  beforeAll(async () => {
+    publicUrl = `http://127.0.0.1:${(await proxy.listen()).port}/tools/term`;
+    const profiles = { shell: SHELL, kept: { ...SHELL, persist: true } };
+    server.configure({ publicUrl, profiles, sandbox: { driver: 'docker' } });
+    proxy.target = (await server.start()).port;
+  });
+  afterEach(() => endTerminals(server));
+  afterAll(async () => {
+    proxy.close();
+    await server.dispose();
+  });
+
+  test('the page notices a silent link, keeps trying, and delivers what was typed exactly once', async () => {
+    const page = await openShell(server.link);
+    const addresses = [];
+    page.on('request', (request) => addresses.push(request.url()));
+    page.on('websocket', (socket) => addresses.push(socket.url().replace('ws', 'http')));
+    await page.reload();
+    await expectStatus(page).toContain('Connected');
+    await typeLine(page, 'clear; stty raw -echo; printf raw:; tee /tmp/typed');
+    await expectInput(page, '');
+
+    // This arrives, but the page never hears so.
+    proxy.drops.down = true;
+    await page.keyboard.type('arrived,');
+    await expect.poll(() => docker('exec', server.containerOf(), 'cat', '/tmp/typed')).toBe('arrived,');
+    proxy.drops.up = true;
+    await page.keyboard.type('lost,');
+    await expectText(page.getByRole('status')).toContain('Reconnecting…');
+    await page.keyboard.type('offline,');
+    proxy.mend();
+    await expectStatus(page).toContain('Connected');
+    await page.keyboard.type('back');
+    await expectInput(page, 'arrived,lost,offline,back');
+
+    expect(addresses.filter((url) => !url.startsWith(`${publicUrl}/`))).toEqual([]);
+    const tickets = addresses.flatMap((url) => new URL(url).searchParams.get('token') ?? []);
+    expect(new Set(tickets).size).toBeGreaterThan(1);
+    expect(tickets).not.toContain(server.key);
+  });
+
+  test('after a crash, doubtful input is handed back, a kept terminal runs on, and another starts on Enter', async () => {
+    const page = await openShell(server.link, CLIPBOARD);
+    await typeLine(page, 'echo before the $((1+1))nd start');
+    await button(page, 'Profiles').click();
+    await page.getByRole('menuitem', { name: 'kept' }).click();
+    await expectTabs(page).toEqual(['shell', 'kept']);
+    await expectScreen(page).toMatch(PROMPT);
+    await showInput(page);
+    const screens = join(server.dataDir, 'screens');
+    const isSaved = (name) =>
+      existsSync(join(screens, name)) && readFileSync(join(screens, name)).includes('2nd start');
+    await expect.poll(() => readdirSync(screens).some(isSaved)).toBe(true);
+
+    proxy.drops.up = true;
+    await page.keyboard.type('in doubt');
+    await server.stop('SIGKILL');
+    proxy.mend();
+    await expectStatus(page).toContain('Reconnecting');
+    await server.start();
+    await expectText(page.locator('.notice')).toContain('Some of what you typed was not sent. The server restarted');
+    await page.keyboard.type('sure');
+    await expectInput(page, 'sure');
+    await button(page, 'Copy it').click();
+    expect(await page.evaluate(() => navigator.clipboard.readText())).toMatch(/in doubt$/);
+
+    await page.getByRole('tab').first().click();
+    await expectText(page.getByRole('alert')).toContain('This terminal ended when the server stopped.');
+    await page.keyboard.press('Enter');
+    await typeLine(page, 'echo $((6*7))');
+    await expectScreen(page).toMatch(/before the 2nd start[\s\S]*^42$/m);
+  });
+});
