@@ -6,6 +6,7 @@ export default defineConfig({
   // The page may be served under any sub-path.
   base: './',
   logLevel: 'warn',
+  oxc: { jsx: { importSource: 'preact' } },
   build: {
     outDir: '../../dist/page',
     emptyOutDir: true,
