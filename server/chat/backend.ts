@@ -3,7 +3,11 @@ import type { ChatImage, ChatMessage, ClaudeStatus, PermissionMode, RunOutcome }
 import type { OnProgress } from '../sandbox/driver.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
 
+/** A resumed conversation keeps its last model, so going back to the default has to be asked for by name. */
+export const DEFAULT_MODEL = 'default';
+
 export interface AgentSettings {
+  /** Null until one is chosen. */
   model: string | null;
   permissionMode: PermissionMode;
 }

@@ -1,7 +1,7 @@
 // One chat as clients see it: its settings, its state and its messages. Each change is saved, and then told.
 import type { Chat, ChatMessage } from '../protocol/chat.ts';
 import type { Audience } from './audience.ts';
-import type { Draft } from './backend.ts';
+import { DEFAULT_MODEL, type Draft } from './backend.ts';
 import type { Attachments, History } from './history.ts';
 import type { Run } from './run.ts';
 import type { ChatRecord, ChatStore } from './store.ts';
@@ -10,7 +10,8 @@ const UNTITLED = 'New chat';
 const AUTO_TITLE_CHARS = 60;
 
 export function describeChat(record: ChatRecord, state: Chat['state'] = 'idle'): Chat {
-  const { id, title, cwd, createdAt, updatedAt, model, permissionMode, allowedTools } = record;
+  const { id, title, cwd, createdAt, updatedAt, permissionMode, allowedTools } = record;
+  const model = record.model === DEFAULT_MODEL ? null : record.model;
   return { id, title: title || UNTITLED, cwd, createdAt, updatedAt, model, permissionMode, allowedTools, state };
 }
 

@@ -5,6 +5,7 @@ import type { ReplyTo, RequestOf, RequestType } from '../protocol/chat.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { Sandboxes } from '../sandbox/sandboxes.ts';
 import type { Audit } from '../store/audit.ts';
+import { DEFAULT_MODEL } from './backend.ts';
 import type { Chats } from './chats.ts';
 import type { Page } from './history.ts';
 
@@ -61,7 +62,7 @@ export function handlersFor({ chats, sandboxes, audit }: ChatServices, principal
     'chat.configure'(request) {
       const { chat, slot } = chats.get(userId, request.chatId);
       const { model, permissionMode, allowedTools } = { ...chat.record, ...request };
-      chat.update({ model, permissionMode, allowedTools });
+      chat.update({ model: model ?? (chat.record.model && DEFAULT_MODEL), permissionMode, allowedTools });
       slot.agent?.configure(chat.record);
       const detail = { chat: chat.record.id, model, permissionMode, allowedTools: allowedTools.join(' ') };
       audit.record(principal, 'chat.configure', detail);

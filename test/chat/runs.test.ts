@@ -199,6 +199,12 @@ withDocker('a chat on docker', () => {
       void client.call('chat.configure', { chatId, model });
       expect(await modelNow()).toMatch(expected);
     }
+    await client.call('chat.configure', { chatId, model: 'haiku' });
+    await modelNow();
+    // The limit of two processes closes this chat's.
+    for (const other of [await client.create(), await client.create()]) await client.say(other, 'hi');
+    expect((await client.call('chat.configure', { chatId, model: null })).chat.model).toBeNull();
+    expect(await modelNow()).toContain('opus');
   });
 
   test('retries are visible, text that is streamed again is reset, and a bad key fails with its cause', async () => {
@@ -225,6 +231,7 @@ withDocker('a chat on docker', () => {
     await client.say(chatId, tool('Bash', { command, run_in_background: true }));
     server.sh('touch go');
     const unasked = await client.finished(chatId);
+    expect(client.all('message.added', { chatId }).at(-2).message.text).toMatch(/^Background command .* completed/);
     expect(unasked).toMatchObject({ status: 'success', text: 'ok' });
     expect(client.all('run.started', { chatId }).at(-1).runId).toBe(unasked.runId);
   });
@@ -248,7 +255,7 @@ withDocker('a chat on docker', () => {
     const [bystander, chatId] = [await client.create(), await client.create()];
     const request = await client.prompt(bystander, 'mock:bash touch bystander');
     await client.say(chatId, 'mock:say hello');
-    const last = { type: 'system', subtype: 'task_notification', summary: 'the end' };
+    const last = { type: 'assistant', message: { content: [{ type: 'text', text: 'the end' }] } };
     const lines = [...fc.sample(anyLine, { seed: 4, numRuns: 300 }), JSON.stringify(last)].join('\n');
     server.sh('echo "$1" | base64 -d >/proc/$(pgrep -nf ^claude)/fd/1', Buffer.from(`${lines}\n`).toString('base64'));
     await expect.poll(() => client.all('message.added', { chatId }).at(-1).message.text).toBe('the end');

@@ -73,8 +73,8 @@ const FrameSchema = z.discriminatedUnion('type', [
       retry_delay_ms: z.number(),
       error_status: maybe(z.number()),
     }),
-    system('background_tasks_changed', { tasks: z.array(z.unknown()) }),
-    system('task_notification', { summary: z.string() }),
+    system('background_tasks_changed', { tasks: those(z.object({ task_id: name })) }),
+    system('task_notification', { task_id: name, summary: z.string() }),
     system('compact_boundary', {}),
   ]),
 ]);

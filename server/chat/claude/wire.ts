@@ -29,6 +29,7 @@ export class Wire {
   /** Unknown after a resume, which carries the total over. */
   private totalCostUsd?: number;
   private turn: Turn = { refusals: 0 };
+  private backgroundTasks: string[] = [];
   private readonly toolNames = new Map<string, string>();
 
   constructor(
@@ -54,7 +55,7 @@ export class Wire {
   }
 
   configure({ model, permissionMode }: AgentSettings): void {
-    if (model !== this.settings.model) this.control({ subtype: 'set_model', model: model ?? undefined }, SET_MODEL);
+    if (model !== this.settings.model) this.control({ subtype: 'set_model', model }, SET_MODEL);
     if (permissionMode !== this.settings.permissionMode) {
       this.control({ subtype: 'set_permission_mode', mode: permissionMode });
     }
@@ -116,6 +117,10 @@ export class Wire {
       case 'system':
         if (frame.subtype === 'api_retry') this.noteRetry(frame.error_status);
         if (frame.subtype === 'status' && frame.permissionMode) this.settings.permissionMode = frame.permissionMode;
+        if (frame.subtype === 'background_tasks_changed')
+          this.backgroundTasks = frame.tasks.map((task) => task.task_id);
+        // A task in the foreground reports through its tool's result.
+        if (frame.subtype === 'task_notification' && !this.backgroundTasks.includes(frame.task_id)) return [];
         return fromSystem(frame);
       case 'result':
         return this.endTurn(frame);
