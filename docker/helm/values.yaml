@@ -15,6 +15,9 @@ config:
     # Built from Dockerfile.sandbox, or any image with a POSIX sh.
     image: sandterm-sandbox
 
+# Helm sorts keys, so with several config.profiles, name the one that comes first.
+defaultProfile: ""
+
 # Variables of the server, each taken from a Secret in the release's namespace. For example:
 #   SANDTERM_GATEWAY_API_KEY: { name: anthropic, key: apiKey }
 #   SANDTERM_AUTH_OIDC_CLIENT_SECRET: { name: sso, key: clientSecret }

@@ -50,6 +50,7 @@ export class ProcessTrees {
   private readonly runPrefix: string;
   private count = 0;
   private waiting: Tree[] = [];
+  private readonly cutOff: Tree[] = [];
   private batch: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -70,8 +71,14 @@ export class ProcessTrees {
     return this.batch as Promise<boolean>;
   }
 
-  /** Ends what earlier runs of the server left behind. */
-  endOrphans(): Promise<boolean> {
+  /** For a tree that is out of reach. Its pid is dropped: by then it may be another program's. */
+  endWithOrphans({ marker }: Tree): void {
+    this.cutOff.push({ marker });
+  }
+
+  /** Ends what earlier runs of the server, and lost links to the engine, left behind. */
+  async endOrphans(): Promise<boolean> {
+    await Promise.all(this.cutOff.splice(0).map((tree) => this.end(tree)));
     return this.signal([{ marker: this.instancePrefix }], this.runPrefix);
   }
 

@@ -38,6 +38,9 @@ const KILLED = 137;
 const SUSPECT_CODES = new Set([null, 1, 129, KILLED, 143, 255]);
 /** An engine notices that a container died a moment after its processes do. */
 const DIAGNOSIS_WAITS_MS = [0, 100, 400, 1000];
+/** How long a persistent terminal waits for an engine that does not answer. */
+const OUTAGE_MS = 30 * 60_000;
+const OUTAGE_CHECK_MS = 2000;
 const COUNT_OOM_KILLS = 'cat /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control 2>/dev/null; :';
 
 export class Sandbox {
@@ -52,6 +55,7 @@ export class Sandbox {
   private readonly events = new EventEmitter().setMaxListeners(0);
   private starting?: Promise<void>;
   private stopping?: Promise<void>;
+  private reaching?: Promise<void>;
   private hasEndedOrphans = false;
   private oomKillsSeen = 0;
   /** For the server's own checks: no wrapper, no variables, and no start of the sandbox. */
@@ -116,6 +120,7 @@ export class Sandbox {
 
   /** Ends a tree that no SandboxProcess stands for, such as one under tmux. */
   async endTree(tree: Tree): Promise<void> {
+    if (this.stopCause?.code === 'SANDBOX_UNAVAILABLE') return this.trees.endWithOrphans(tree);
     // In a sandbox that is out of pids, the first try only makes room for the second.
     for (let tries = 0; tries < 2; tries++) {
       if (this.state !== 'running' || !this.context.driver.hasShell || (await this.trees.end(tree))) return;
@@ -147,6 +152,22 @@ export class Sandbox {
     const cause = await this.context.driver.diagnose(this.id);
     if (cause && this.state === 'running') this.noteStopped(cause);
     return cause;
+  }
+
+  /** After a lost link: resolves when the sandbox is taken up again, has turned out to be gone, or stays away. */
+  whenReachable(): Promise<void> {
+    this.reaching ??= (async () => {
+      const deadline = Date.now() + OUTAGE_MS;
+      let cause = await this.checkAlive();
+      while (cause?.code === 'SANDBOX_UNAVAILABLE' && Date.now() < deadline) {
+        await sleep(OUTAGE_CHECK_MS, undefined, { ref: false });
+        cause = await this.checkAlive();
+      }
+      if (!cause) await this.ensureRunning();
+    })().finally(() => {
+      this.reaching = undefined;
+    });
+    return this.reaching;
   }
 
   private async start(): Promise<void> {

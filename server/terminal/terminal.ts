@@ -23,6 +23,8 @@ export interface TerminalContext {
   log: Logger;
 }
 
+const CLOSE_TRY_AGAIN = 1013;
+
 export const serverStopped = () => new SandtermError('SERVER_STOPPED', 'This terminal ended when the server stopped.');
 
 export function exitOf({ code, cause }: Ending): TerminalExit {
@@ -172,14 +174,22 @@ export class Terminal {
 
     const ending = await run.play();
     const last = await run.paint('all').catch(() => undefined);
-    // Under tmux the program runs on, and the next server takes it up.
-    const isKept = this.record.persist && ending.cause?.code === 'SERVER_STOPPED' && !this.isKilled;
+    // Under tmux the program runs on. The next server takes it up, or this one once the engine answers again.
+    const isCutOff = ending.cause?.code === 'SANDBOX_UNAVAILABLE';
+    const isKept = this.record.persist && (isCutOff || ending.cause?.code === 'SERVER_STOPPED') && !this.isKilled;
     const saved = last && store.saveScreen(this.record.id, last);
     this.run = undefined;
     run.emulator.dispose();
     if (!isKept) this.finish(exitOf(ending), last);
+    else if (isCutOff) this.reattach();
     await saved;
     if (this.record.persist && !isKept) await this.tmux.end();
+  }
+
+  /** A viewer follows one run, so each is told to connect again. */
+  private reattach(): void {
+    this.adopt(this.sandbox.whenReachable());
+    for (const { peer } of [...this.audience.viewers]) peer.close(CLOSE_TRY_AGAIN, 'The link to the sandbox was lost.');
   }
 
   private finish(exit: TerminalExit, last?: Repaint): void {

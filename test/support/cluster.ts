@@ -23,15 +23,18 @@ export async function runInCluster(argv: string[], input = ''): Promise<string> 
 }
 
 export const kubectl = (...args: string[]) => runInCluster(['kubectl', ...args]);
+export const recycleVolumes = () => promisify(execFile)(SCRIPT, ['recycle', DIR]);
 export const restartApiServer = () => promisify(execFile)(SCRIPT, ['restart-api', DIR]);
 
 export const missingCluster =
   spawnSync(...inCluster('true')).status !== 0 && `No cluster is running: scripts/test-cluster up ${DIR}`;
 
-/** The name of one of this engine's images in the cluster, where `scripts/test-cluster load` put it. */
 export function missingImage(name: string) {
   const { stdout } = spawnSync(SCRIPT, ['images', DIR], { encoding: 'utf8' });
-  return !stdout.includes(`/${name}:latest`) && `docker save ${name} | scripts/test-cluster load ${DIR} /dev/stdin`;
+  return (
+    !stdout.includes(`/${name}:latest`) &&
+    `The cluster lacks an image: docker save ${name} | scripts/test-cluster load ${DIR} /dev/stdin`
+  );
 }
 
 // Runs in the cluster's network. A socket keeps the network that it was made in, so it can be handed over.

@@ -30,7 +30,14 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- $url := dig "gateway" "url" (printf "http://%s-gateway.%s.svc:7778" (include "sandterm.name" .) .Release.Namespace) $config -}}
 {{- $_ := mergeOverwrite $config (dict "gateway" (dict "host" "0.0.0.0" "port" 7778 "url" $url)) -}}
 {{- end -}}
+{{- if .Values.defaultProfile -}}
+{{ toYaml (omit $config "profiles") }}
+profiles:
+{{- pick $config.profiles .Values.defaultProfile | toYaml | nindent 2 }}
+{{- with omit $config.profiles .Values.defaultProfile }}{{ toYaml . | nindent 2 }}{{ end }}
+{{- else -}}
 {{- toYaml $config -}}
+{{- end -}}
 {{- end }}
 
 {{- define "sandterm.dnsRule" -}}
@@ -57,6 +64,10 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end -}}
 {{- if and .Values.ingress.enabled (not .Values.ingress.host) -}}
 {{- fail "ingress.host is needed: the server answers only to names that it was given." -}}
+{{- end -}}
+{{- $profiles := .Values.config.profiles | default dict -}}
+{{- if and (or .Values.defaultProfile (gt (len $profiles) 1)) (not (hasKey $profiles .Values.defaultProfile)) -}}
+{{- fail "defaultProfile must name one of config.profiles: Helm does not keep their order." -}}
 {{- end -}}
 {{- range $variable, $secret := .Values.secrets -}}
 {{- if not (and (kindIs "map" $secret) $secret.name $secret.key) -}}
