@@ -36,7 +36,6 @@ services:
     init: true
     restart: unless-stopped
     # The health check is the image's own.
-
   # Only builds the image and exits. The server starts the sandboxes, one container for each user.
   sandbox-image:
     image: sandterm-sandbox

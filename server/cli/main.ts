@@ -5,6 +5,7 @@ import { VERSION } from '../package.ts';
 import { SandtermError, userError } from '../protocol/errors.ts';
 import { backupCommand } from './commands/backup.ts';
 import { chatCommand } from './commands/chat.ts';
+import { doctorCommand } from './commands/doctor.ts';
 import { pairCommand } from './commands/pair.ts';
 import { resetKeyCommand } from './commands/reset-key.ts';
 import { startCommand } from './commands/start.ts';
@@ -23,6 +24,7 @@ resetKeyCommand(program);
 chatCommand(program);
 userCommand(program);
 backupCommand(program);
+doctorCommand(program);
 
 // What follows `--` is the program to run, even if it shares its name with a command.
 const end = process.argv.indexOf('--');

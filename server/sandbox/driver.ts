@@ -16,6 +16,8 @@ export interface SandboxSpec {
 export interface Command {
   argv: string[];
   env?: Record<string, string>;
+  /** Only for a driver with no shell. Elsewhere the wrapper in launch.ts changes folder. */
+  cwd?: string;
   /** A promise that nothing will be written to its input, which can save a driver work. */
   hasNoInput?: boolean;
 }

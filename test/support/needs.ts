@@ -36,8 +36,6 @@ export function removeSandboxes(instanceId: string) {
     .split('\n')
     .filter(Boolean);
   if (containers.length) spawnSync('docker', ['rm', '-fv', ...containers]);
-  const volumes = docker('volume', 'ls', ...filter)
-    .split('\n')
-    .filter(Boolean);
+  const volumes = docker('volume', 'ls', '-q', '--filter', `name=^sandterm-${instanceId}-`).split('\n').filter(Boolean);
   if (volumes.length) spawnSync('docker', ['volume', 'rm', '-f', ...volumes]);
 }

@@ -2,6 +2,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { constants, homedir } from 'node:os';
+import { resolve } from 'node:path';
 import { PassThrough } from 'node:stream';
 import pidtree from 'pidtree';
 import pidusage from 'pidusage';
@@ -40,16 +41,21 @@ export class LocalDriver implements SandboxDriver {
     if (!this.running.has(id)) this.running.set(id, { roots: new Map(), cpuMsByPid: new Map(), cpuMs: 0 });
   }
 
-  async openPty(id: SandboxId, { argv, env }: Command, size: Size): Promise<Pty> {
+  async openPty(id: SandboxId, { argv, env, cwd = '.' }: Command, size: Size): Promise<Pty> {
     const host = this.host(id);
-    const pty = openHostPty(argv, size, { cwd: this.workspace, env: { ...this.env, ...env } });
+    const pty = openHostPty(argv, size, { cwd: resolve(this.workspace, cwd), env: { ...this.env, ...env } });
     return { ...pty, close: track(host, pty.pid, pty) };
   }
 
-  async spawn(id: SandboxId, { argv: [file = '', ...args], env }: Command): Promise<PipedProcess> {
+  async spawn(id: SandboxId, { argv: [file = '', ...args], env, cwd = '.' }: Command): Promise<PipedProcess> {
     const host = this.host(id);
     // Detached gives it a process session of its own, as it would have in a container.
-    const options = { cwd: this.workspace, env: { ...this.env, ...env }, detached: this.hasShell, windowsHide: true };
+    const options = {
+      cwd: resolve(this.workspace, cwd),
+      env: { ...this.env, ...env },
+      detached: this.hasShell,
+      windowsHide: true,
+    };
     const child = spawn(file, args, options);
     await once(child, 'spawn').catch((cause: Error) => {
       throw new SandtermError('COMMAND_NOT_FOUND', `Cannot start "${file}" in ${this.workspace}: ${cause.message}`);
@@ -58,8 +64,8 @@ export class LocalDriver implements SandboxDriver {
     // Node discards a child's unread output when it exits, unless it is piped somewhere.
     const output = child.stdout.pipe(new PassThrough());
     const errors = child.stderr.pipe(new PassThrough());
-    const exited = new Promise<number>((resolve) => {
-      child.on('exit', (code, signal) => resolve(code ?? 128 + constants.signals[signal ?? 'SIGKILL']));
+    const exited = new Promise<number>((done) => {
+      child.on('exit', (code, signal) => done(code ?? 128 + constants.signals[signal ?? 'SIGKILL']));
     });
     const kill = track(host, child.pid as number, { exited, close: () => child.kill('SIGKILL') });
     const close = () => {

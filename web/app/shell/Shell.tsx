@@ -107,7 +107,8 @@ function watchWindow(signal: AbortSignal): void {
 /** The browser's tab is named after the terminal, and marked while something calls for the user. */
 function useWindowTitle({ tabs, active, sandbox }: Workspace, chatCalls: Signal<boolean>): void {
   useSignalEffect(() => {
-    const isCalled = chatCalls.value || sandbox.value?.stopsSoon || tabs.value.some(({ mark }) => mark.value === 'bell');
+    const isCalled =
+      chatCalls.value || sandbox.value?.stopsSoon || tabs.value.some(({ mark }) => mark.value === 'bell');
     document.title = `${isCalled ? '● ' : ''}${active.value ? `${active.value.label.value} – ` : ''}Sandterm`;
   });
   useSignalEffect(() => {

@@ -1,0 +1,9 @@
+// One line of the doctor's report.
+export interface Finding {
+  topic: 'engine' | 'image' | 'Claude Code' | 'port' | 'public URL';
+  said: string;
+  /** Set if something is wrong. */
+  fix?: string;
+  /** Terminals work all the same. */
+  isOptional?: boolean;
+}

@@ -1,0 +1,98 @@
+// Signing in through a real OpenID provider, in a browser.
+import { once } from 'node:events';
+import Provider from 'oidc-provider';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { openPage, withBrowser } from '../support/browser.ts';
+import { freePort, TestServer } from '../support/server.ts';
+
+const ACCOUNTS = {
+  staff: { email: 'Staff@Example.com', email_verified: true },
+  namesake: { email: 'Staff@Example.com', email_verified: true },
+  unverified: { email: 'boss@example.com', email_verified: false },
+  outsider: { email: 'someone@notexample.com', email_verified: true, groups: ['others'] },
+  contractor: { email: 'contractor@example.org', email_verified: true, groups: ['builders'] },
+  admin: { groups: ['operators'] },
+};
+
+withBrowser('OpenID Connect', () => {
+  const server = new TestServer();
+  let listener;
+
+  beforeAll(async () => {
+    const [port, providerPort] = [await freePort(), await freePort()];
+    // Another site than 127.0.0.1, as a real provider is, so that the cookies' SameSite rules apply.
+    const issuer = `http://localhost:${providerPort}`;
+    const provider = new Provider(issuer, {
+      clients: [
+        {
+          client_id: 'sandterm',
+          client_secret: 'made-up',
+          redirect_uris: [`http://127.0.0.1:${port}/auth/oidc/callback`],
+        },
+      ],
+      pkce: { required: () => true },
+      claims: { email: ['email', 'email_verified'], profile: ['groups'] },
+      findAccount: (_, sub) => ({ accountId: sub, claims: () => ({ sub, ...ACCOUNTS[sub] }) }),
+    });
+    // Its sign-in page would fetch a font.
+    provider.use(async (context, next) => {
+      await next();
+      if (typeof context.body === 'string') context.body = context.body.replace(/@import url\(.*?\);/, '');
+    });
+    listener = provider.listen(providerPort, '127.0.0.1');
+    await once(listener, 'listening');
+    const who = { domains: ['example.com'], groups: ['builders'], adminGroup: 'operators' };
+    server.configure({ auth: { oidc: { issuer, clientId: 'sandterm', clientSecret: 'made-up', ...who } } });
+    await server.start(['--port', `${port}`]);
+  });
+  afterAll(() => {
+    listener.close();
+    return server.dispose();
+  });
+
+  async function signIn(account) {
+    const page = await openPage(server.url);
+    await page.locator('a[href$="auth/oidc/start"]').click();
+    await page.locator('[name=login]').fill(account);
+    await page.locator('[name=password]').fill('any');
+    await page.getByRole('button', { name: 'Sign-in' }).click();
+    const callback = page.waitForResponse(/oidc\/callback/);
+    await page.getByRole('button', { name: 'Continue' }).click();
+    const [location, callbackUrl] = [(await callback).headers().location, (await callback).url()];
+    await page.waitForURL(({ origin, pathname }) => origin === server.url && pathname === '/');
+    const me = await page.evaluate(() => fetch('api/me').then((reply) => reply.json()));
+    return { page, me, error: location.split('#error=')[1], callbackUrl };
+  }
+  const users = async () => (await server.api('GET /api/admin/users')).body.users;
+
+  test('a verified domain or a group lets someone in, and the admin group makes an admin', async () => {
+    expect((await signIn('staff')).me).toMatchObject({ name: 'Staff@Example.com', role: 'user' });
+    expect((await signIn('contractor')).me.role).toBe('user');
+    expect((await signIn('admin')).me).toMatchObject({ name: 'admin', role: 'admin' });
+  });
+
+  test.each(['unverified', 'outsider'])('%s is told that they may not enter', async (account) => {
+    const { page, me, error } = await signIn(account);
+    expect([error, me.code]).toEqual(['NOT_ALLOWED', 'UNAUTHORIZED']);
+    expect(await page.getByRole('alert').first().textContent()).toMatch(/not (allowed|let)|may not/i);
+  });
+
+  test('the subject says who it is, and not the address', async () => {
+    ACCOUNTS.contractor.email = 'renamed@example.org';
+    await signIn('contractor');
+    await signIn('namesake');
+    const names = (await users()).map(({ name }) => name);
+    expect(names).toEqual(['owner', 'Staff@Example.com', 'renamed@example.org', 'admin', 'Staff@Example.com']);
+  });
+
+  test('a removed user stays out, and an answer that this browser did not ask for signs nobody in', async () => {
+    await server.api(`DELETE /api/admin/users/${(await users())[1].id}`);
+    const { error, callbackUrl } = await signIn('staff');
+    expect(error).toBe('REMOVED');
+    const begun = await server.api('GET /auth/oidc/start?next=https://evil.example', { token: null });
+    const headers = { cookie: begun.headers.get('set-cookie').split(';')[0] };
+    const replayed = await server.api(`GET ${callbackUrl.slice(server.url.length)}`, { token: null, headers });
+    expect(replayed.headers.get('location')).toBe(`${server.url}/#error=FAILED`);
+    expect(server.log).not.toContain(new URL(callbackUrl).searchParams.get('code'));
+  });
+});
