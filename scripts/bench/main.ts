@@ -1,0 +1,31 @@
+// `npm run bench -- [--quick] [suite or row]...`. The method and the figures are in docs/performance.md.
+import { cpus, loadavg, release, totalmem } from 'node:os';
+import { Argument, program } from 'commander';
+import { benchTerminals, ROWS, type RowName } from './terminals/suite.ts';
+
+/** Loaded on demand, since each looks for what it needs as it loads. */
+const SUITES: Record<string, () => Promise<unknown>> = {
+  chat: async () => (await import('./chat.ts')).benchChat(),
+  files: async () => (await import('./files.ts')).benchFiles(),
+  kubernetes: async () => (await import('./kubernetes.ts')).benchKubernetes(),
+};
+const rowNames = Object.keys(ROWS) as RowName[];
+const choices = ['terminals', ...rowNames, ...Object.keys(SUITES)];
+
+program
+  .name('npm run bench --')
+  .addArgument(new Argument('[names...]', 'suites, or rows of terminals').choices(choices).default(['terminals']))
+  .option('--quick', 'small terminal rows, to check the benchmark itself; judges nothing')
+  .parse();
+const names: string[] = program.processedArgs[0];
+
+const machine = `${cpus().length} cores of ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB`;
+console.log(`${machine}, Linux ${release()}, Node.js ${process.versions.node}, load ${loadavg()[0]?.toFixed(1)}`);
+
+const rows = rowNames.filter((name) => names.includes(name) || names.includes('terminals'));
+if (rows.length > 0 && !(await benchTerminals(rows, Boolean(program.opts().quick)))) process.exitCode = 1;
+for (const [name, run] of Object.entries(SUITES)) {
+  if (!names.includes(name)) continue;
+  const rounded = (_: string, value: unknown) => (typeof value === 'number' ? Number(value.toPrecision(4)) : value);
+  console.log(`\n${name}: ${JSON.stringify(await run(), rounded, 2)}`);
+}

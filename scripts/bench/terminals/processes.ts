@@ -1,0 +1,31 @@
+// What a server costs, with the docker commands that it started, from Linux's own records.
+import { readdirSync, readFileSync } from 'node:fs';
+import pidtree from 'pidtree';
+
+export const familyOf = (pid: number): Promise<number[]> => pidtree(pid, { root: true });
+
+function sum<Item>(items: Item[], read: (item: Item) => number): number {
+  return items.reduce((total, item) => {
+    try {
+      return total + read(item);
+    } catch {
+      // It has ended since it was listed.
+      return total;
+    }
+  }, 0);
+}
+
+/** The proportional set size, so that fifty docker commands are charged for their shared code once. */
+export function megabytesOf(pids: number[]): number {
+  const kibibytes = (pid: number) =>
+    Number(/^Pss:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, 'utf8'))?.[1] ?? 0);
+  return (sum(pids, kibibytes) * 1024) / 1e6;
+}
+
+export function cpuMsOf(pids: number[]): number {
+  const nanoseconds = (pid: number) =>
+    sum(readdirSync(`/proc/${pid}/task`), (task) =>
+      Number.parseInt(readFileSync(`/proc/${pid}/task/${task}/schedstat`, 'utf8'), 10),
+    );
+  return sum(pids, nanoseconds) / 1e6;
+}

@@ -1,0 +1,55 @@
+// The terminal rows, in the order in which they run, and the stage that they share.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { interrupt, throughput } from './floods.ts';
+import { echo, neighbour, start } from './latency.ts';
+import { idle, stalled } from './memory.ts';
+import { formatTable, isMet, type Measure } from './report.ts';
+import { Stage } from './stage.ts';
+
+/** A whole run takes under four minutes. One that takes this long is stuck, or on a machine too busy to measure. */
+const DEADLINE_MS = 6 * 60_000;
+/** Lets the terminals of one row end before the next row begins. */
+const SETTLE_MS = 500;
+
+export const ROWS = {
+  interrupt,
+  lines: throughput('lines'),
+  colour: throughput('colour'),
+  yes: throughput('yes'),
+  echo,
+  start,
+  neighbour,
+  stalled,
+  idle,
+} satisfies Record<string, (stage: Stage) => Promise<Measure[]>>;
+export type RowName = keyof typeof ROWS;
+
+/** Prints a table, and returns false if a target was missed. */
+export async function benchTerminals(rows: RowName[], isQuick: boolean): Promise<boolean> {
+  const stage = new Stage(isQuick);
+  const measures: Measure[] = [];
+  const abandon = (why: string) => {
+    console.error(why);
+    process.exit(2);
+  };
+  const deadline = setTimeout(abandon, DEADLINE_MS, `Gave up after ${DEADLINE_MS / 60_000} minutes.`);
+  const finish = () => {
+    stage.dispose();
+    if (measures.length > 0) console.log(`\n${formatTable(measures, !isQuick)}`);
+  };
+  process.on('SIGINT', abandon).on('SIGTERM', abandon).once('exit', finish);
+
+  console.log(await stage.start());
+  for (const name of rows) {
+    const startedAt = performance.now();
+    measures.push(...(await ROWS[name](stage)));
+    await stage.endTerminals();
+    await sleep(SETTLE_MS);
+    console.error(`${name}: ${Math.round((performance.now() - startedAt) / 1000)} s`);
+  }
+
+  clearTimeout(deadline);
+  process.off('SIGINT', abandon).off('SIGTERM', abandon).off('exit', finish);
+  finish();
+  return isQuick || measures.every(isMet);
+}
