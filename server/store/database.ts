@@ -1,5 +1,5 @@
 // Opens the SQLite database and brings it up to date, or refuses it untouched.
-import { closeSync, mkdirSync, openSync, readdirSync, readFileSync } from 'node:fs';
+import { closeSync, existsSync, mkdirSync, openSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { SandtermError } from '../protocol/errors.ts';
@@ -9,13 +9,29 @@ export interface Database extends Sqlite.Database {}
 export const DATABASE_FILE = 'sandterm.db';
 /** One file per version, applied in the order of their names. A released one never changes. */
 const MIGRATIONS = new URL('migrations/', import.meta.url);
+const LOCK_FILE = 'server.lock';
+
+/** Read-only, since closing a connection that may write folds the write-ahead log into the file. */
+function inspect(file: string): void {
+  const db = new Sqlite(file, { readonly: true });
+  try {
+    const newest = readdirSync(MIGRATIONS).length;
+    const query = 'SELECT user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_user_version';
+    const [version, tables] = db.prepare(query).raw().get() as [number, number];
+    if (version > newest) {
+      throw new Error(`a newer Sandterm wrote it (format ${version}; this one reads up to ${newest}). Upgrade`);
+    }
+    if (version < 1 && tables > 0) throw new Error('another program wrote it. Choose another folder with --data-dir');
+    const verdict = db.pragma('quick_check(1)', { simple: true }) as string;
+    if (verdict !== 'ok') throw new Error(`it is damaged (${verdict.split('\n').at(-1)}). Restore a backup`);
+  } finally {
+    db.close();
+  }
+}
 
 function migrate(db: Database): void {
   const files = readdirSync(MIGRATIONS).sort();
   const version = () => db.pragma('user_version', { simple: true }) as number;
-  if (version() > files.length) {
-    throw new Error(`a newer Sandterm wrote it (format ${version()}; this one reads up to ${files.length}). Upgrade`);
-  }
   db.pragma('journal_mode = WAL');
   if (version() === files.length) return;
   // The version is read again under the write lock: two commands may open a new folder at once.
@@ -30,10 +46,13 @@ export function openDatabase(dataDir: string): Database {
   let db: Database | undefined;
   try {
     mkdirSync(dataDir, { recursive: true, mode: 0o700 });
+    // SQLite would take an empty file for a new database, and every sandbox would lose its owner.
+    if (existsSync(join(dataDir, LOCK_FILE)) && statSync(file, { throwIfNoEntry: false })?.size === 0) {
+      throw new Error('it is damaged (it is empty). Restore a backup');
+    }
     closeSync(openSync(file, 'a', 0o600));
+    inspect(file);
     db = new Sqlite(file);
-    const verdict = db.pragma('quick_check(1)', { simple: true });
-    if (verdict !== 'ok') throw new Error(`it is damaged (${verdict}). Restore a backup`);
     migrate(db);
     // What was acknowledged must survive a power cut too.
     db.pragma('synchronous = FULL');
@@ -49,7 +68,7 @@ export function openDatabase(dataDir: string): Database {
 
 /** Two servers on one folder would end each other's terminals. The kernel drops the lock if this process dies. */
 export function lockDataDir(dataDir: string): () => void {
-  const lock = new Sqlite(join(dataDir, 'server.lock'), { timeout: 0 });
+  const lock = new Sqlite(join(dataDir, LOCK_FILE), { timeout: 0 });
   try {
     lock.pragma('journal_mode = MEMORY');
     lock.exec('BEGIN EXCLUSIVE');
