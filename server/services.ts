@@ -21,6 +21,7 @@ import { Terminals } from './terminal/terminals.ts';
 /** Commands beside the server revoke through the database, so it is polled. Sockets close within this time. */
 const REVOCATION_CHECK_MS = 500;
 const PRUNE_TERMINALS_MS = 5000;
+const SAVE_AGAIN_MS = 2000;
 const PRUNE_AUDIT_MS = 10 * 60_000;
 
 export type Services = Awaited<ReturnType<typeof startServices>>;
@@ -83,6 +84,7 @@ export async function startServices(
   void repeat('stopping revoked runs', REVOCATION_CHECK_MS, () => chats.stopRevoked());
   void repeat("stopping removed users' sandboxes", REVOCATION_CHECK_MS, stopRemovedUsers);
   void repeat('pruning terminals', Math.min(PRUNE_TERMINALS_MS, config.terminals.keepExited), () => terminals.prune());
+  void repeat('saving terminals again', SAVE_AGAIN_MS, () => terminals.catchUp());
   void repeat('pruning the audit log', PRUNE_AUDIT_MS, () => audit.prune(config.audit.retention));
 
   async function stop(): Promise<void> {

@@ -26,6 +26,9 @@ export class TerminalStore {
   private readonly screens: string;
   /** The newest file operation of each terminal, so that the next one waits for it. */
   private readonly busy = new Map<string, Promise<void>>();
+  /** What the disk did not take, by terminal, until it does. A row that is null is to be deleted. */
+  private readonly owedRows = new Map<string, TerminalRecord | null>();
+  private readonly owedScreens = new Map<string, Repaint>();
 
   constructor(
     private readonly db: Database,
@@ -51,24 +54,34 @@ export class TerminalStore {
       .run({ ...fields, persist: Number(persist), exit: exit ? JSON.stringify(exit) : null });
   }
 
-  /** For changes that nobody waits on. Terminals keep working on a full disk, and only a restart forgets them. */
+  /** For changes that nobody waits on, so that terminals keep working on a full disk. */
   trySave(record: TerminalRecord): void {
-    try {
-      this.save(record);
-    } catch (err) {
-      this.log.error({ err, terminal: record.id }, 'could not save a terminal');
-    }
+    this.writeRow(record.id, record);
   }
 
   async delete(id: string): Promise<void> {
-    await this.inTurn(id, (file) => rm(file, { force: true }));
-    this.db.transaction(() => {
-      this.db.prepare('DELETE FROM terminals WHERE id = ?').run(id);
-      this.db.prepare('DELETE FROM credentials WHERE terminalId = ?').run(id);
-    })();
+    await this.inTurn(id, (file) => {
+      this.owedScreens.delete(id);
+      return rm(file, { force: true });
+    });
+    this.writeRow(id, null);
   }
 
-  saveScreen(id: string, { size, bytes }: Repaint): Promise<void> {
+  owes(id: string): boolean {
+    return this.owedRows.has(id) || this.owedScreens.has(id);
+  }
+
+  /** Tries again all that the disk did not take. */
+  async catchUp(): Promise<void> {
+    for (const [id, record] of this.owedRows) this.writeRow(id, record);
+    // One that is busy has a newer screen on its way.
+    for (const [id, repaint] of [...this.owedScreens]) {
+      if (!this.busy.has(id) && this.owedScreens.get(id) === repaint) await this.saveScreen(id, repaint);
+    }
+  }
+
+  saveScreen(id: string, repaint: Repaint): Promise<void> {
+    const { size, bytes } = repaint;
     const header = Buffer.alloc(HEADER_BYTES);
     header.writeUInt16BE(size.cols, 0);
     header.writeUInt16BE(size.rows, 2);
@@ -76,7 +89,10 @@ export class TerminalStore {
       try {
         await writeFile(`${file}.new`, [header, bytes], { mode: 0o600 });
         await rename(`${file}.new`, file);
-      } finally {
+        this.owedScreens.delete(id);
+      } catch (error) {
+        this.noteFailure(error);
+        this.owedScreens.set(id, repaint);
         await rm(`${file}.new`, { force: true });
       }
     });
@@ -84,16 +100,37 @@ export class TerminalStore {
 
   async loadScreen(id: string): Promise<Repaint | undefined> {
     await this.busy.get(id);
+    if (this.owedScreens.has(id)) return this.owedScreens.get(id);
     const saved = await readFile(join(this.screens, id)).catch(() => undefined);
     if (!saved || saved.length <= HEADER_BYTES) return undefined;
     const { data: size } = SizeSchema.safeParse({ cols: saved.readUInt16BE(0), rows: saved.readUInt16BE(2) });
     return size && { size, bytes: saved.subarray(HEADER_BYTES) };
   }
 
+  private writeRow(id: string, record: TerminalRecord | null): void {
+    const deleteRow = () => {
+      this.db.prepare('DELETE FROM terminals WHERE id = ?').run(id);
+      this.db.prepare('DELETE FROM credentials WHERE terminalId = ?').run(id);
+    };
+    try {
+      if (record) this.save(record);
+      else this.db.transaction(deleteRow)();
+      this.owedRows.delete(id);
+    } catch (error) {
+      this.noteFailure(error);
+      this.owedRows.set(id, record);
+    }
+  }
+
+  /** Only the first is logged: on a full disk, every terminal fails every second. */
+  private noteFailure(err: unknown): void {
+    if (this.owedRows.size + this.owedScreens.size === 0) this.log.error({ err }, 'could not save terminals');
+  }
+
   private inTurn(id: string, operation: (file: string) => Promise<void>): Promise<void> {
     const done = (this.busy.get(id) ?? Promise.resolve())
       .then(() => operation(join(this.screens, id)))
-      .catch((err) => this.log.error({ err, terminal: id }, 'could not save a screen'))
+      .catch((err) => this.log.error({ err, terminal: id }, 'could not delete a screen'))
       .finally(() => this.busy.get(id) === done && this.busy.delete(id));
     this.busy.set(id, done);
     return done;

@@ -112,6 +112,14 @@ export class Terminals {
     await Promise.all(stale.map((terminal) => this.delete(terminal)));
   }
 
+  /** Saves what a full disk did not take, and warns the viewers of each terminal that it still does not. */
+  async catchUp(): Promise<void> {
+    const { store } = this.context;
+    await store.catchUp();
+    for (const [id, { audience }] of this.byId)
+      for (const viewer of audience.viewers) viewer.noteUnsaved(store.owes(id));
+  }
+
   /** Once the sandboxes have ended their programs: waits until every last screen is saved. */
   async close(): Promise<void> {
     const started = [...this.byId.values()].filter((terminal) => terminal.describe().state !== 'starting');

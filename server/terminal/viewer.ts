@@ -13,6 +13,8 @@ const QUIET_BYTES = 8 * 1024;
 const QUIET_CHECK_MS = 150;
 /** Aborts a sequence that the stream was cut in, which the repaint's ESC would otherwise complete. */
 const CANCEL = Uint8Array.of(0x18);
+const UNSAVED =
+  "The server's disk is full or failing. This terminal works on, but a restart of the server would lose its screen.";
 
 export interface Repaint {
   size: Size;
@@ -39,6 +41,7 @@ export class Viewer {
   private repaintEnd = 0;
   private repaintedAt = 0;
   private hasScrollback = true;
+  private knowsOfUnsaved = false;
   /** Output since the last repaint or the last check for quiet. */
   private recentBytes = 0;
   /** Output that follows the repaint being made. Dropped if it outgrows `room`. */
@@ -59,6 +62,13 @@ export class Viewer {
 
   tell(frame: TerminalServerFrame): void {
     this.peer.send(JSON.stringify(frame));
+  }
+
+  /** Warns it once each time that saving begins to fail. */
+  noteUnsaved(isUnsaved: boolean): void {
+    if (this.state === 'waiting') return;
+    if (isUnsaved && !this.knowsOfUnsaved) this.tell({ type: 'error', code: 'STORAGE_FAILED', message: UNSAVED });
+    this.knowsOfUnsaved = isUnsaved;
   }
 
   /** Tells it of a failure that leaves it nothing to view. */

@@ -20,6 +20,8 @@ async function start(command: string[], { sandbox, image, workspace, open, ...fl
       `sandterm: unknown command "${command[0]}". See --help; to run it in the tab: sandterm -- ${command[0]}`,
     );
   }
+  // A log on a full disk, or a pipe that nobody reads any more, must not end everyone's terminals.
+  process.stderr.on('error', () => {});
   // Loaded here, so that the other commands start quickly.
   const { HelperServer } = await import('../../helper-server.ts');
   const server = new HelperServer({
