@@ -64,6 +64,9 @@ export async function buildApp(services: Services): Promise<App> {
   await app.register(websocket, {
     options: {
       maxPayload: MAX_FRAME_BYTES,
+      // One frame per socket in each turn of the event loop, so that a flood waits behind everyone else.
+      allowSynchronousEvents: false,
+      autoPong: false,
       handleProtocols: (offered) => offered.has(TERMINAL_SUBPROTOCOL) && TERMINAL_SUBPROTOCOL,
     },
     // ws has already begun to close, with the code that names the fault.

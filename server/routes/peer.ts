@@ -31,6 +31,15 @@ export function createPeer(socket: WebSocket, heartbeatMs: number, log: FastifyB
     clearInterval(heartbeat);
     for (const listener of closeListeners.splice(0)) listener();
   };
+  // One at a time, or a client that pings and never reads would fill the server's memory.
+  let isPonging = false;
+  socket.on('ping', (data) => {
+    if (isPonging) return;
+    isPonging = true;
+    socket.pong(data, false, () => {
+      isPonging = false;
+    });
+  });
   socket.on('pong', noteAlive).on('message', noteAlive).on('close', noteClosed).on('error', noteClosed);
 
   return {

@@ -1,7 +1,7 @@
 // One socket of /ws: picks the protocol, finds or starts the terminal, and passes frames to it.
 import type { Principal } from '../auth/credentials.ts';
 import { SandtermError } from '../protocol/errors.ts';
-import { checkFrame, describeIssue, parseJsonFrame } from '../protocol/frames.ts';
+import { checkFrame, describeIssue, readJsonFrame } from '../protocol/frames.ts';
 import type { Peer } from '../protocol/socket.ts';
 import {
   type TerminalClientFrame,
@@ -26,7 +26,6 @@ interface Services {
   audit: Audit;
 }
 
-const decoder = new TextDecoder();
 const onlySharedTerminal = () => new SandtermError('FORBIDDEN', 'This link opens only the terminal that was shared.');
 const sizeIn = ({ cols, rows }: TerminalQuery) => (cols && rows ? { cols, rows } : undefined);
 
@@ -100,9 +99,7 @@ type Frame = TerminalClientFrame | { type: 'input'; data: Uint8Array };
 
 function readFrame(data: Uint8Array, isBinary: boolean): Frame {
   checkFrameSize(data);
-  return isBinary
-    ? { type: 'input', data }
-    : checkFrame(TerminalClientFrameSchema, parseJsonFrame(decoder.decode(data)));
+  return isBinary ? { type: 'input', data } : checkFrame(TerminalClientFrameSchema, readJsonFrame(data));
 }
 
 function apply(frame: Frame, terminal: Terminal, viewer: Viewer): void {

@@ -1,7 +1,7 @@
 // The plain protocol: a lossless pipe between one socket and one program, which end together.
 import { StringDecoder } from 'node:string_decoder';
 import { DEFAULT_SIZE } from '../protocol/constants.ts';
-import { checkFrame, parseJsonFrame } from '../protocol/frames.ts';
+import { checkFrame, readJsonFrame } from '../protocol/frames.ts';
 import type { Peer } from '../protocol/socket.ts';
 import { PlainClientFrameSchema, type Size } from '../protocol/terminal.ts';
 import type { PtyProcess, Sandbox } from '../sandbox/sandbox.ts';
@@ -92,7 +92,7 @@ export class PlainTerminal {
 
   private receive(data: Uint8Array): void {
     checkFrameSize(data);
-    const frame = checkFrame(PlainClientFrameSchema, parseJsonFrame(new TextDecoder().decode(data)));
+    const frame = checkFrame(PlainClientFrameSchema, readJsonFrame(data));
     if (frame.type === 'input') {
       this.sandbox.activity.noteInput();
       this.input.add(Buffer.from(frame.data), this.peer);

@@ -1,4 +1,5 @@
 // One socket's view of a terminal. It gets the stream while it keeps up, and repaints when it does not.
+import { CLOSE_TOO_SLOW } from '../protocol/chat-constants.ts';
 import { ACK_EVERY_BYTES } from '../protocol/constants.ts';
 import type { Peer } from '../protocol/socket.ts';
 import type { Size, TerminalServerFrame } from '../protocol/terminal.ts';
@@ -11,6 +12,8 @@ const REPAINT_EVERY_MS = 1000 / 40;
 /** Less output than this in one check is quiet: a spinner or a clock must not put off the scrollback for ever. */
 const QUIET_BYTES = 8 * 1024;
 const QUIET_CHECK_MS = 150;
+/** Text frames, which no window holds back. They wait only once the kernel's buffers are full. */
+const MAX_UNSENT_FRAMES = 1000;
 /** Aborts a sequence that the stream was cut in, which the repaint's ESC would otherwise complete. */
 const CANCEL = Uint8Array.of(0x18);
 const UNSAVED =
@@ -35,6 +38,7 @@ export class Viewer {
   private state: 'waiting' | 'live' | 'behind' | 'repainting' | 'gone' = 'waiting';
   private paint?: Painter;
   private toldSize?: Size;
+  private unsentFrames = 0;
   private sentBytes = 0;
   private ackedBytes = 0;
   /** A repaint may be larger than the window, so the window counts from its end. */
@@ -61,7 +65,9 @@ export class Viewer {
   }
 
   tell(frame: TerminalServerFrame): void {
-    this.peer.send(JSON.stringify(frame));
+    if (this.state === 'gone') return;
+    if (++this.unsentFrames > MAX_UNSENT_FRAMES) return this.peer.close(CLOSE_TOO_SLOW, 'This client does not read.');
+    this.peer.send(JSON.stringify(frame), () => this.unsentFrames--);
   }
 
   /** Warns it once each time that saving begins to fail. */
