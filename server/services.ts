@@ -2,6 +2,7 @@
 import { Connections } from './auth/connections.ts';
 import type { Principal } from './auth/credentials.ts';
 import { IdentityHeader } from './auth/identity-header.ts';
+import { RequestRate } from './auth/request-rate.ts';
 import { Site } from './auth/site.ts';
 import { Tickets } from './auth/tickets.ts';
 import { Chats } from './chat/chats.ts';
@@ -100,6 +101,7 @@ export async function startServices(
     driverName,
     site: new Site(config),
     tickets: new Tickets(),
+    requestRate: new RequestRate(config.limits.requestsPerMinute),
     identityHeader,
     connections,
     gateway,

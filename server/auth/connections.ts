@@ -1,16 +1,13 @@
 // The open sockets of each credential, so that revoking one closes them.
 import { SandtermError } from '../protocol/errors.ts';
-import type { Credentials, Principal } from './credentials.ts';
+import { accountOf, type Credentials, type Principal } from './credentials.ts';
 
-/** Guests have their own allowance per link, so that they cannot use up the owner's. */
 export const MAX_SOCKETS_PER_SHARE = 50;
 
 interface Connection {
   principal: Principal;
   onRevoked(): void;
 }
-
-const accountOf = ({ share, credentialId, userId }: Principal) => (share ? credentialId : userId);
 
 export class Connections {
   private readonly open = new Set<Connection>();

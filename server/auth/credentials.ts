@@ -32,6 +32,9 @@ export interface Principal {
   share?: { terminalId: string; writable: boolean };
 }
 
+/** Whose allowances are used. Each share link has its own, so that guests cannot use up the owner's. */
+export const accountOf = ({ share, credentialId, userId }: Principal): string => (share ? credentialId : userId);
+
 type Holder = Credential & { name: string; admin: 0 | 1 };
 const UNEXPIRED = '(expiresAt IS NULL OR expiresAt > :now)';
 const HOLDERS = `SELECT c.*, name, admin FROM credentials c JOIN users u ON u.id = userId WHERE ${UNEXPIRED}`;

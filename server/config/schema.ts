@@ -79,6 +79,7 @@ export const SettingsSchema = z.strictObject({
       sandboxes: integer(1, 100_000).default(100),
       terminalsPerUser: integer(1, 10_000).default(100),
       socketsPerUser: integer(1, 100_000).default(500),
+      requestsPerMinute: integer(1, 100_000_000).default(10_000),
       chatsPerUser: integer(1, 100_000).default(2000),
       chatBytesPerUser: byteSize.prefault('2g'),
       claudeProcessesPerUser: integer(1, 1000).default(20),

@@ -20,7 +20,7 @@ export interface Gate {
 }
 
 export function installGate(app: App, services: Services): Gate {
-  const { site, credentials, tickets, identityHeader } = services;
+  const { site, credentials, tickets, identityHeader, requestRate } = services;
   const cookie = cookieName(services);
   const countFailure = app.createRateLimit(FAILED_ATTEMPTS);
   const countRefusal = app.createRateLimit(FAILED_ATTEMPTS);
@@ -92,6 +92,7 @@ export function installGate(app: App, services: Services): Gate {
     if (access === undefined || access === 'probe') throw new SandtermError('FORBIDDEN', 'This route is closed.');
 
     request.principal = await identify(request);
+    requestRate.count(request.principal);
     if (RANK[request.principal.role] < RANK[access]) {
       throw new SandtermError(
         'FORBIDDEN',

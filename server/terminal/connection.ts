@@ -1,5 +1,6 @@
 // One socket of /ws: picks the protocol, finds or starts the terminal, and passes frames to it.
 import type { Principal } from '../auth/credentials.ts';
+import type { RequestRate } from '../auth/request-rate.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import { checkFrame, describeIssue, readJsonFrame } from '../protocol/frames.ts';
 import type { Peer } from '../protocol/socket.ts';
@@ -24,8 +25,11 @@ export interface TerminalRequest {
 interface Services {
   terminals: Terminals;
   audit: Audit;
+  requestRate: RequestRate;
 }
 
+/** These count as requests. Typing never does. */
+const COSTLY_FRAMES = new Set<Frame['type']>(['resize', 'colors', 'kill']);
 const onlySharedTerminal = () => new SandtermError('FORBIDDEN', 'This link opens only the terminal that was shared.');
 const sizeIn = ({ cols, rows }: TerminalQuery) => (cols && rows ? { cols, rows } : undefined);
 
@@ -50,7 +54,7 @@ export async function servePlain({ terminals, audit }: Services, request: Termin
   }
 }
 
-export function serveV1({ terminals, audit }: Services, request: TerminalRequest): void {
+export function serveV1({ terminals, audit, requestRate }: Services, request: TerminalRequest): void {
   const { peer, principal, address } = request;
   const { userId, name, share, credentialId } = principal;
   const viewer = new Viewer(peer, { name, guest: !!share, readOnly: share?.writable === false, address });
@@ -77,6 +81,7 @@ export function serveV1({ terminals, audit }: Services, request: TerminalRequest
     peer.onMessage(
       (data, isBinary) => {
         const frame = readFrame(data, isBinary);
+        if (COSTLY_FRAMES.has(frame.type)) requestRate.count(principal);
         apply(frame, terminal, viewer);
         if (frame.type === 'resize') onSize();
         if (frame.type === 'kill') audit.record(principal, 'terminal.end', { terminal: terminal.record.id });

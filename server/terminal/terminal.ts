@@ -41,6 +41,7 @@ export class Terminal {
   private input = new InputQueue();
   private isKilled = false;
   private colors?: Colors;
+  private listingJobs?: Promise<string[]>;
   private readonly tmux: TmuxSession;
 
   constructor(
@@ -117,15 +118,23 @@ export class Terminal {
     this.run?.emulator.setColors(colors);
   }
 
-  async jobs(): Promise<string[]> {
-    const pid = this.run && (this.record.persist ? await this.tmux.pid() : this.run.process.pid);
-    return pid ? jobsOf(this.sandbox, pid) : [];
+  /** Callers at the same time share one exec. */
+  jobs(): Promise<string[]> {
+    this.listingJobs ??= this.listJobs().finally(() => {
+      this.listingJobs = undefined;
+    });
+    return this.listingJobs;
   }
 
   async kill(): Promise<void> {
     this.isKilled = true;
     await this.run?.process.end();
     await this.settled;
+  }
+
+  private async listJobs(): Promise<string[]> {
+    const pid = this.run && (this.record.persist ? await this.tmux.pid() : this.run.process.pid);
+    return pid ? jobsOf(this.sandbox, pid) : [];
   }
 
   private async open(launch?: Launch): Promise<Run> {
