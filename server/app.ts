@@ -23,6 +23,7 @@ import { sandboxRoutes } from './routes/sandbox.ts';
 import { sessionRoutes } from './routes/session.ts';
 import { terminalRoutes } from './routes/terminals.ts';
 import { type App, allow } from './routes/types.ts';
+import { installWaitingRoom } from './routes/waiting-room.ts';
 import type { Services } from './services.ts';
 import { followRenewals, readCertificate } from './tls.ts';
 
@@ -86,6 +87,7 @@ export async function buildApp(services: Services): Promise<App> {
     maxAge: 600,
   });
   const gate = installGate(app, services);
+  installWaitingRoom(app);
 
   await openApiRoutes(app, services);
   monitoringRoutes(app, services);
