@@ -6,7 +6,8 @@ export default defineConfig({
   // The page may be served under any sub-path.
   base: './',
   logLevel: 'warn',
-  oxc: { jsx: { importSource: 'preact' } },
+  // The development server's scan for dependencies does not read tsconfig.json.
+  optimizeDeps: { rolldownOptions: { transform: { jsx: { importSource: 'preact' } } } },
   build: {
     outDir: '../../dist/page',
     emptyOutDir: true,

@@ -88,6 +88,9 @@ withBrowserAndDocker('on a phone', () => {
     await setVisibleHeight(400);
     expect(await bottomOf('.key-bar')).toBeLessThanOrEqual(400);
     await expect.poll(() => bottomOf('.xterm-cursor')).toBeLessThanOrEqual(await bottomOf('.terminal-pane'));
+    await expect
+      .poll(async () => (await page.locator('.xterm').boundingBox()).y)
+      .toBeGreaterThan(await bottomOf('.top-bar'));
     await setVisibleHeight(740);
     await expect.poll(async () => (await screenOf(page)).split('\n').length).toBeGreaterThan(30);
 

@@ -4,6 +4,7 @@ import {
   accessibilityFaults,
   expectScreen,
   launchBrowser,
+  openPage,
   typeLine,
   withBrowserAndDocker,
 } from '../support/browser.ts';
@@ -89,9 +90,17 @@ withBrowserAndDocker('tabs', () => {
     await expectScreen(page).toMatch(/exit 3[\s\S]*^ready\$$/m);
   });
 
-  test('warn before the sandbox stops for idleness, offer to stay, and say when it has stopped', async () => {
+  test('say that the sandbox is starting, about to stop for idleness with a way to stay, and stopped', async () => {
     const idle = await startServer({ sandbox: { driver: 'docker', idleTimeout: '8s' }, profiles: { shell: SHELL } });
-    const page = await openShell(idle.link);
+    const page = await openPage('about:blank');
+    await page.addInitScript(() => {
+      const note = () => {
+        window.progress ??= document.querySelector('[role=status].starting')?.textContent;
+      };
+      new MutationObserver(note).observe(document, { childList: true, subtree: true });
+    });
+    await page.goto(idle.link);
+    await expect.poll(() => page.evaluate(() => window.progress)).toMatch(/^Starting/);
     await expectText(page.getByRole('alert')).toContain('Your sandbox is idle, and stops within a minute.');
     await button(page, 'Keep it running').click();
     await expectText(page.getByRole('alert')).toBe('');

@@ -36,6 +36,7 @@ const REFUSAL_CLOSE_CODES = [1000, 1008, 1009, 1011];
 /** Aborts a sequence that the last socket was cut in. */
 const CANCEL = Uint8Array.of(0x18);
 const encoder = new TextEncoder();
+const isSameSize = (a?: Size, b?: Size) => a?.cols === b?.cols && a?.rows === b?.rows;
 
 export class TerminalConnection {
   state: TerminalState = { name: 'connecting' };
@@ -44,6 +45,7 @@ export class TerminalConnection {
   private readonly input = new InputLog();
   private readonly link: TerminalLink;
   private size?: Size;
+  private actualSize?: Size;
   private colors?: { foreground: string; background: string };
   private refusal?: { code: string; message: string };
   private output = { parsed: 0, acked: 0, isAckDue: false };
@@ -114,14 +116,15 @@ export class TerminalConnection {
 
   /** The size that this viewer would like. The screen changes when the server says so. */
   resize(size: Size): void {
-    if (size.cols === this.size?.cols && size.rows === this.size.rows) return;
+    if (isSameSize(size, this.size)) return;
     this.size = size;
     this.sendSize();
   }
 
   /** Makes this viewer's size the terminal's, as typing does. */
   takeSize(): void {
-    if (this.canWrite) this.link.send({ type: 'input', data: '' });
+    // Only when needed, since any input puts off the sandbox's stop for idleness.
+    if (this.canWrite && !isSameSize(this.size, this.actualSize)) this.link.send({ type: 'input', data: '' });
   }
 
   /** What programs are told when they ask, as `#rrggbb`. */
@@ -156,7 +159,7 @@ export class TerminalConnection {
 
   private apply(frame: TerminalServerFrame): void {
     if (frame.type === 'attached') this.attach(frame);
-    else if (frame.type === 'size') this.screen.resize(frame);
+    else if (frame.type === 'size') this.applySize(frame);
     else if (frame.type === 'status') this.enter({ name: 'starting', message: frame.message });
     else if (frame.type === 'error') this.refusal = { code: frame.code, message: frame.message };
     else if (frame.type === 'exit') {
@@ -167,6 +170,11 @@ export class TerminalConnection {
     }
   }
 
+  private applySize(size: Size): void {
+    this.actualSize = size;
+    this.screen.resize(size);
+  }
+
   private attach(frame: Extract<TerminalServerFrame, { type: 'attached' }>): void {
     const { terminalId, readOnly } = frame;
     const lost = this.input.resume(frame.inputBytes, frame.inputEpoch);
@@ -175,7 +183,7 @@ export class TerminalConnection {
     this.isCatchingUp = !this.input.isEmpty;
     this.link.noteSuccess();
     this.screen.write(CANCEL, () => {});
-    this.screen.resize(frame);
+    this.applySize(frame);
     this.enter({ name: 'connected', terminalId, readOnly });
     if (lost) this.options.onInputLost?.(lost, 'The server restarted, and may have missed it.');
     if (!this.canWrite) return;

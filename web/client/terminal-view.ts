@@ -16,6 +16,8 @@ export interface TerminalViewOptions extends ConnectionOptions {
   xterm?: ITerminalOptions;
   /** Changes what is typed before it is sent, as a latched Ctrl does. */
   mapInput?(data: string): string;
+  /** Whether the user is at this view. If so, it takes the terminal's size from other viewers without typing. */
+  isInUse?(): boolean;
   /** The program printed something. Repaints do not count. */
   onOutput?(): void;
   /** The program wants this text on the clipboard. By default it is put there, if the browser allows. */
@@ -35,12 +37,13 @@ export class TerminalView {
   private readonly fitter = new FitAddon();
   private readonly observer = new ResizeObserver(() => this.fitSoon());
   private fitTimer?: ReturnType<typeof setTimeout>;
+  private revealFrame = 0;
   private fittingRows = MAX_ROWS;
   private isDisposed = false;
 
   constructor(
     private readonly element: HTMLElement,
-    options: TerminalViewOptions,
+    private readonly options: TerminalViewOptions,
   ) {
     const { mapInput = (data) => data, onCopy = (text) => navigator.clipboard?.writeText(text).catch(() => {}) } =
       options;
@@ -56,12 +59,15 @@ export class TerminalView {
         xterm.write(bytes, done);
         if (!isRepaint(bytes)) options.onOutput?.();
       },
-      resize: ({ cols, rows }) => xterm.write('', () => xterm.resize(cols, rows)),
+      resize: ({ cols, rows }) => xterm.write('', () => this.isDisposed || xterm.resize(cols, rows)),
     };
     this.connection = new TerminalConnection(screen, {
       ...options,
       onState: (state) => {
-        if (state.name === 'connected') xterm.options.disableStdin = state.readOnly;
+        if (state.name === 'connected') {
+          xterm.options.disableStdin = state.readOnly;
+          queueMicrotask(() => this.fit());
+        }
         options.onState?.(state);
       },
     });
@@ -72,8 +78,9 @@ export class TerminalView {
       this.connection.type(mapped);
     });
     xterm.onBinary((data) => this.connection.type(Uint8Array.from(data, (char) => char.charCodeAt(0))));
-    xterm.onResize(() => this.fitSoon());
-    xterm.onCursorMove(() => xterm.rows > this.fittingRows && this.fitSoon());
+    xterm.onResize(() => this.revealCursor());
+    xterm.onCursorMove(() => xterm.rows > this.fittingRows && this.revealCursor());
+    xterm.textarea?.addEventListener('focus', () => this.fit());
     this.observer.observe(element);
     // After the caller has added its addons, since a renderer changes the size of a cell.
     queueMicrotask(() => {
@@ -89,9 +96,10 @@ export class TerminalView {
 
   /** Asks for the size that fills the element. It happens by itself, except after a change of font or renderer. */
   fit(): void {
-    const size = this.element.clientHeight > 0 ? this.fitter.proposeDimensions() : undefined;
+    const size = this.element.clientHeight > 0 && !this.isDisposed ? this.fitter.proposeDimensions() : undefined;
     if (!size?.cols || !size.rows) return;
     this.connection.resize({ cols: Math.min(size.cols, MAX_COLS), rows: Math.min(size.rows, MAX_ROWS) });
+    if (this.options.isInUse?.()) this.connection.takeSize();
     this.fittingRows = size.rows;
     this.revealCursor();
   }
@@ -100,6 +108,7 @@ export class TerminalView {
   dispose(): void {
     this.isDisposed = true;
     clearTimeout(this.fitTimer);
+    cancelAnimationFrame(this.revealFrame);
     this.observer.disconnect();
     this.connection.close();
     this.xterm.dispose();
@@ -115,9 +124,12 @@ export class TerminalView {
   /** For when the terminal is taller than the element: another viewer set its size, or it has exited. */
   private revealCursor(): void {
     const { element, xterm } = this;
-    const rowPx = element.scrollHeight / xterm.rows;
-    const cursorTop = rowPx * xterm.buffer.active.cursorY;
-    element.scrollTop = Math.min(Math.max(element.scrollTop, cursorTop + rowPx - element.clientHeight), cursorTop);
+    cancelAnimationFrame(this.revealFrame);
+    this.revealFrame = requestAnimationFrame(() => {
+      const rowPx = element.scrollHeight / xterm.rows;
+      const cursorTop = rowPx * xterm.buffer.active.cursorY;
+      element.scrollTop = Math.min(Math.max(element.scrollTop, cursorTop + rowPx - element.clientHeight), cursorTop);
+    });
   }
 }
 
@@ -130,6 +142,8 @@ function openTerminal(element: HTMLElement, options?: ITerminalOptions): Termina
   swallowQueries(xterm);
   element.style.overflow = 'auto';
   xterm.open(element);
+  // Its hidden text box stays where the cursor last moved, which after a resize may be outside it.
+  Object.assign(xterm.element?.style ?? {}, { overflow: 'clip', minWidth: 'min-content' });
   batchColorChanges(xterm);
   return xterm;
 }

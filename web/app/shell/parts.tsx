@@ -22,23 +22,12 @@ function lazy<Props extends object>(load: () => Promise<FunctionComponent<Props>
   };
 }
 
-interface PanelProps {
-  host: Host;
-  onClose(): void;
-}
-const modules = import.meta.glob([
-  '../chat/ChatPane.tsx',
-  '../files/{FilesPanel.tsx,upload.ts}',
-  '../team/{ShareDialog,AccountDialog,AdminPage}.tsx',
-]);
-const find = async <T,>(path: string) => (await modules[`../${path}`]?.()) as T;
-const part = <Props extends object>(folder: string, name: string) =>
-  lazy(async () => (await find<Record<string, unknown>>(`${folder}/${name}.tsx`))[name] as FunctionComponent<Props>);
-
 export const SearchBar = lazy(async () => (await import('../terminal/SearchBar.tsx')).SearchBar);
-export const ChatPane = part<PanelProps & { onAttention(): void }>('chat', 'ChatPane');
-export const FilesPanel = part<PanelProps>('files', 'FilesPanel');
-export const ShareDialog = part<PanelProps & { terminalId: string }>('team', 'ShareDialog');
-export const AccountDialog = part<PanelProps>('team', 'AccountDialog');
-export const AdminPage = part<PanelProps>('team', 'AdminPage');
-export const loadUpload = () => find<{ uploadFiles(host: Host, files: File[]): Promise<string[]> }>('files/upload.ts');
+export const FilesPanel = lazy(async () => (await import('../files/FilesPanel.tsx')).FilesPanel);
+export const ShareDialog = lazy(async () => (await import('../team/ShareDialog.tsx')).ShareDialog);
+export const AccountDialog = lazy(async () => (await import('../team/AccountDialog.tsx')).AccountDialog);
+export const AdminPage = lazy(async () => (await import('../team/AdminPage.tsx')).AdminPage);
+
+type ChatModule = { ChatPane: FunctionComponent<{ host: Host; onClose(): void; onAttention(): void }> };
+const [loadChat = Promise.reject] = Object.values(import.meta.glob('../chat/ChatPane.tsx'));
+export const ChatPane = lazy(async () => ((await loadChat()) as ChatModule).ChatPane);

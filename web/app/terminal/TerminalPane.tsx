@@ -97,7 +97,7 @@ function Ended({ tab, isGuest, onClose }: { tab: Tab; isGuest: boolean; onClose(
       <span>{state.message ?? `The program exited with code ${state.code}.`}</span>
       <Button variant="primary" onClick={() => tab.startAgain()}>
         {state.name === 'exited' && !isGuest ? 'Start again' : 'Try again'}
-        <span aria-hidden="true">↵</span>
+        {!isGuest && <span aria-hidden="true">↵</span>}
       </Button>
       {!isGuest && <Button onClick={onClose}>Close tab</Button>}
     </div>

@@ -1,10 +1,9 @@
 // Files dropped or pasted on a terminal: they are uploaded, and their paths are typed.
 import type { Host } from '../host.ts';
-import { loadUpload } from '../shell/parts.tsx';
 import type { Tab } from './tab.ts';
 
 /** One word for a POSIX shell. A control character is never typed, since a line editor would act on it. */
-export function quotePath(path: string): string {
+function quotePath(path: string): string {
   const escaped = (char: string) =>
     [...new TextEncoder().encode(char)].map((byte) => `\\${byte.toString(8).padStart(3, '0')}`).join('');
   if (/\p{Cc}/u.test(path)) return `$'${path.replace(/[\p{Cc}\\']/gu, escaped)}'`;
@@ -15,7 +14,7 @@ export async function sendFiles(host: Host, tab: Tab, files: File[]): Promise<vo
   if (!host.me.files?.upload) {
     return host.notify(host.me.share ? 'A share link does not allow uploads.' : 'Uploads are off on this server.');
   }
-  const { uploadFiles } = await loadUpload();
+  const { uploadFiles } = await import('../files/upload.ts');
   const paths = await uploadFiles(host, files);
   if (paths.length === 0) return;
   tab.view.paste(`${paths.map(quotePath).join(' ')} `);

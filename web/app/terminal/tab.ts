@@ -56,6 +56,8 @@ export class Tab {
       terminalId,
       xterm: { ...fixedOptions(), ...chosenOptions(), scrollback: context.me.scrollback },
       mapInput: applyLatches,
+      // A guest has to type to take the size.
+      isInUse: () => document.hasFocus() && !context.me.share,
       onState: (state) => this.enter(state),
       onOutput: () => this.noteOutput(),
       onCopy: copyForProgram,
@@ -74,7 +76,6 @@ export class Tab {
       if (!this.isShown || document.hidden) this.mark.value = 'bell';
     });
     xterm.onData((data) => data === '\r' && connection.hasEnded && this.startAgain());
-    xterm.textarea?.addEventListener('focus', () => this.takeSize());
     this.stopStyling = effect(() => {
       const { foreground, background } = THEMES[theme.value];
       xterm.options = chosenOptions();
@@ -124,15 +125,8 @@ export class Tab {
 
   private enter(state: TerminalState): void {
     this.state.value = state;
-    if (state.name === 'connected') queueMicrotask(() => this.takeSize());
     if (state.name === 'exited') this.title.value = '';
     this.context.onState(this, state);
-  }
-
-  /** Turning to a terminal that is open on two devices fits it to this one. A guest has to type for that. */
-  private takeSize(): void {
-    const isInUse = document.activeElement === this.view.xterm.textarea;
-    if (isInUse && !this.context.me.share) this.view.connection.takeSize();
   }
 
   private noteOutput(): void {
