@@ -58,6 +58,20 @@ withBrowser('signing in', () => {
     await expectScreen(page).toMatch(PROMPT);
   });
 
+  test('a request that the network drops is made again, and a part that does not load says so', async () => {
+    const page = await openPage('about:blank');
+    await page.route('**/api/terminals', (route) => route.abort(), { times: 1 });
+    await page.route('**/FilesPanel-*.js', (route) => route.abort());
+    await page.goto(server.link);
+    await expectScreen(page).toMatch(PROMPT);
+    await button(page, 'Files').click();
+    await expectText(page.locator('.notice')).toContain('This part of the page could not be loaded.');
+    await page.unrouteAll();
+    await Promise.all([page.waitForEvent('load'), button(page, 'Reload').click()]);
+    await button(page, 'Files').click();
+    await page.getByRole('complementary', { name: 'Files' }).getByRole('heading').waitFor();
+  });
+
   test('a revoked sign-in ends at the form, which says so', async () => {
     const page = await openShell(server.link);
     await server.cli('reset-key');

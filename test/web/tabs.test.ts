@@ -91,7 +91,7 @@ withBrowserAndDocker('tabs', () => {
   });
 
   test('say that the sandbox is starting, about to stop for idleness with a way to stay, and stopped', async () => {
-    const idle = await startServer({ sandbox: { driver: 'docker', idleTimeout: '8s' }, profiles: { shell: SHELL } });
+    const idle = await startServer({ sandbox: { driver: 'docker', idleTimeout: '20s' }, profiles: { shell: SHELL } });
     const page = await openPage('about:blank');
     await page.addInitScript(() => {
       const note = () => {

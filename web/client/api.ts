@@ -43,7 +43,9 @@ export class Api {
   ): Promise<Reply> {
     const headers = { ...this.headers(), ...(body !== undefined && { 'content-type': 'application/json' }) };
     const init = { method, headers, signal, body: JSON.stringify(body), cache: 'no-store' } as const;
-    const response = await fetch(this.url(path, query), init).catch((cause) => {
+    const send = () => fetch(this.url(path, query), init);
+    // Chromium on Linux drops requests whenever a container starts on its machine, as the user's own sandbox may.
+    const response = await (method === 'GET' ? send().catch(send) : send()).catch((cause) => {
       if (cause.name === 'AbortError') throw cause;
       throw new SandtermError('UNREACHABLE', 'The server cannot be reached.', { cause });
     });

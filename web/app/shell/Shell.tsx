@@ -12,7 +12,7 @@ import { Button } from '../ui/Button.tsx';
 import { Menu, MenuItem } from '../ui/Menu.tsx';
 import { notify } from '../ui/notices.tsx';
 import { ChatSide } from './ChatSide.tsx';
-import { COMMANDS, keysOf, listenForShortcuts, showDialog, togglePanel, uncoverTerminal } from './commands.ts';
+import { COMMANDS, closePanel, keysOf, listenForShortcuts, showDialog, uncoverTerminal } from './commands.ts';
 import { Dialogs } from './Dialogs.tsx';
 import { MainMenu } from './MainMenu.tsx';
 import { FilesPanel } from './parts.tsx';
@@ -66,7 +66,7 @@ export function Shell({ api, me }: { api: Api; me: Me }) {
       <div class="panes">
         {showsFiles && (
           <aside class="side files-side" aria-label="Files">
-            <FilesPanel host={host} onClose={() => togglePanel(workspace, 'isFilesOpen')} />
+            <FilesPanel host={host} onClose={() => closePanel(workspace, 'isFilesOpen')} />
           </aside>
         )}
         <main class="terminals" inert={isCovered}>
@@ -79,11 +79,11 @@ export function Shell({ api, me }: { api: Api; me: Me }) {
               onClose={() => workspace.close(tab)}
             />
           ))}
-          {!active && workspace.isLoaded.value && <NoTerminals me={me} open={openTerminal} />}
+          {!active && (workspace.isLoaded.value ? <NoTerminals me={me} open={openTerminal} /> : <Loading />)}
           {active && isTouch.value && !isViewOnly && <KeyBar tab={active} />}
         </main>
         {!me.share && (
-          <ChatSide host={host} onClose={() => togglePanel(workspace, 'isChatOpen')} onAttention={callForChat} />
+          <ChatSide host={host} onClose={() => closePanel(workspace, 'isChatOpen')} onAttention={callForChat} />
         )}
         <IdleWarning workspace={workspace} />
       </div>
@@ -180,6 +180,15 @@ function PanelButtons({ workspace, chatCalls }: { workspace: Workspace; chatCall
       {!isNarrow.value && command.label}
     </Button>
   ));
+}
+
+function Loading() {
+  return (
+    <div class="terminal-waiting" role="status">
+      <span class="spinner" />
+      Connecting…
+    </div>
+  );
 }
 
 function NoTerminals({ me: { profiles = [] }, open }: OpenerProps) {

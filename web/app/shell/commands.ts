@@ -15,11 +15,17 @@ export function uncoverTerminal(): void {
   if (isNarrow.value) layout.isChatOpen.value = layout.isFilesOpen.value = false;
 }
 
-export function togglePanel(workspace: Workspace, panel: 'isChatOpen' | 'isFilesOpen'): void {
-  const willOpen = !layout[panel].value;
+type Panel = 'isChatOpen' | 'isFilesOpen';
+
+export function closePanel(workspace: Workspace, panel: Panel): void {
+  layout[panel].value = false;
+  workspace.focusRequests.value++;
+}
+
+function togglePanel(workspace: Workspace, panel: Panel): void {
+  if (layout[panel].value) return closePanel(workspace, panel);
   uncoverTerminal();
-  layout[panel].value = willOpen;
-  if (!willOpen) workspace.focusRequests.value++;
+  layout[panel].value = true;
 }
 
 function find({ active: { value: tab } }: Workspace): void {

@@ -5,16 +5,23 @@ import { useEffect } from 'preact/hooks';
 import type { Host } from '../host.ts';
 import { notify } from '../ui/notices.tsx';
 
-function lazy<Props extends object>(load: () => Promise<FunctionComponent<Props>>): FunctionComponent<Props> {
+/** A browser may remember that a module failed, and an upgraded server has other files; a reload mends both. */
+export function reportUnloaded(): void {
+  notify('This part of the page could not be loaded.', { label: 'Reload', run: () => location.reload() });
+}
+
+function lazy<Props extends { onClose(): void }>(load: () => Promise<FunctionComponent<Props>>) {
   const loaded = signal<FunctionComponent<Props> | undefined>(undefined);
-  return (props) => {
+  return (props: Props) => {
     useEffect(() => {
       load().then(
         (component) => {
           loaded.value = component;
         },
-        // The server is away, or was upgraded and has other files now.
-        () => notify('This part of the page could not be loaded.', { label: 'Reload', run: () => location.reload() }),
+        () => {
+          reportUnloaded();
+          props.onClose();
+        },
       );
     }, []);
     const Component = loaded.value;

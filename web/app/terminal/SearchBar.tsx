@@ -8,7 +8,7 @@ import type { Tab } from './tab.ts';
 const MAX_HIGHLIGHTS = 1000;
 const HIGHLIGHTS = { dark: '#5c4a1f', light: '#fbe7a8' };
 
-export function SearchBar({ tab }: { tab: Tab }) {
+export function SearchBar({ tab, onClose }: { tab: Tab; onClose(): void }) {
   const { xterm } = tab.view;
   const addon = useMemo(() => new SearchAddon({ highlightLimit: MAX_HIGHLIGHTS }), []);
   const field = useRef<HTMLInputElement>(null);
@@ -27,10 +27,6 @@ export function SearchBar({ tab }: { tab: Tab }) {
     addon[direction](text, { decorations, incremental, caseSensitive: text !== text.toLowerCase() });
     if (!text) setCount('');
   };
-  const close = () => {
-    tab.isSearching.value = false;
-    tab.focus();
-  };
   useLayoutEffect(() => {
     xterm.loadAddon(addon);
     addon.onDidChangeResults(({ resultIndex, resultCount }) => {
@@ -43,7 +39,7 @@ export function SearchBar({ tab }: { tab: Tab }) {
 
   const onKeyDown = (event: KeyboardEvent) => {
     if (event.isComposing) return;
-    if (event.key === 'Escape') close();
+    if (event.key === 'Escape') onClose();
     // The newest output is at the bottom, so Enter goes up.
     else if (event.key === 'Enter' && event.target === field.current) {
       find(event.shiftKey ? 'findNext' : 'findPrevious');
@@ -62,7 +58,7 @@ export function SearchBar({ tab }: { tab: Tab }) {
       <output class="muted">{count}</output>
       <Button icon="arrowUp" label="Earlier match" onClick={() => find('findPrevious')} />
       <Button icon="arrowDown" label="Later match" onClick={() => find('findNext')} />
-      <Button icon="close" label="Close search" onClick={close} />
+      <Button icon="close" label="Close search" onClick={onClose} />
     </search>
   );
 }

@@ -21,6 +21,10 @@ export function TerminalPane({ host, tab, isActive, onClose }: PaneProps) {
   useLayoutEffect(() => slot.current?.append(tab.element), [tab]);
   useLayoutEffect(() => tab.setShown(isActive), [tab, isActive]);
 
+  const closeSearch = () => {
+    tab.isSearching.value = false;
+    tab.focus();
+  };
   const send = (files: File[]) => files.length > 0 && sendFiles(host, tab, files).catch(notifyError);
   const onDragOver = (event: DragEvent) => {
     if (!event.dataTransfer?.types.includes('Files')) return;
@@ -60,7 +64,7 @@ export function TerminalPane({ host, tab, isActive, onClose }: PaneProps) {
       <div class="terminal-slot" ref={slot} onPasteCapture={onPaste} />
       <Waiting tab={tab} />
       <Ended tab={tab} isGuest={!!host.me.share} onClose={onClose} />
-      {tab.isSearching.value && <SearchBar tab={tab} />}
+      {tab.isSearching.value && <SearchBar tab={tab} onClose={closeSearch} />}
       {isDropping && <div class="drop-hint">Drop to upload, and type the path</div>}
     </div>
   );

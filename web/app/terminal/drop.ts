@@ -1,5 +1,6 @@
 // Files dropped or pasted on a terminal: they are uploaded, and their paths are typed.
 import type { Host } from '../host.ts';
+import { reportUnloaded } from '../shell/parts.tsx';
 import type { Tab } from './tab.ts';
 
 /** One word for a POSIX shell. A control character is never typed, since a line editor would act on it. */
@@ -14,8 +15,8 @@ export async function sendFiles(host: Host, tab: Tab, files: File[]): Promise<vo
   if (!host.me.files?.upload) {
     return host.notify(host.me.share ? 'A share link does not allow uploads.' : 'Uploads are off on this server.');
   }
-  const { uploadFiles } = await import('../files/upload.ts');
-  const paths = await uploadFiles(host, files);
+  const upload = await import('../files/upload.ts').catch(reportUnloaded);
+  const paths = upload ? await upload.uploadFiles(host, files) : [];
   if (paths.length === 0) return;
   tab.view.paste(`${paths.map(quotePath).join(' ')} `);
   tab.focus();

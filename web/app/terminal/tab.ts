@@ -60,6 +60,7 @@ export class Tab {
       isInUse: () => document.hasFocus() && !context.me.share,
       onState: (state) => this.enter(state),
       onOutput: () => this.noteOutput(),
+      onWarning: notify,
       onCopy: copyForProgram,
       onInputLost: (text, why) =>
         notify(`Some of what you typed was not sent. ${why}`, { label: 'Copy it', run: () => copyOnGesture(text) }),
