@@ -12,7 +12,7 @@ function stored<T>(name: string, initial: T, stores: Storage[]): Signal<T> {
   return value;
 }
 const preference = <T>(name: string, initial: T) => stored(name, initial, [localStorage]);
-const perWindow = <T>(name: string, initial: T) => stored(name, initial, [sessionStorage, localStorage]);
+export const perWindow = <T>(name: string, initial: T) => stored(name, initial, [sessionStorage, localStorage]);
 
 function matching(query: string): ReadonlySignal<boolean> {
   const media = matchMedia(query);

@@ -1,9 +1,14 @@
 // The client's half of sandterm.v1, for any emulator: attaching, acknowledging, sizes, and input exactly once.
-import { ACK_EVERY_BYTES, ACK_EVERY_MS, CLOSE_UNAUTHORIZED } from '../../server/protocol/constants.ts';
-import type { Size, TerminalServerFrame } from '../../server/protocol/terminal.ts';
+import {
+  ACK_EVERY_BYTES,
+  ACK_EVERY_MS,
+  CLOSE_UNAUTHORIZED,
+  TERMINAL_SUBPROTOCOL,
+} from '../../server/protocol/constants.ts';
+import type { Size, TerminalClientFrame, TerminalServerFrame } from '../../server/protocol/terminal.ts';
 import type { Api } from './api.ts';
 import { INPUT_FRAME_BYTES, InputLog, MAX_UNCONFIRMED_BYTES } from './input-log.ts';
-import { type Loss, TerminalLink } from './terminal-link.ts';
+import { Link, type Loss } from './link.ts';
 
 export type TerminalState =
   | { name: 'connecting' }
@@ -45,7 +50,7 @@ export class TerminalConnection {
   terminalId?: string;
   private readonly client = crypto.getRandomValues(new Uint32Array(4)).join('-');
   private readonly input = new InputLog();
-  private readonly link: TerminalLink;
+  private readonly link: Link<TerminalClientFrame>;
   private size?: Size;
   private actualSize?: Size;
   private colors?: { foreground: string; background: string };
@@ -61,7 +66,8 @@ export class TerminalConnection {
     private readonly options: ConnectionOptions,
   ) {
     this.terminalId = options.terminalId;
-    this.link = new TerminalLink({
+    this.link = new Link({
+      protocol: TERMINAL_SUBPROTOCOL,
       address: () => {
         const target = this.terminalId ? { terminal: this.terminalId } : { profile: options.profile };
         return options.api.socketUrl('ws', { ...target, ...this.size, client: this.client });

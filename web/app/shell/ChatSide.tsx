@@ -19,7 +19,7 @@ export function ChatSide({ host, onClose, onAttention }: { host: Host; onClose()
   const wasOpened = useSignal(isOpen);
   useLayoutEffect(() => {
     wasOpened.value ||= isOpen;
-    if (isOpen) side.current?.querySelector('textarea')?.focus();
+    if (isOpen && layout.isChatFocused.peek()) side.current?.querySelector('textarea')?.focus();
   }, [isOpen]);
   if (!wasOpened.value) return null;
 

@@ -1,7 +1,7 @@
 // What the shortcuts, the menu and the top bar can do.
 import { signal } from '@preact/signals';
 import { isApple } from '../../client/platform.ts';
-import { isNarrow, layout } from '../preferences.ts';
+import { isNarrow, isTouch, layout } from '../preferences.ts';
 import type { Workspace } from './workspace.ts';
 
 export type DialogName = 'rename' | 'text' | 'shortcuts' | 'share' | 'account' | 'admin';
@@ -26,6 +26,8 @@ function togglePanel(workspace: Workspace, panel: Panel): void {
   if (layout[panel].value) return closePanel(workspace, panel);
   uncoverTerminal();
   layout[panel].value = true;
+  // The chat takes the focus as it loads. On a touch screen that would raise the keyboard.
+  if (panel === 'isChatOpen') layout.isChatFocused.value = !isTouch.value;
 }
 
 function find({ active: { value: tab } }: Workspace): void {

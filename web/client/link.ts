@@ -1,7 +1,5 @@
-// A terminal's socket, opened again with a fresh ticket whenever it closes or goes silent.
-import { TERMINAL_SUBPROTOCOL } from '../../server/protocol/constants.ts';
+// A socket, opened again with a fresh ticket whenever it closes or goes silent.
 import type { SandtermError } from '../../server/protocol/errors.ts';
-import type { TerminalClientFrame } from '../../server/protocol/terminal.ts';
 
 const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 5000;
@@ -9,6 +7,8 @@ const PING_EVERY_MS = 5000;
 /** Silence for this long after a ping means a dead link. It doubles each time, since a slow link looks the same. */
 const FIRST_PATIENCE_MS = 4000;
 const LONGEST_PATIENCE_MS = 32_000;
+/** The ping may wait behind a long upload, which shows life by moving this far. A few keys leave on a dead link too. */
+const UPLOAD_PROGRESS_BYTES = 4096;
 /** A socket that lasted this long was not too slow. */
 const STEADY_AFTER_MS = 60_000;
 
@@ -19,6 +19,7 @@ export interface Loss {
 }
 
 interface LinkHandlers {
+  protocol?: string;
   address(): Promise<string>;
   onOpen(): void;
   onMessage(data: string | ArrayBuffer): void;
@@ -28,7 +29,7 @@ interface LinkHandlers {
 
 type Timer = ReturnType<typeof setTimeout>;
 
-export class TerminalLink {
+export class Link<Frame> {
   private socket?: WebSocket;
   /** Aborted when the attempt is given up, so that nothing of it is heard afterwards. */
   private attempt = new AbortController();
@@ -60,7 +61,7 @@ export class TerminalLink {
     this.failures = 0;
   }
 
-  send(frame: TerminalClientFrame | Uint8Array<ArrayBuffer>): void {
+  send(frame: Frame | { type: 'ping' } | Uint8Array<ArrayBuffer>): void {
     if (this.socket?.readyState !== WebSocket.OPEN) return;
     this.socket.send(frame instanceof Uint8Array ? frame : JSON.stringify(frame));
   }
@@ -84,7 +85,7 @@ export class TerminalLink {
   }
 
   private dial(url: string, signal: AbortSignal): void {
-    const socket = new WebSocket(url, TERMINAL_SUBPROTOCOL);
+    const socket = new WebSocket(url, this.handlers.protocol);
     const dialledAt = Date.now();
     socket.binaryType = 'arraybuffer';
     this.socket = socket;
@@ -110,7 +111,11 @@ export class TerminalLink {
   }
 
   private expectAnswer(withinMs = this.patienceMs): void {
+    const unsent = () => this.socket?.bufferedAmount ?? 0;
+    const unsentBefore = unsent();
     this.silenceTimer ??= setTimeout(() => {
+      this.silenceTimer = undefined;
+      if (unsentBefore - unsent() > UPLOAD_PROGRESS_BYTES) return this.expectAnswer();
       this.patienceMs = Math.min(2 * this.patienceMs, LONGEST_PATIENCE_MS);
       this.lose({});
     }, withinMs);
