@@ -1,0 +1,140 @@
+// The chat beside the terminals: its header, and either the list of chats or one of them.
+import './chat.css';
+import { useLayoutEffect, useMemo, useState } from 'preact/hooks';
+import { CHAT_PROFILE_PREFIX, type Chat } from '../../client/chat-protocol.ts';
+import type { Host } from '../host.ts';
+import { Button } from '../ui/Button.tsx';
+import { Icon } from '../ui/Icon.tsx';
+import { Menu, MenuItem } from '../ui/Menu.tsx';
+import { ChatList } from './ChatList.tsx';
+import { attach, Composer } from './Composer.tsx';
+import { Desk, NEW_CHAT } from './desk.ts';
+import { FolderPicker } from './FolderPicker.tsx';
+import { folderName } from './format.ts';
+import { deleteChat, RenameDialog } from './manage.tsx';
+import { Obstacles } from './Obstacles.tsx';
+import { Prompt } from './Prompt.tsx';
+import { Transcript } from './Transcript.tsx';
+
+const MAX_SPOKEN_CHARS = 2000;
+
+function ChatMenu({ desk, chat, onRename }: { desk: Desk; chat: Chat; onRename(chat: Chat): void }) {
+  const { id, state, allowedTools } = chat;
+  const continueInTerminal = () => {
+    if (state === 'idle') desk.host.openTerminal(CHAT_PROFILE_PREFIX + id);
+    else if (state === 'terminal') desk.host.notify('This chat is open in a terminal already.');
+    else desk.host.notify('Claude is working in this chat. Wait, or stop it first.');
+  };
+  const askAgain = (tool: string) => desk.configure({ allowedTools: allowedTools.filter((other) => other !== tool) });
+  return (
+    <Menu icon="more" label="Chat actions">
+      <MenuItem icon="terminal" onSelect={continueInTerminal}>
+        Continue in terminal
+      </MenuItem>
+      <MenuItem icon="edit" onSelect={() => onRename(chat)}>
+        Rename
+      </MenuItem>
+      {allowedTools.map((tool) => (
+        <MenuItem key={tool} icon="shield" onSelect={() => askAgain(tool)}>
+          Ask again before {tool}
+        </MenuItem>
+      ))}
+      <MenuItem icon="trash" onSelect={async () => (await deleteChat(desk, chat)) && desk.focusAfterAction()}>
+        Delete
+      </MenuItem>
+    </Menu>
+  );
+}
+
+function Header({ desk, onRename, onClose }: { desk: Desk; onRename(chat: Chat): void; onClose(): void }) {
+  const isListShown = desk.isListShown.value;
+  const chat = isListShown ? undefined : desk.chat.value;
+  const othersCall = desk.overview.value.chats?.some(
+    ({ id, state }) => id !== desk.chatId.value && (state === 'waiting' || desk.unread.value.includes(id)),
+  );
+  const toggleList = () => {
+    if (isListShown) desk.show(desk.chatId.value);
+    else desk.isListShown.value = true;
+  };
+  return (
+    <div class="chat-head">
+      <Button
+        icon="list"
+        label="All chats"
+        class={othersCall ? 'chat-calling' : ''}
+        aria-pressed={isListShown}
+        aria-description={othersCall ? 'Another chat is waiting or has finished' : undefined}
+        onClick={toggleList}
+      />
+      <h2 title={chat?.title}>{isListShown ? 'Chats' : (chat?.title ?? 'New chat')}</h2>
+      {chat && <small title={chat.cwd}>{folderName(chat.cwd)}</small>}
+      <span class="spacer" />
+      <Button icon="plus" label="New chat" onClick={() => desk.show(NEW_CHAT)} />
+      {chat && <ChatMenu desk={desk} chat={chat} onRename={onRename} />}
+      <Button icon="close" label="Close the chat" onClick={onClose} />
+    </div>
+  );
+}
+
+function Welcome({ desk }: { desk: Desk }) {
+  const [isPicking, setPicking] = useState(false);
+  const folder = desk.newFolder.value;
+  return (
+    <div class="chat-welcome">
+      {desk.isCreating.value ? <span class="spinner" /> : <Icon name="chat" size={28} />}
+      <h3>{desk.isCreating.value ? 'Starting the chat…' : 'What shall we work on?'}</h3>
+      <p class="muted">Claude Code works on the same files as your terminals.</p>
+      <Button
+        icon="folder"
+        title={folder}
+        aria-label={`Folder: ${folderName(folder)}`}
+        onClick={() => setPicking(true)}
+      >
+        <span>{folderName(folder)}</span>
+        <Icon name="chevronDown" size={14} />
+      </Button>
+      {isPicking && <FolderPicker desk={desk} onClose={() => setPicking(false)} />}
+    </div>
+  );
+}
+
+/** The first open request, and for screen readers what has just happened: a stream read aloud would be noise. */
+function Waiting({ desk }: { desk: Desk }) {
+  const { permissions, messages, runId } = desk.thread.value;
+  const [request, ...others] = permissions;
+  const last = messages.at(-1);
+  const reply = !runId && (last?.role === 'assistant' || last?.role === 'error') ? last.text : '';
+  const spoken = request ? 'Claude is waiting for you.' : reply.slice(0, MAX_SPOKEN_CHARS);
+  return (
+    <>
+      <div class="visually-hidden" aria-live="polite">
+        {spoken}
+      </div>
+      {request && <Prompt key={request.requestId} desk={desk} request={request} others={others.length} />}
+    </>
+  );
+}
+
+export function ChatPane({ host, onClose, onAttention }: { host: Host; onClose(): void; onAttention(): void }) {
+  const desk = useMemo(() => new Desk(host, onAttention), []);
+  useLayoutEffect(() => () => desk.dispose(), []);
+  const [renamed, setRenamed] = useState<Chat>();
+  const chatId = desk.chatId.value;
+  const onDrop = ({ dataTransfer }: DragEvent) => attach(desk, [...(dataTransfer?.files ?? [])]);
+  return (
+    <div class="chat">
+      <Header desk={desk} onRename={setRenamed} onClose={onClose} />
+      {desk.isListShown.value && <ChatList desk={desk} onRename={setRenamed} />}
+      {/* biome-ignore lint/a11y/noStaticElementInteractions: "Attach images" does the same by keyboard */}
+      <div class="chat-body" hidden={desk.isListShown.value} onDrop={onDrop}>
+        {chatId === NEW_CHAT ? <Welcome desk={desk} /> : <Transcript key={chatId} desk={desk} />}
+        <div class="chat-foot chat-column">
+          <Obstacles desk={desk} />
+          <Waiting desk={desk} />
+          <Composer desk={desk} />
+        </div>
+      </div>
+      {renamed && <RenameDialog desk={desk} chat={renamed} onClose={() => setRenamed(undefined)} />}
+    </div>
+  );
+}

@@ -1,0 +1,158 @@
+// The box in which a message is written, with its images, the model and the mode.
+import { useLayoutEffect, useRef } from 'preact/hooks';
+import { IMAGE_TYPES, MAX_IMAGES_PER_MESSAGE, type PermissionMode } from '../../client/chat-protocol.ts';
+import { isTouch } from '../preferences.ts';
+import { Button } from '../ui/Button.tsx';
+import type { Desk } from './desk.ts';
+import { readImage } from './images.ts';
+import { Thumbnail } from './Message.tsx';
+
+const MODELS: Record<string, string> = { '': 'Default model', opus: 'Opus', sonnet: 'Sonnet', haiku: 'Haiku' };
+const MODES: Record<PermissionMode, string> = { default: 'Ask first', acceptEdits: 'Accept edits', plan: 'Plan only' };
+/** Safari ends the composition before it reports the key that did so, and marks that key only by this code. */
+const IME_KEY_CODE = 229;
+
+interface ChoiceProps {
+  label: string;
+  options: Record<string, string>;
+  value: string;
+  onChange(value: string): void;
+}
+
+function Choice({ label, options, value, onChange }: ChoiceProps) {
+  return (
+    <select aria-label={label} title={label} value={value} onChange={(event) => onChange(event.currentTarget.value)}>
+      {[...new Set([...Object.keys(options), value])].map((option) => (
+        <option key={option} value={option}>
+          {options[option] ?? option}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+export async function attach(desk: Desk, files: File[]): Promise<void> {
+  const chatId = desk.chatId.value;
+  for (const file of files) {
+    const image = await readImage(file).catch(desk.report);
+    const { images } = desk.drafts.of(chatId);
+    if (images.length >= MAX_IMAGES_PER_MESSAGE) {
+      return desk.host.notify(`A message holds at most ${MAX_IMAGES_PER_MESSAGE} images.`);
+    }
+    if (image) desk.drafts.change(chatId, { images: [...images, image] });
+  }
+}
+
+export function Composer({ desk }: { desk: Desk }) {
+  const box = useRef<HTMLTextAreaElement>(null);
+  const picker = useRef<HTMLInputElement>(null);
+  const chatId = desk.chatId.value;
+  const { text, images } = desk.drafts.of(chatId);
+  const { model, permissionMode, state } = { state: 'idle', ...(desk.chat.value ?? desk.newSettings.value) };
+  const isRunning = state === 'running' || state === 'waiting';
+  const canSend = (!!text.trim() || images.length > 0) && state !== 'terminal' && !desk.isCreating.value;
+
+  useLayoutEffect(() => {
+    if (desk.focusRequests.value > 0) box.current?.focus();
+  }, [desk.focusRequests.value]);
+
+  const stop = () => {
+    desk.conversation?.stop().catch(desk.report);
+    desk.focusAfterAction();
+  };
+  const send = () => {
+    if (canSend) void desk.send();
+    box.current?.focus();
+  };
+  const onKeyDown = (event: KeyboardEvent) => {
+    if (event.isComposing || event.keyCode === IME_KEY_CODE) return;
+    // A soft keyboard has no Shift+Enter, so its Enter makes a new line.
+    const sends = event.key === 'Enter' && !event.shiftKey && (!isTouch.value || event.ctrlKey || event.metaKey);
+    const firstControl = box.current
+      ?.closest('.chat-foot')
+      ?.querySelector<HTMLElement>('.chat-prompt :is(section, input)');
+    if (sends) send();
+    else if (event.key === 'Escape' && isRunning) stop();
+    else if (event.key === 'ArrowUp' && !text && firstControl) firstControl.focus();
+    else return;
+    event.preventDefault();
+  };
+  const onPaste = (event: ClipboardEvent) => {
+    const { files = [], types = [] } = event.clipboardData ?? {};
+    // Cells from a spreadsheet come with a picture of themselves.
+    if (!files.length || (types.includes('text/plain') && types.includes('text/html'))) return;
+    event.preventDefault();
+    void attach(desk, [...files]);
+  };
+  const remove = (index: number) => {
+    desk.drafts.change(chatId, { images: images.toSpliced(index, 1) });
+    desk.focusAfterAction();
+  };
+
+  return (
+    <div class="chat-composer">
+      {images.length > 0 && (
+        <div class="chat-images">
+          {images.map((image, index) => (
+            <span key={index}>
+              <Thumbnail image={image} />
+              <Button icon="close" label="Remove the image" onClick={() => remove(index)} />
+            </span>
+          ))}
+        </div>
+      )}
+      <div class="chat-box" data-text={text}>
+        <textarea
+          ref={box}
+          rows={1}
+          dir="auto"
+          aria-label="Message"
+          placeholder={isRunning ? 'Queue another message' : 'Message Claude'}
+          value={text}
+          onInput={({ currentTarget }) => desk.drafts.change(chatId, { text: currentTarget.value })}
+          onKeyDown={onKeyDown}
+          onPaste={onPaste}
+        />
+      </div>
+      <div class="chat-controls">
+        <Button icon="image" label="Attach images" onClick={() => picker.current?.click()} />
+        <input
+          ref={picker}
+          type="file"
+          hidden
+          multiple
+          accept={IMAGE_TYPES.join()}
+          onChange={({ currentTarget }) => {
+            void attach(desk, [...(currentTarget.files ?? [])]);
+            currentTarget.value = '';
+          }}
+        />
+        <Choice
+          label="Model"
+          options={MODELS}
+          value={model ?? ''}
+          onChange={(name) => desk.configure({ model: name || null })}
+        />
+        <Choice
+          label="Mode"
+          options={MODES}
+          value={permissionMode}
+          onChange={(mode) => desk.configure({ permissionMode: mode as PermissionMode })}
+        />
+        <span class="spacer" />
+        {isRunning && (
+          <Button variant="plain" class="chat-stop" icon="stop" label="Stop" title="Stop (Esc)" onClick={stop} />
+        )}
+        {(canSend || !isRunning) && (
+          <Button
+            variant="primary"
+            icon="arrowUp"
+            label={isRunning ? 'Queue' : 'Send'}
+            disabled={!canSend}
+            onClick={send}
+          />
+        )}
+      </div>
+    </div>
+  );
+}

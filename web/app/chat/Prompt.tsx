@@ -1,0 +1,97 @@
+// What Claude is waiting for: leave to use a tool, answers to questions, or approval of a plan.
+import './prompt.css';
+import { useState } from 'preact/hooks';
+import type { PermissionAnswer } from '../../client/chat-conversation.ts';
+import { PLAN_TOOL, QUESTION_TOOL, type QuestionsInput } from '../../client/chat-protocol.ts';
+import type { ConversationState } from '../../client/chat-state.ts';
+import { Button } from '../ui/Button.tsx';
+import type { Desk } from './desk.ts';
+import { Questions } from './Questions.tsx';
+import { useReplacedText } from './replaced-text.ts';
+import { ToolInput } from './ToolInput.tsx';
+
+type Request = ConversationState['permissions'][number];
+
+const TITLES = new Map([
+  ['Bash', 'Run this command?'],
+  ['Edit', 'Make this edit?'],
+  ['Write', 'Write this file?'],
+  [PLAN_TOOL, 'Carry out this plan?'],
+  [QUESTION_TOOL, 'Claude asks'],
+]);
+
+function Approval({
+  desk,
+  request,
+  respond,
+}: {
+  desk: Desk;
+  request: Request;
+  respond(answer: PermissionAnswer): void;
+}) {
+  const { toolName, input } = request;
+  const [reason, setReason] = useState('');
+  const replaced = useReplacedText(desk.host, request);
+  const isPlan = toolName === PLAN_TOOL;
+  const refuse = (event: Event) => {
+    event.preventDefault();
+    respond({ allow: false, message: reason.trim() || undefined });
+  };
+  return (
+    <form onSubmit={refuse}>
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard scrolls it */}
+      <section class="chat-prompt-body" aria-label="Details" tabIndex={0}>
+        <ToolInput toolName={toolName} input={input} replaced={replaced} />
+      </section>
+      <div class="chat-prompt-actions">
+        <Button variant="primary" onClick={() => respond({ allow: true })}>
+          {isPlan ? 'Approve' : 'Allow'}
+        </Button>
+        {isPlan ? (
+          <Button onClick={() => respond({ allow: true, permissionMode: 'acceptEdits' })}>
+            Approve and accept edits
+          </Button>
+        ) : (
+          <Button
+            title={`Allow every use of ${toolName} in this chat`}
+            onClick={() => respond({ allow: true, always: true })}
+          >
+            <span>Always allow {toolName}</span>
+          </Button>
+        )}
+        <span class="chat-refusal">
+          <input
+            aria-label="What Claude should do instead"
+            placeholder="Or say what to do instead"
+            value={reason}
+            onInput={({ currentTarget }) => setReason(currentTarget.value)}
+          />
+          <Button type="submit">{isPlan ? 'Keep planning' : 'Deny'}</Button>
+        </span>
+      </div>
+    </form>
+  );
+}
+
+/** It never takes the focus by itself: a key meant for something else must not approve anything. */
+export function Prompt({ desk, request, others }: { desk: Desk; request: Request; others: number }) {
+  const { requestId, toolName, input, isAnswered } = request;
+  const title = TITLES.get(toolName) ?? `Use ${toolName}?`;
+  const respond = (answer: PermissionAnswer) => {
+    desk.conversation?.respond(requestId, answer).catch(desk.report);
+    desk.focusAfterAction();
+  };
+  return (
+    <fieldset class="chat-prompt" aria-label={title} disabled={isAnswered}>
+      <div class="chat-prompt-head">
+        <h3>{title}</h3>
+        <small role="status">{isAnswered ? 'Sending your answer…' : others > 0 && `${others} more after this`}</small>
+      </div>
+      {toolName === QUESTION_TOOL ? (
+        <Questions questions={(input as QuestionsInput).questions} respond={respond} />
+      ) : (
+        <Approval desk={desk} request={request} respond={respond} />
+      )}
+    </fieldset>
+  );
+}

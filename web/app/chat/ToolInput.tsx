@@ -1,0 +1,69 @@
+// All that a tool is given, in the form that is easiest to judge: a command, a diff, a plan, or named values.
+import { PLAN_TOOL } from '../../client/chat-protocol.ts';
+import { Diff } from './Diff.tsx';
+import { revealHidden } from './format.ts';
+import { Markdown } from './Markdown.tsx';
+
+type Input = Record<string, unknown>;
+
+const isText = (value: unknown) => typeof value === 'string';
+const Path = ({ path }: { path: unknown }) => <code class="chat-path">{revealHidden(String(path))}</code>;
+
+function Fields({ fields }: { fields: Input }) {
+  const entries = Object.entries(fields).filter(([, value]) => value !== undefined);
+  if (!entries.length) return null;
+  return (
+    <dl class="chat-fields">
+      {entries.map(([name, value]) => (
+        <div key={name}>
+          <dt>{revealHidden(name)}</dt>
+          <dd>{revealHidden(isText(value) ? value : JSON.stringify(value, null, 2))}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+interface ToolInputProps {
+  toolName?: string;
+  input?: Input;
+  /** For Write: what the file holds now, if that is known. */
+  replaced?: string;
+}
+
+export function ToolInput({ toolName, input = {}, replaced }: ToolInputProps) {
+  if (toolName === 'Bash' && isText(input.command)) {
+    const { command, description, ...rest } = input;
+    return (
+      <>
+        <pre class="chat-output">{revealHidden(command)}</pre>
+        {isText(description) && <p class="muted">{description}</p>}
+        <Fields fields={rest} />
+      </>
+    );
+  }
+  if (toolName === 'Edit' && isText(input.old_string) && isText(input.new_string)) {
+    const { file_path, old_string, new_string, replace_all, ...rest } = input;
+    return (
+      <>
+        <Path path={file_path} />
+        <Diff before={old_string} after={new_string} />
+        {!!replace_all && <p class="muted">At every place where this text occurs.</p>}
+        <Fields fields={rest} />
+      </>
+    );
+  }
+  if (toolName === 'Write' && isText(input.content)) {
+    const { file_path, content, ...rest } = input;
+    return (
+      <>
+        <Path path={file_path} />
+        <Diff before={replaced ?? ''} after={content} />
+        {replaced === undefined && <p class="muted">The whole file, in place of any that is there.</p>}
+        <Fields fields={rest} />
+      </>
+    );
+  }
+  if (toolName === PLAN_TOOL && isText(input.plan)) return <Markdown text={input.plan} />;
+  return <Fields fields={input} />;
+}

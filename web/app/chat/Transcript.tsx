@@ -1,0 +1,135 @@
+// The messages of a chat. Only the blocks near the viewport are drawn; the others keep their height and nothing else.
+import './transcript.css';
+import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { Button } from '../ui/Button.tsx';
+import type { Desk } from './desk.ts';
+import { StreamingMarkdown } from './Markdown.tsx';
+import { Bubble, Message, Thumbnail, UserMessage } from './Message.tsx';
+import { blocksOf, type Row } from './rows.ts';
+import { Scroller } from './scroller.ts';
+
+const GUESSED_ROW_PX = 72;
+/** The newest blocks are drawn at once, without waiting to be found near. */
+const EAGER_BLOCKS = 2;
+
+interface PartProps {
+  desk: Desk;
+  scroller: Scroller;
+}
+
+function Block({ desk, scroller, rows, isEager }: PartProps & { rows: Row[]; isEager: boolean }) {
+  const root = useRef<HTMLDivElement>(null);
+  /** Set while it is not drawn. */
+  const [height, setHeight] = useState(isEager ? undefined : rows.length * GUESSED_ROW_PX);
+  useLayoutEffect(() => {
+    const element = root.current as HTMLElement;
+    return scroller.watch(element, (isNear) => {
+      const isInUse = () => element.matches(':focus-within') || getSelection()?.containsNode(element, true);
+      if (isNear) setHeight(undefined);
+      else if (element.firstChild && !isInUse()) setHeight(element.getBoundingClientRect().height);
+    });
+  }, []);
+  return (
+    <div ref={root} class="chat-block" style={{ height: height === undefined ? '' : `${height}px` }}>
+      {height === undefined && rows.map((row) => <Message key={row.message.id} desk={desk} row={row} />)}
+    </div>
+  );
+}
+
+function Older({ desk, scroller }: PartProps) {
+  const root = useRef<HTMLParagraphElement>(null);
+  useLayoutEffect(
+    () =>
+      scroller.watch(root.current as Element, (isNear) => isNear && desk.conversation?.loadOlder().catch(desk.report)),
+    [],
+  );
+  return (
+    <p ref={root} class="chat-status">
+      <span class="spinner" />
+      Loading earlier messages…
+    </p>
+  );
+}
+
+function Contents({ desk, scroller }: PartProps) {
+  const thread = desk.thread.value;
+  const { messages, runs, runId, partialText, statusText, permissions, queued, unsent } = thread;
+  const originId = useRef<string | undefined>(undefined);
+  const history = useMemo(() => {
+    if (!messages.some(({ id }) => id === originId.current)) originId.current = messages[0]?.id;
+    const blocks = [...blocksOf(thread, originId.current)];
+    return blocks.map(([number, rows], index) => (
+      <Block
+        key={`${originId.current} ${number}`}
+        desk={desk}
+        scroller={scroller}
+        rows={rows}
+        isEager={index >= blocks.length - EAGER_BLOCKS}
+      />
+    ));
+  }, [messages, runs, runId]);
+  useLayoutEffect(() => {
+    if (unsent.length) scroller.toEnd();
+  }, [unsent.at(-1)]);
+
+  const isConnected = desk.overview.value.connection === 'connected';
+  const status = thread.isLoaded ? runId && !permissions.length && (statusText ?? 'Working…') : 'Loading…';
+  return (
+    <>
+      {thread.hasOlder && <Older key={messages[0]?.id} desk={desk} scroller={scroller} />}
+      {history}
+      {partialText && <StreamingMarkdown text={partialText} />}
+      {thread.error && <p class="chat-note error">{thread.error}</p>}
+      {status && !thread.error && (
+        <p class="chat-status">
+          <span class="spinner" />
+          {status}
+        </p>
+      )}
+      {queued.map((message) => (
+        <UserMessage key={message.id} desk={desk} message={message} />
+      ))}
+      {unsent.map(({ key, text, images }) => (
+        <Bubble
+          key={key}
+          text={text}
+          images={images.map((image, index) => <Thumbnail key={index} image={image} />)}
+          note={isConnected ? 'Sending…' : 'Will be sent when the connection is back'}
+        />
+      ))}
+    </>
+  );
+}
+
+export function Transcript({ desk }: { desk: Desk }) {
+  const viewport = useRef<HTMLElement>(null);
+  const content = useRef<HTMLDivElement>(null);
+  const [scroller, setScroller] = useState<Scroller>();
+  useLayoutEffect(() => {
+    const created = new Scroller(viewport.current as HTMLElement, content.current as HTMLElement);
+    setScroller(created);
+    return () => created.dispose();
+  }, []);
+  const toEnd = () => {
+    scroller?.toEnd();
+    viewport.current?.focus();
+  };
+  return (
+    <div class="chat-transcript">
+      <section
+        ref={viewport}
+        aria-label="Messages"
+        // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard scrolls it
+        tabIndex={0}
+        onClickCapture={({ target }) => (target as Element).closest('summary') && scroller?.holdStill()}
+      >
+        <div ref={content} class="chat-column">
+          {scroller && <Contents desk={desk} scroller={scroller} />}
+        </div>
+      </section>
+      {scroller?.isAtEnd.value === false && (
+        <Button class="chat-to-end" icon="arrowDown" label="Go to the newest message" onClick={toEnd} />
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,37 @@
+// From messages to what is drawn: each tool call with its result, each run's outcome at its end, in blocks.
+import type { ChatMessage, RunOutcome } from '../../client/chat-protocol.ts';
+import type { ConversationState } from '../../client/chat-state.ts';
+
+export interface Row {
+  message: ChatMessage;
+  result?: ChatMessage;
+  outcome?: RunOutcome;
+  isRunning: boolean;
+}
+
+/** Few enough to be drawn within a frame. */
+const BLOCK_MESSAGES = 10;
+
+/** Blocks are numbered from the message `originId`, so they stay the same as older and newer messages arrive. */
+export function blocksOf({ messages, runs, runId }: ConversationState, originId?: string): Map<number, Row[]> {
+  const origin = messages.findIndex(({ id }) => id === originId);
+  const blocks = new Map<number, Row[]>();
+  const calls = new Map<string | undefined, Row>();
+  const lastOfRun = new Map<string, Row>();
+  for (const [index, message] of messages.entries()) {
+    const isResult = message.role === 'tool_result';
+    const call = isResult && calls.get(message.toolUseId);
+    if (call) {
+      call.result = message;
+      continue;
+    }
+    // A result whose call is on a page that is not loaded stands alone.
+    const row: Row = { message, result: isResult ? message : undefined, isRunning: !!runId && message.runId === runId };
+    if (message.role === 'tool_use') calls.set(message.toolUseId, row);
+    if (message.runId) lastOfRun.set(message.runId, row);
+    const number = Math.floor((index - origin) / BLOCK_MESSAGES);
+    blocks.set(number, [...(blocks.get(number) ?? []), row]);
+  }
+  for (const [id, row] of lastOfRun) row.outcome = runs[id];
+  return blocks;
+}

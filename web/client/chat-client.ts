@@ -1,0 +1,117 @@
+// A user's chats, over one socket that comes back by itself.
+import type { Chat, ClaudeStatus, ReplyTo, RequestType, ServerMessage } from '../../server/protocol/chat.ts';
+import { CLOSE_UNAUTHORIZED } from '../../server/protocol/constants.ts';
+import { SandtermError } from '../../server/protocol/errors.ts';
+import type { Api } from './api.ts';
+import { Conversation } from './chat-conversation.ts';
+import { ChatRequests, type FieldsOf } from './chat-requests.ts';
+import { Store } from './chat-store.ts';
+import { type Loss, TerminalLink } from './terminal-link.ts';
+
+export interface ChatClientState {
+  /** `failed` is final: the credential was refused, or `close` was called. */
+  connection: 'connecting' | 'connected' | 'reconnecting' | 'failed';
+  /** Why it is not connected. */
+  problem?: string;
+  /** Most recently used first. Missing until the server has listed them. */
+  chats?: Chat[];
+  /** Missing until the sandbox has been asked. */
+  claude?: ClaudeStatus;
+}
+
+const CLOSE_TOO_LARGE = 1009;
+
+export class ChatClient extends Store<ChatClientState> {
+  private readonly link: TerminalLink;
+  private readonly requests = new ChatRequests((frame) =>
+    this.link.send(new TextEncoder().encode(JSON.stringify(frame))),
+  );
+  private readonly conversations = new Map<string, Conversation>();
+
+  constructor({ api }: { api: Api }) {
+    super({ connection: 'connecting' });
+    this.link = new TerminalLink({
+      address: () => api.socketUrl('chat'),
+      onOpen: () => this.catchUp(),
+      onMessage: (data) => this.hear(JSON.parse(data as string)),
+      onLost: (loss) => this.explain(loss),
+    });
+    this.link.open();
+  }
+
+  /**
+   * Any request of the chat protocol. It waits for a connection, and is sent again after a lost one if that is safe;
+   * otherwise it fails with the code `UNREACHABLE`.
+   */
+  request<Type extends RequestType>(type: Type, fields: FieldsOf<Type>): Promise<ReplyTo<Type>> {
+    return this.requests.add(type, fields);
+  }
+
+  async create(fields: FieldsOf<'chat.create'>): Promise<Conversation> {
+    return this.open((await this.request('chat.create', fields)).chat.id);
+  }
+
+  /** Follows a chat. Until that is closed, the same id gives the same object. */
+  open(chatId: string): Conversation {
+    const known = this.conversations.get(chatId);
+    if (known) return known;
+    const conversation = new Conversation(chatId, this.requests, () => {
+      if (this.conversations.get(chatId) === conversation) this.conversations.delete(chatId);
+    });
+    this.conversations.set(chatId, conversation);
+    if (this.state.connection === 'connected') void conversation.catchUp();
+    return conversation;
+  }
+
+  close(): void {
+    this.fail(new SandtermError('CLOSED', 'The chat client was closed.'));
+  }
+
+  private catchUp(): void {
+    // What was held goes first, so that the snapshots include it.
+    this.requests.resume();
+    // `hear` takes their replies, and the next link asks again.
+    for (const type of ['chats.list', 'hello'] as const) this.request(type, {}).catch(() => {});
+    for (const conversation of this.conversations.values()) void conversation.catchUp();
+    this.update({ connection: 'connected', problem: undefined });
+  }
+
+  private hear(frame: ServerMessage): void {
+    if (frame.type === 'chats.list.ok') {
+      this.link.noteSuccess();
+      this.update({ chats: frame.chats });
+    } else if ('claude' in frame) this.update({ claude: frame.claude });
+    else if (frame.type === 'chat.deleted') this.forget(frame.chatId);
+    else if ('chat' in frame) this.remember(frame.chat);
+
+    if ('reqId' in frame) this.requests.settle(frame.reqId, frame);
+    else if ('chatId' in frame) this.conversations.get(frame.chatId)?.hear(frame);
+  }
+
+  private remember(chat: Chat): void {
+    const others = this.state.chats?.filter(({ id }) => id !== chat.id);
+    if (others) this.update({ chats: [chat, ...others].sort((a, b) => b.updatedAt - a.updatedAt) });
+  }
+
+  private forget(chatId: string): void {
+    this.conversations.delete(chatId);
+    this.update({ chats: this.state.chats?.filter(({ id }) => id !== chatId) });
+  }
+
+  private explain({ close, error }: Loss): void {
+    if (close?.code === CLOSE_UNAUTHORIZED) return this.fail(new SandtermError('UNAUTHORIZED', close.reason));
+    if (error?.code === 'UNAUTHORIZED' || error?.code === 'FORBIDDEN') return this.fail(error);
+    // A proxy may allow less than the server does, and would refuse the same frame for ever.
+    if (close?.code === CLOSE_TOO_LARGE) {
+      this.requests.reject(new SandtermError('TOO_LARGE', 'That is too large for this connection.'));
+    }
+    this.requests.suspend();
+    this.update({ connection: 'reconnecting', problem: close?.reason || error?.message || 'The connection was lost.' });
+  }
+
+  private fail(error: SandtermError<string>): void {
+    this.link.close();
+    this.requests.end(error);
+    this.update({ connection: 'failed', problem: error.message });
+  }
+}

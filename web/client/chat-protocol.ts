@@ -1,0 +1,13 @@
+// What the page may know of the chat's wire: types and constants, and nothing that loads zod.
+export type {
+  Chat,
+  ChatImage,
+  ChatMessage,
+  ClaudeStatus,
+  PermissionMode,
+  PermissionRequest,
+  QuestionsInput,
+  ReplyTo,
+  RunOutcome,
+} from '../../server/protocol/chat.ts';
+export * from '../../server/protocol/chat-constants.ts';
