@@ -1,12 +1,19 @@
 // A user's chats, over one socket that comes back by itself.
-import type { Chat, ClaudeStatus, ReplyTo, RequestType, ServerMessage } from '../../server/protocol/chat.ts';
+import type {
+  Chat,
+  ClaudeStatus,
+  ClientMessage,
+  ReplyTo,
+  RequestType,
+  ServerMessage,
+} from '../../server/protocol/chat.ts';
 import { CLOSE_UNAUTHORIZED } from '../../server/protocol/constants.ts';
 import { SandtermError } from '../../server/protocol/errors.ts';
 import type { Api } from './api.ts';
 import { Conversation } from './chat-conversation.ts';
 import { ChatRequests, type FieldsOf } from './chat-requests.ts';
 import { Store } from './chat-store.ts';
-import { type Loss, TerminalLink } from './terminal-link.ts';
+import { Link, type Loss } from './link.ts';
 
 export interface ChatClientState {
   /** `failed` is final: the credential was refused, or `close` was called. */
@@ -22,15 +29,13 @@ export interface ChatClientState {
 const CLOSE_TOO_LARGE = 1009;
 
 export class ChatClient extends Store<ChatClientState> {
-  private readonly link: TerminalLink;
-  private readonly requests = new ChatRequests((frame) =>
-    this.link.send(new TextEncoder().encode(JSON.stringify(frame))),
-  );
+  private readonly link: Link<ClientMessage>;
+  private readonly requests = new ChatRequests((frame) => this.link.send(frame));
   private readonly conversations = new Map<string, Conversation>();
 
   constructor({ api }: { api: Api }) {
     super({ connection: 'connecting' });
-    this.link = new TerminalLink({
+    this.link = new Link({
       address: () => api.socketUrl('chat'),
       onOpen: () => this.catchUp(),
       onMessage: (data) => this.hear(JSON.parse(data as string)),

@@ -5,7 +5,7 @@ import type { Conversation } from '../../client/chat-conversation.ts';
 import type { Chat } from '../../client/chat-protocol.ts';
 import { type ConversationState, NOTHING_LOADED } from '../../client/chat-state.ts';
 import type { Host } from '../host.ts';
-import { isTouch, layout } from '../preferences.ts';
+import { isTouch, layout, perWindow } from '../preferences.ts';
 import { Drafts } from './drafts.ts';
 import { askToNotify, newsOf, showNotification } from './notifications.ts';
 
@@ -13,13 +13,12 @@ export type Settings = Pick<Chat, 'model' | 'permissionMode'>;
 
 /** In place of an id: the chat that the next message will create. */
 export const NEW_CHAT = '';
-const SHOWN_KEY = `sandterm:${location.pathname}:chatId`;
 
 export class Desk {
   readonly client: ChatClient;
   readonly drafts: Drafts;
   readonly overview: ReadonlySignal<ChatClientState>;
-  readonly chatId = signal(sessionStorage.getItem(SHOWN_KEY) ?? NEW_CHAT);
+  readonly chatId = perWindow('chatId', NEW_CHAT);
   readonly chat = computed(() => this.overview.value.chats?.find(({ id }) => id === this.chatId.value));
   readonly thread = signal<ConversationState>(NOTHING_LOADED);
   conversation?: Conversation;
@@ -114,7 +113,6 @@ export class Desk {
   private follow(chatId: string): (() => void) | undefined {
     const conversation = chatId === NEW_CHAT ? undefined : this.client.open(chatId);
     this.conversation = conversation;
-    sessionStorage.setItem(SHOWN_KEY, chatId);
     this.thread.value = NOTHING_LOADED;
     if (!conversation) return;
     const unsubscribe = conversation.subscribe((state) => {
