@@ -114,11 +114,15 @@ async function measure(namespace: string, folder: string, signal: AbortSignal) {
   await shell.time('cat\r', '\n');
   const echo = await repeat(KEYS, () => shell.time('x', 'x'));
   await shell.time('\x03', '<130>');
-  const ctrlC = await repeat(INTERRUPTS, async () => {
-    await shell.time('yes\r', 'y\r\ny');
-    await sleep(FLOOD_MS);
-    return shell.time('\x03', '<130>');
-  });
+  const interrupt = (flood: string) =>
+    repeat(INTERRUPTS, async () => {
+      await shell.time(`${flood}\r`, '\n');
+      await sleep(FLOOD_MS);
+      return shell.time('\x03', '<130>');
+    });
+  const ctrlC = await interrupt('yes');
+  // Plain lines that scroll away are skipped. These have to be parsed, so the emulator sets the pace.
+  const ctrlCInColour = await interrupt(`yes "$(printf '\\033[3%dmword ' 1 2 3 4 5 6 1 2 3 4 5 6)"`);
   await stopSandbox();
 
   const shells: Shell[] = [];
@@ -141,6 +145,7 @@ async function measure(namespace: string, folder: string, signal: AbortSignal) {
     warmStartMs: spread(warmStart),
     echoMs: spread(echo),
     ctrlCMs: spread(ctrlC),
+    ctrlCInColourMs: spread(ctrlCInColour),
     /** `idle` and `fullScrollback` are with 20 sandboxes and 200 terminals, as is `idleCpuPercent`. */
     serverMb: { empty: emptyMb, idle: idleMb, fullScrollback: fullMb },
     idleCpuPercent,
