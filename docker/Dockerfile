@@ -10,7 +10,9 @@ WORKDIR /app
 COPY package.json package-lock.json ./
 # Added to the compiler's flags for SQLite and node-pty. -O0 builds much sooner and runs slower: for tests only.
 ARG NATIVE_FLAGS=
-RUN CFLAGS="$NATIVE_FLAGS" CXXFLAGS="$NATIVE_FLAGS" JOBS=max npm ci --include=dev --no-audit --no-fund \
+# `prepare` would build, and the source is not here yet.
+RUN npm pkg delete scripts.prepare \
+ && CFLAGS="$NATIVE_FLAGS" CXXFLAGS="$NATIVE_FLAGS" JOBS=max npm ci --include=dev --no-audit --no-fund \
  && npm cache clean --force
 
 FROM dependencies AS production

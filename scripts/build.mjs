@@ -17,6 +17,7 @@ rmSync('dist', { recursive: true, force: true });
 run('npx tsc -p web/tsconfig.client.json');
 run('npx tsc -p server');
 cpSync('server/store/migrations', 'dist/server/store/migrations', { recursive: true });
+run('node scripts/config-schema.mjs');
 run('npx vite build --config web/vite.config.ts');
 const texts = readdirSync('dist/page', { recursive: true }).filter((name) => /\.(js|css|html)$/.test(name));
 await Promise.all(texts.map((name) => precompress(join('dist/page', name))));

@@ -11,7 +11,9 @@ const filesIn = (folder) => readdirSync(folder, { recursive: true }).map((name) 
 
 const installed = packagesIn('node_modules/.package-lock.json');
 const isMissing = ([path, { version, optional }]) => path && !optional && installed[path]?.version !== version;
-if (Object.entries(packagesIn('package-lock.json')).some(isMissing)) {
+// As the `prepare` script of an install, it must not begin another.
+const isInstalling = ['ci', 'install'].includes(process.env.npm_command);
+if (!isInstalling && Object.entries(packagesIn('package-lock.json')).some(isMissing)) {
   console.error('Installing dependencies. The native ones compile, which takes a minute or two.');
   run('npm ci --include=dev');
 }

@@ -1,18 +1,13 @@
 // The data folder, opened with the config that goes with it. The server and every command start from here.
-import type { DestinationStream } from 'pino';
 import { Credentials } from './auth/credentials.ts';
 import { PairingKey } from './auth/pairing-key.ts';
 import { Users } from './auth/users.ts';
-import { type ConfigSources, dataDirOf, loadConfig } from './config/load.ts';
+import { type DataFolderOptions, dataDirOf, loadConfig } from './config/load.ts';
 import { createLogger } from './log.ts';
 import { Audit } from './store/audit.ts';
 import { openDatabase } from './store/database.ts';
 import { SettingsStore } from './store/settings.ts';
 
-export interface DataFolderOptions extends ConfigSources {
-  /** Where log lines go, in place of standard error. */
-  logTo?: DestinationStream;
-}
 export type DataFolder = ReturnType<typeof openDataFolder>;
 
 export function openDataFolder(options: DataFolderOptions) {

@@ -30,6 +30,11 @@ export interface ConfigSources {
   env?: Environment;
 }
 
+export interface DataFolderOptions extends ConfigSources {
+  /** Where log lines go, in place of standard error. */
+  logTo?: { write(line: string): void };
+}
+
 const valueAt = (tree: unknown, path: PropertyKey[]): unknown =>
   path.reduce((inner, key) => (inner as Tree | undefined)?.[key as string], tree);
 

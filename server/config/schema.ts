@@ -60,9 +60,13 @@ export const SettingsSchema = z.strictObject({
   logLevel: choice('silent', 'error', 'warn', 'info', 'debug').default('info'),
   sandbox: SandboxSchema.prefault({}),
   profiles: z
-    .record(z.string().regex(/^\p{L}.{0,99}$/u), ProfileSchema, {
-      error: 'write NAME: { command: [...] } entries, each name beginning with a letter',
-    })
+    .record(
+      z.string().refine((name) => /^\p{L}.{0,99}$/u.test(name)),
+      ProfileSchema,
+      {
+        error: 'write NAME: { command: [...] } entries, each name beginning with a letter',
+      },
+    )
     .refine((profiles) => Object.keys(profiles).length > 0, 'add a profile, or remove the key')
     .optional(),
   terminals: z

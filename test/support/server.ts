@@ -32,6 +32,7 @@ export class TestServer {
     HOME: this.home,
     LANG: 'C.UTF-8',
   };
+  program = CLI;
   child;
   link = '';
   key = '';
@@ -67,7 +68,7 @@ export class TestServer {
 
   /** A restart keeps the port. */
   async start(args = ['--port', String(this.port)]) {
-    const argv = [CLI, '--data-dir', this.dataDir, '--no-open', ...args];
+    const argv = [this.program, '--data-dir', this.dataDir, '--no-open', ...args];
     this.child = spawn(process.execPath, argv, { cwd: this.root, env: this.env });
     this.child.stderr.on('data', (text) => {
       this.log += text;
@@ -91,8 +92,11 @@ export class TestServer {
   cli(...args: string[]): Promise<{ code: number; stdout: string; stderr: string }> {
     return new Promise((done) => {
       const options = { cwd: this.root, env: this.env };
-      execFile(process.execPath, [CLI, '--data-dir', this.dataDir, ...args], options, (error, stdout, stderr) =>
-        done({ code: error?.code ?? 0, stdout, stderr }),
+      execFile(
+        process.execPath,
+        [this.program, '--data-dir', this.dataDir, ...args],
+        options,
+        (error, stdout, stderr) => done({ code: error?.code ?? 0, stdout, stderr }),
       );
     });
   }

@@ -2,13 +2,14 @@
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import WebSocket from 'ws';
-import { type DataFolderOptions, openDataFolder } from '../../data-folder.ts';
+import type { ConfigSources } from '../../config/load.ts';
+import { openDataFolder } from '../../data-folder.ts';
 import { HelperServer } from '../../helper-server.ts';
 import type { ReplyTo, RequestOf, RequestType, ServerMessage } from '../../protocol/chat.ts';
 import { SandtermError } from '../../protocol/errors.ts';
 import { isServerRunning } from '../../store/database.ts';
 
-export type ServerOptions = Pick<DataFolderOptions, 'dataDir' | 'config' | 'env'>;
+type ServerOptions = Omit<ConfigSources, 'settings'>;
 export type ServerFacts = NonNullable<ReturnType<typeof lookUp>['server']>;
 
 const CONNECT_TIMEOUT_MS = 10_000;

@@ -1,14 +1,15 @@
 // The terminal chat: a line in, a run out, until the user leaves.
 import type { Readable, Writable } from 'node:stream';
+import type { ConfigSources } from '../../config/load.ts';
 import type { PermissionRequest, ServerMessage } from '../../protocol/chat.ts';
 import { SandtermError, userError } from '../../protocol/errors.ts';
 import { askApproval } from './approval.ts';
 import { ChatConsole } from './console.ts';
 import { sandboxPathOf } from './folder.ts';
-import { Link, type ServerOptions } from './link.ts';
+import { Link } from './link.ts';
 import { Transcript } from './transcript.ts';
 
-export interface RunChatOptions extends ServerOptions {
+export interface RunChatOptions extends Omit<ConfigSources, 'settings'> {
   /** The folder to work in. By default ~/web-terminal-workspace, or the workspace of a running server's sandbox. */
   dir?: string;
   /** In place of standard input and output. */

@@ -1,0 +1,214 @@
+// Every route and every frame, tried by each kind of caller. A new one fails here until it has its row.
+import { subscribe } from 'node:diagnostics_channel';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { HelperServer } from '../../dist/server/index.js';
+import { ClientMessageSchema } from '../../server/protocol/chat.ts';
+import { TerminalClientFrameSchema } from '../../server/protocol/terminal.ts';
+import { ChatClient } from '../support/chat-client.ts';
+import { ClaudeServer } from '../support/claude.ts';
+import { withDocker } from '../support/needs.ts';
+import { upgradeStatus, V1Client } from '../support/terminal-clients.ts';
+
+// Statuses for: anonymous, a guest, another user, an admin, and last the owner of the thing, who may use it up.
+const ANYONE = (status = 200) => Array(5).fill(status);
+const SIGNED_IN = [401, 200, 200, 200, 200];
+const USERS = (status = 200) => [401, 403, status, status, status];
+const OWNER = (status = 200) => [401, 403, 404, 404, status];
+const ADMIN = (status = 200) => [401, 403, 403, status, 403];
+
+const ROUTES = {
+  'GET /': ANYONE(),
+  'GET /assets/:file': ANYONE(404),
+  'GET /:file(^[\\w-]+\\.\\w+$)': ANYONE(404),
+  'OPTIONS *': ANYONE(400),
+  'GET /healthz': ANYONE(),
+  'GET /readyz': ANYONE(),
+  'GET /api/sign-in': ANYONE(),
+  'GET /auth/oidc/start': ANYONE(302),
+  'GET /auth/oidc/callback': ANYONE(302),
+  'GET /api/me': SIGNED_IN,
+  'POST /api/tickets': SIGNED_IN,
+  'GET /ws': [401, 101, 101, 101, 101],
+  'GET /chat': USERS(101),
+  'GET /api/openapi.json': USERS(),
+  'POST /api/session': USERS(),
+  'DELETE /api/session': USERS(204),
+  'GET /api/credentials': USERS(),
+  'POST /api/tokens': USERS(),
+  'DELETE /api/credentials/:id': OWNER(204),
+  'GET /api/usage': USERS(),
+  // With no gateway here, 404 is what those get who are let through.
+  'DELETE /api/gateway-token': USERS(404),
+  'PUT /api/files/content': USERS(201),
+  'GET /api/files/content': USERS(),
+  'GET /api/files': USERS(),
+  'GET /api/terminals': USERS(),
+  'GET /api/terminals/:id': OWNER(),
+  'PATCH /api/terminals/:id': OWNER(),
+  'GET /api/terminals/:id/jobs': OWNER(),
+  'POST /api/terminals/:id/shares': OWNER(),
+  'POST /api/terminals/:id/restart': OWNER(),
+  'GET /api/sandbox': USERS(),
+  'POST /api/sandbox/keepalive': USERS(),
+  'POST /api/sandbox/stop': USERS(),
+  'GET /metrics': ADMIN(),
+  'GET /api/admin/audit': ADMIN(),
+  'GET /api/admin/usage': ADMIN(),
+  'GET /api/admin/users': ADMIN(),
+  'POST /api/admin/users': ADMIN(),
+  'DELETE /api/admin/users/:id/gateway-token': ADMIN(404),
+  'POST /api/admin/users/:id/rebuild': ADMIN(204),
+  'POST /api/admin/users/:id/stop': ADMIN(204),
+  'POST /api/admin/users/:id/purge': ADMIN(204),
+  'DELETE /api/admin/users/:id': ADMIN(204),
+  'DELETE /api/terminals/:id': OWNER(204),
+};
+
+/** What a view-only guest is told, if anything. Others never attach, and so never get to send. */
+const TERMINAL_FRAMES = [
+  [{ type: 'ack', bytes: 0 }],
+  [{ type: 'ping' }],
+  [{ type: 'input', data: 'x' }, 'READ_ONLY'],
+  [{ type: 'resize', cols: 90, rows: 30 }, 'READ_ONLY'],
+  [{ type: 'colors', foreground: '#ffffff', background: '#000000' }, 'READ_ONLY'],
+  [{ type: 'kill' }, 'READ_ONLY'],
+];
+/** Chat requests that name nothing of anyone's. */
+const UNOWNED = ['hello', 'ping', 'claude.check', 'chats.list', 'folders.recent', 'folders.list', 'chat.create'];
+const OWNED = ['chat.open', 'chat.history', 'chat.rename', 'chat.configure', 'image.get', 'message.send'];
+const OWNED_LAST = ['message.cancel', 'permission.respond', 'run.stop', 'chat.delete'];
+
+const typesIn = (schema) => schema.options.map(({ shape }) => shape.type.value).sort();
+
+withDocker('who may do what', () => {
+  const oidc = { issuer: 'http://127.0.0.1:1', clientId: 'unused', groups: ['unused'] };
+  const server = new ClaudeServer({ auth: { oidc }, profiles: { shell: { command: ['sh'] } } });
+  const registered = new Set<string>();
+  let helper;
+  let [other, owner] = [];
+
+  beforeAll(async () => {
+    subscribe('fastify.initialization', ({ fastify }) =>
+      fastify.addHook('onRoute', ({ method, url }) => {
+        for (const each of [method].flat()) registered.add(`${each === 'HEAD' ? 'GET' : each} ${url}`);
+      }),
+    );
+    await server.prepare();
+    const { dataDir, env, root } = server;
+    helper = new HelperServer({ dataDir, env, config: `${root}/sandterm.yaml`, port: 0, logLevel: 'silent' });
+    const { port, pairingKey: key } = await helper.start();
+    Object.assign(server, { port, key });
+    [other, owner] = [await addUser('other'), await addUser('ann')];
+  });
+  afterAll(async () => {
+    await helper.stop();
+    await server.dispose();
+  });
+
+  async function addUser(name) {
+    const { id, token } = (await server.api('POST /api/admin/users', { body: { name } })).body;
+    return { id, token, key: token, port: server.port };
+  }
+
+  async function sharedTerminal() {
+    const client = new V1Client(owner);
+    const terminal = await client.id();
+    const { token } = (await server.api(`POST /api/terminals/${terminal}/shares`, { ...owner, body: {} })).body;
+    return { client, terminal, guest: { port: server.port, key: token } };
+  }
+
+  test('the tables below leave nothing out', async () => {
+    expect([...registered].sort()).toEqual(Object.keys(ROUTES).sort());
+    expect(TERMINAL_FRAMES.map(([{ type }]) => type).sort()).toEqual(typesIn(TerminalClientFrameSchema));
+    expect([...UNOWNED, ...OWNED, ...OWNED_LAST].sort()).toEqual(typesIn(ClientMessageSchema));
+  });
+
+  test('OpenAPI describes every route of the API, with its schemas', async () => {
+    const { paths } = (await server.api('GET /api/openapi.json')).body;
+    for (const [method, path] of [...registered].map((route) => route.split(' '))) {
+      if (path.startsWith('/api/'))
+        expect(paths[path.replace(':id', '{id}')][method.toLowerCase()].summary).toBeTruthy();
+    }
+    expect(paths['/api/tokens'].post.requestBody.content['application/json'].schema.required).toEqual(['label']);
+  });
+
+  test('terminal frames', async () => {
+    const { client, terminal, guest } = await sharedTerminal();
+    for (const stranger of [other, server]) {
+      const refused = new V1Client(stranger, { terminal });
+      for (const [frame] of TERMINAL_FRAMES) refused.send(frame);
+      expect((await refused.frame('error')).code).toBe('TERMINAL_NOT_FOUND');
+    }
+    const viewer = new V1Client(guest, { terminal });
+    for (const [frame] of TERMINAL_FRAMES) viewer.send(frame);
+    const errorsOf = ({ frames }) => frames.filter(({ type }) => type === 'error').map(({ code }) => code);
+    await expect.poll(() => errorsOf(viewer)).toEqual(TERMINAL_FRAMES.flatMap(([, code]) => code ?? []));
+    expect(await client.run('stty size')).toBe('24 80');
+    for (const [frame] of TERMINAL_FRAMES) client.send(frame);
+    await client.frame('exit');
+    expect(errorsOf(client)).toEqual([]);
+  });
+
+  test('chat frames', async () => {
+    const { guest } = await sharedTerminal();
+    const hers = server.chat(owner);
+    const strangers = [server.chat(other), server.chat()];
+    const chatId = await hers.create();
+    const { requestId } = await hers.prompt(chatId, 'mock:bash touch x');
+    const images = [{ mediaType: 'image/png', data: 'aGk=' }];
+    const { messageId } = await hers.call('message.send', { chatId, text: 'queued', images });
+    const fields = {
+      chatId,
+      requestId,
+      messageId,
+      before: messageId,
+      index: 0,
+      title: 'T',
+      text: 'hi',
+      allow: false,
+      cwd: '.',
+    };
+
+    for (const type of [...UNOWNED, ...OWNED, ...OWNED_LAST]) {
+      for (const key of [undefined, guest.key]) {
+        const outsider = new ChatClient(server, { origin: server.url });
+        await outsider.send({ ...fields, type, key });
+        expect([(await outsider.closed).code, outsider.frames.map(({ type }) => type)]).toEqual([4001, ['auth.error']]);
+      }
+      for (const stranger of strangers) {
+        const reply = await stranger.request(type, fields);
+        expect(reply.code ?? reply.type, type).toMatch(UNOWNED.includes(type) ? `${type}.ok` : /NOT_FOUND$/);
+      }
+      await hers.call(type, fields);
+    }
+    expect(
+      strangers.flatMap(({ frames }) => frames).filter((frame) => (frame.chatId ?? frame.chat?.id) === chatId),
+    ).toEqual([]);
+  });
+
+  test('routes', async () => {
+    const { terminal, guest } = await sharedTerminal();
+    const spare = await server.api('POST /api/tokens', { ...owner, body: { label: 'spare' } });
+    const ids = { terminals: terminal, credentials: spare.body.id, users: (await addUser('doomed')).id };
+    const found = {};
+    for (const route of Object.keys(ROUTES)) {
+      const [method, path] = route
+        .replace(/(\w+)\/:id/, (_, kind) => `${kind}/${ids[kind]}`)
+        .replace(/:file.*|\*/, 'absent.js')
+        .replace('content', 'content?path=note')
+        .replace(/ (?!\/)/, ' /')
+        .split(' ');
+      const body = /^P/.test(method) ? { name: 'new', label: 'new' } : undefined;
+      found[route] = [];
+      for (const token of [null, guest.key, other.key, server.key, owner.key]) {
+        const socketUrl = `${server.url}${path}?${token ? `token=${token}` : ''}&terminal=none`;
+        const isSocket = path === '/ws' || path === '/chat';
+        const status = isSocket
+          ? await upgradeStatus(socketUrl)
+          : (await server.api(`${method} ${path}`, { token, body })).status;
+        found[route].push(status);
+      }
+    }
+    expect(found).toEqual(ROUTES);
+  });
+});
