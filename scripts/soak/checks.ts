@@ -1,0 +1,102 @@
+// What must hold after the soak: nothing lost, nothing leaked, and every ending explained.
+import type { TestServer } from '../../test/support/server.ts';
+import { docker, probe, processesIn, processesNaming, until } from './machine.ts';
+import type { User } from './user.ts';
+
+type Reading = Awaited<ReturnType<typeof probe>>;
+/** Long enough for idle HTTP connections and the last timeouts to run out. */
+const SETTLE_MS = 30_000;
+/** From the first half of the readings to the second. */
+const FLAT_GROWTH = 1.15;
+
+export const sum = <T>(items: T[], count: (item: T) => number) => items.reduce((total, item) => total + count(item), 0);
+export const mebibytes = (bytes: number) => Math.round(bytes / 2 ** 20);
+
+export class Report {
+  hasFailed = false;
+
+  count(name: string, value: number | string): void {
+    console.log(`${name.padEnd(56)} ${value}`);
+  }
+
+  expectNone(name: string, found: number | string[]): void {
+    const count = Array.isArray(found) ? found.length : found;
+    this.hasFailed ||= count > 0;
+    this.count(name, count > 0 ? `${count}  FAILED` : 0);
+    if (Array.isArray(found)) for (const example of [...new Set(found)].slice(0, 10)) console.log(`    ${example}`);
+  }
+}
+
+export async function checkNothingLost(report: Report, users: User[]): Promise<void> {
+  const typists = users.flatMap((user) => user.typists);
+  const files = await Promise.all(users.map((user) => user.auditFiles()));
+  const chats = await Promise.all(users.map(({ talker }) => talker.audit()));
+  const notices = users.flatMap((user) => user.notices);
+  const texts = (wanted: string) => notices.filter(({ kind }) => kind === wanted).map(({ text }) => text);
+  const total = <T>(items: T[], key: keyof T) => sum(items, (item) => item[key] as number);
+
+  report.count(
+    'Lines that a shell confirmed',
+    sum(typists, ({ confirmed }) => confirmed.length),
+  );
+  report.count('Lines typed as their terminal ended, and not confirmed', total(typists, 'inDoubt'));
+  report.expectNone('Confirmed lines missing from their file', total(files, 'linesLost'));
+  report.expectNone('Lines that ran twice', total(files, 'linesDoubled'));
+  report.count(
+    'Uploads acknowledged',
+    sum(users, ({ uploads }) => uploads.size),
+  );
+  report.expectNone('Uploads lost or changed', total(files, 'uploadsLost'));
+  report.count(
+    'Chat messages acknowledged',
+    sum(users, ({ talker }) => talker.acknowledged.size),
+  );
+  report.count(
+    'Runs that succeeded',
+    sum(users, ({ talker }) => talker.succeeded),
+  );
+  report.expectNone('Chat messages lost', total(chats, 'lost'));
+  report.expectNone('Chat messages stored twice', total(chats, 'doubled'));
+  report.expectNone('Runs with no outcome', total(chats, 'withoutOutcome'));
+  report.expectNone('Runs that failed with no cause', total(chats, 'unexplained'));
+  report.count('Endings told with their cause', texts('ended').length);
+  report.expectNone('Terminals that ended with no cause', texts('unexplained'));
+}
+
+export function checkMemoryFlat(report: Report, readings: Reading[]): void {
+  const half = Math.floor(readings.length / 2);
+  for (const key of ['heapUsed', 'rss'] as const) {
+    const [early, late] = [readings.slice(0, half), readings.slice(-half)].map((part) => sum(part, (one) => one[key]));
+    report.count(`MiB of ${key} after each fault`, readings.map((one) => mebibytes(one[key])).join(' '));
+    report.expectNone(`Growth of ${key} past ${FLAT_GROWTH} times`, Number(late > early * FLAT_GROWTH));
+  }
+}
+
+export async function checkNothingLeaked(report: Report, server: TestServer, users: User[], before: Reading) {
+  const ours = ['--filter', `label=sandterm.instance=${server.instanceId}`];
+  const closeTerminals = async (user: User) => {
+    const { terminals } = (await user.api('GET /api/terminals')).body;
+    await Promise.all(terminals.map(({ id }) => user.api(`DELETE /api/terminals/${id}`)));
+  };
+  await Promise.all(users.map(closeTerminals));
+  const running = await docker('ps', '-q', ...ours);
+  const inSandboxes = async () => (await Promise.all(running.map(processesIn))).flat();
+  await until(async () => (await inSandboxes()).length === 0, SETTLE_MS);
+  report.expectNone('Processes left in sandboxes', await inSandboxes());
+  report.expectNone('docker commands left on the host', processesNaming(server.containerOf('')));
+  report.expectNone('Containers beyond one for each user', (await docker('ps', '-aq', ...ours)).length - users.length);
+
+  await Promise.all(users.map(({ id }) => server.api(`POST /api/admin/users/${id}/purge`)));
+  report.expectNone('Containers left after a purge', await docker('ps', '-aq', ...ours));
+  report.expectNone('Volumes left after a purge', await docker('volume', 'ls', '-q', ...ours));
+  let after = before;
+  await until(async () => {
+    after = await probe(server);
+    return after.descriptors <= before.descriptors && after.timers <= before.timers;
+  }, 3 * SETTLE_MS);
+  for (const key of ['descriptors', 'timers'] as const) {
+    report.count(`Idle ${key}, before and after`, `${before[key]} ${after[key]}`);
+    report.expectNone(`Leaked ${key}`, after[key] - before[key]);
+  }
+  report.count('Idle heap in MiB, before and after', `${mebibytes(before.heapUsed)} ${mebibytes(after.heapUsed)}`);
+}

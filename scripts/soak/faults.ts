@@ -1,0 +1,94 @@
+// The faults of the soak, each with the cause that its victims must be told.
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { mountSmallDisk } from '../../test/faults/disk.ts';
+import type { TestServer } from '../../test/support/server.ts';
+import { docker, restartEngine, until } from './machine.ts';
+import type { User } from './user.ts';
+
+export interface Scene {
+  server: TestServer;
+  disk: ReturnType<typeof mountSmallDisk>;
+  victim: User;
+}
+export interface Fault {
+  name: string;
+  hits: 'everyone' | 'one user';
+  cause: RegExp;
+  inflict(scene: Scene): Promise<unknown>;
+}
+
+const DISK_FULL_MS = 15_000;
+const OUT_OF_PIDS_MS = 5000;
+const FILL_PIDS = `setInterval(() => child_process.spawn('sleep', ['999']).on('error', () => console.log('full' + 1)), 5)`;
+
+/** Runs a command in a new terminal, and notes what its user is told there. */
+function runInTerminal(user: User, command: string) {
+  const socket = user.openTerminal({ profile: 'shell' });
+  const seen = { id: '', output: '', isClosed: false };
+  socket.on('close', () => Object.assign(seen, { isClosed: true }));
+  socket.on('open', () => socket.send(JSON.stringify({ type: 'input', data: `${command}\r` })));
+  socket.on('message', (data, isBinary) => {
+    const frame = isBinary ? {} : JSON.parse(`${data}`);
+    if (isBinary) seen.output += data;
+    if (frame.type === 'attached') seen.id = frame.terminalId;
+    if (frame.type === 'error' || frame.reason) user.note('told', frame.message);
+  });
+  return seen;
+}
+
+export const KILL_SERVER: Fault = {
+  name: 'SIGKILL the server',
+  hits: 'everyone',
+  cause: /server stopped/,
+  async inflict({ server }) {
+    await server.stop('SIGKILL');
+    await server.start();
+  },
+};
+
+export const FAULTS: Fault[] = [
+  {
+    name: 'docker kill',
+    hits: 'one user',
+    cause: /stopped from outside/,
+    inflict: ({ server, victim }) => docker('kill', server.containerOf(victim.id)),
+  },
+  {
+    name: 'Exhaust memory',
+    hits: 'one user',
+    cause: /ran out of memory/,
+    inflict({ victim }) {
+      const hog = runInTerminal(victim, 'exec tail /dev/zero');
+      return until(() => hog.isClosed);
+    },
+  },
+  {
+    name: 'Fill the data disk',
+    hits: 'everyone',
+    cause: /disk is full/,
+    async inflict({ disk }) {
+      disk.fill();
+      await sleep(DISK_FULL_MS);
+      disk.free();
+    },
+  },
+  { name: 'Restart the engine', hits: 'everyone', cause: /engine|stopped from outside/, inflict: restartEngine },
+  {
+    name: 'docker rm -f',
+    hits: 'one user',
+    cause: /(stopped|removed) from outside/,
+    inflict: ({ server, victim }) => docker('rm', '-f', server.containerOf(victim.id)),
+  },
+  {
+    name: 'Exhaust pids',
+    hits: 'one user',
+    cause: /limit on processes/,
+    async inflict({ victim }) {
+      const hog = runInTerminal(victim, `exec node -e "${FILL_PIDS}"`);
+      await until(() => hog.output.includes('full1') || hog.isClosed);
+      const refused = runInTerminal(victim, 'exit');
+      await Promise.all([until(() => refused.isClosed), sleep(OUT_OF_PIDS_MS)]);
+      await victim.api(`DELETE /api/terminals/${hog.id}`);
+    },
+  },
+];
