@@ -8,15 +8,32 @@ import { ignoring } from './engine.ts';
 const NETWORK = 'sandterm-sandboxes';
 const BETWEEN_CONTAINERS = 'com.docker.network.bridge.enable_icc';
 
+/** Sandboxes that start together share one look, or each would make the network. */
+const ensuring = new WeakMap<Docker, Promise<string>>();
+
+/** Older engines let two servers make it at once, and then start nothing on either. So twins are removed. */
 async function find(docker: Docker): Promise<Docker.NetworkInspectInfo | undefined> {
   const matches = await docker.listNetworks({ filters: { name: [NETWORK] } });
-  return matches.find(({ Name }) => Name === NETWORK);
+  const kept = new Set(matches.filter(({ Name }) => Name === NETWORK).sort((a, b) => a.Id.localeCompare(b.Id)));
+  for (const network of kept) {
+    if (kept.size === 1) break;
+    // One that is in use is refused with 403.
+    const removing = docker.getNetwork(network.Id).remove().catch(ignoring(404));
+    await removing.then(() => kept.delete(network), ignoring(403));
+  }
+  return [...kept][0];
 }
 
-/** The container's network mode. It is an id, since older engines let two networks share a name. */
+/** The container's network mode. */
 export async function ensureNetwork(docker: Docker, { network: mode }: SandboxSettings): Promise<string> {
   // The gateway needs no network: it is relayed to the sandbox's loopback.
   if (mode !== 'internet') return 'none';
+  const id = ensuring.get(docker) ?? findOrCreate(docker).finally(() => ensuring.delete(docker));
+  ensuring.set(docker, id);
+  return id;
+}
+
+async function findOrCreate(docker: Docker): Promise<string> {
   let network = await find(docker);
   if (!network) {
     const options = {
