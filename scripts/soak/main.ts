@@ -1,4 +1,5 @@
 // `npm run soak`: a mixed load under every fault, and then the checks. docs/faults.md says how to run it.
+import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { mountSmallDisk } from '../../test/faults/disk.ts';
@@ -100,21 +101,16 @@ async function soak(): Promise<void> {
   await checkNothingLeaked(report, server, users, idle);
 }
 
-try {
-  await soak();
-} finally {
-  if (report.hasFailed)
-    console.error(
-      server.log
-        .split('\n')
-        .filter((line) => !/^probe|"level":30/.test(line))
-        .slice(-40)
-        .join('\n'),
-    );
+async function cleanUp(): Promise<void> {
   await server.stop();
-  const { instanceId } = server;
+  removeSandboxes(server.instanceId);
   disk.unmount();
-  removeSandboxes(instanceId);
   await server.dispose();
 }
+
+await Promise.race([soak(), once(process, 'SIGINT').then(() => Promise.reject(new Error('Interrupted')))]).finally(
+  cleanUp,
+);
+const complaints = server.log.split('\n').filter((line) => !/^probe|"level":30/.test(line));
+if (report.hasFailed) console.error(`The end of the server's log:\n${complaints.slice(-40).join('\n')}`);
 process.exit(Number(report.hasFailed));
