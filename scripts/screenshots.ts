@@ -110,6 +110,15 @@ async function laptop(): Promise<void> {
     await printed(name === 'htop' ? 'F10' : 'shortcuts');
   }
   await page.getByRole('tab').first().click();
+  await button(page, 'Chat').click();
+  const box = page.getByRole('textbox', { name: 'Message', exact: true });
+  await box.fill(QUESTION);
+  await box.press('Enter');
+  await page.getByText('ends the wait early').first().waitFor();
+  await button(page, 'Stop').waitFor({ state: 'detached' });
+  await box.fill(REQUEST);
+  await box.press('Enter');
+  await button(page, 'Allow').waitFor();
   await save(page, 'laptop');
 }
 

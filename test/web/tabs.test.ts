@@ -24,7 +24,7 @@ import {
 
 withBrowserAndDocker('tabs', () => {
   const server = sharedServer({
-    sandbox: { memory: '64m' },
+    sandbox: { memory: '256m' },
     profiles: { missing: { command: ['no-such-program'] }, hungry: { command: ['tail', '/dev/zero'] } },
   });
   const openProfile = async (page, name) => {
@@ -72,6 +72,34 @@ withBrowserAndDocker('tabs', () => {
     await page.keyboard.press('Control+Shift+X');
     await expectText(page.getByRole('main')).toContain('No terminal is open.');
     await expect.poll(() => terminalsOf(server)).toEqual([]);
+  });
+
+  test('share the window with the chat, whose width and focus survive a reload', async () => {
+    const page = await openShell(server.link);
+    const columns = async () => (await terminalsOf(server))[0].cols;
+    const isFocused = (locator) => locator.evaluate((element) => element === document.activeElement);
+    const box = page.getByRole('textbox', { name: 'Message', exact: true });
+    const whole = await columns();
+    await page.keyboard.press('Control+Shift+L');
+    await expect.poll(() => isFocused(box)).toBe(true);
+    await page.getByRole('separator').hover();
+    await page.mouse.down();
+    await page.mouse.move(480, 400);
+    await page.mouse.up();
+    await expect.poll(columns).toBeLessThan(whole / 3);
+    expect(await accessibilityFaults(page)).toEqual([]);
+
+    await page.reload();
+    await expectScreen(page).toMatch(PROMPT);
+    await expect.poll(() => isFocused(box)).toBe(true);
+    expect(await page.getByRole('separator').getAttribute('aria-valuenow')).toBe('67');
+    await page.getByRole('tab').click();
+    await page.reload();
+    await box.waitFor();
+    await page.keyboard.type('here');
+    await expectScreen(page).toContain('ready$ here');
+    await page.keyboard.press('Control+Shift+L');
+    await expect.poll(columns).toBe(whole);
   });
 
   test('say why a program ended or did not start', async () => {

@@ -2,7 +2,6 @@
 import { signal } from '@preact/signals';
 import type { FunctionComponent } from 'preact';
 import { useEffect } from 'preact/hooks';
-import type { Host } from '../host.ts';
 import { notify } from '../ui/notices.tsx';
 
 /** A browser may remember that a module failed, and an upgraded server has other files; a reload mends both. */
@@ -30,11 +29,8 @@ function lazy<Props extends { onClose(): void }>(load: () => Promise<FunctionCom
 }
 
 export const SearchBar = lazy(async () => (await import('../terminal/SearchBar.tsx')).SearchBar);
+export const ChatPane = lazy(async () => (await import('../chat/ChatPane.tsx')).ChatPane);
 export const FilesPanel = lazy(async () => (await import('../files/FilesPanel.tsx')).FilesPanel);
 export const ShareDialog = lazy(async () => (await import('../team/ShareDialog.tsx')).ShareDialog);
 export const AccountDialog = lazy(async () => (await import('../team/AccountDialog.tsx')).AccountDialog);
 export const AdminPage = lazy(async () => (await import('../team/AdminPage.tsx')).AdminPage);
-
-type ChatModule = { ChatPane: FunctionComponent<{ host: Host; onClose(): void; onAttention(): void }> };
-const [loadChat = Promise.reject] = Object.values(import.meta.glob('../chat/ChatPane.tsx'));
-export const ChatPane = lazy(async () => ((await loadChat()) as ChatModule).ChatPane);
