@@ -1,6 +1,6 @@
 // The files API as a client sees it, and a shell beside it to check the result.
 import { execFileSync } from 'node:child_process';
-import { request } from 'node:http';
+import { Agent, request } from 'node:http';
 
 export function filesOf(server, driver = 'local', token = server.key) {
   const headers = { authorization: `Bearer ${token}` };
@@ -18,7 +18,7 @@ export function filesOf(server, driver = 'local', token = server.key) {
       const sending = request(url({ path, ...query }), {
         method: 'PUT',
         headers: { ...headers, ...(bytes !== undefined && { 'content-length': bytes }) },
-        agent: false,
+        agent: new Agent({ keepAlive: true }),
       });
       const answer = new Promise((resolve) => {
         sending.on('error', () => resolve(undefined));

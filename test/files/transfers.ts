@@ -135,6 +135,15 @@ export function transfers(sandbox) {
     upload.destroy();
   });
 
+  test('a disk that fills up during an upload is named as the cause, and the part is deleted', async () => {
+    const content = Buffer.alloc(8_000_000);
+    const upload = files.open('/dev/shm/late', content.length + 1);
+    await expect.poll(() => files.sh('ls -A /dev/shm')).toContain('.sandterm-upload-');
+    files.sh('cat /dev/zero >/dev/shm/filler 2>/dev/null; :');
+    expect(await upload.end(content).answer).toMatchObject({ status: 507 });
+    expect(files.sh('rm /dev/shm/filler; ls -A /dev/shm')).toBe('');
+  });
+
   test('downloads that pause near their end hold up nothing else', async () => {
     // One of these sizes is just past what the buffers on the way can hold.
     const sizes = Array.from({ length: 12 }, (_, index) => `${(index + 1) * 700}K`);

@@ -10,8 +10,8 @@ const ROWS_AT_A_TIME = 300;
 
 interface FileListProps {
   entries: FileEntry[];
-  /** The row that takes the focus at first; the first row if there is none of that name. */
-  focusOn?: string;
+  /** The name of the row that is current at first. */
+  startAt?: string;
   onOpen(name: string): void;
   onUp(): void;
   onCopyPath(name: string): void;
@@ -19,15 +19,16 @@ interface FileListProps {
   onDownload?(name: string): void;
 }
 
-export function FileList({ entries, focusOn, onOpen, onUp, onCopyPath, onDownload }: FileListProps) {
+export function FileList({ entries, startAt, onOpen, onUp, onCopyPath, onDownload }: FileListProps) {
   const list = useRef<HTMLUListElement>(null);
-  const [chosen, setChosen] = useState(() => entries.findIndex(({ name }) => name === focusOn));
+  const [chosen, setChosen] = useState(() => entries.findIndex(({ name }) => name === startAt));
   const [wanted, setWanted] = useState(chosen + 1 + ROWS_AT_A_TIME);
   const rows = entries.slice(0, wanted);
   const current = Math.max(0, Math.min(chosen, rows.length - 1));
   const focusRow = (index: number) => list.current?.children[index]?.querySelector('button')?.focus();
   useLayoutEffect(() => {
-    if (focusOn !== undefined) focusRow(current);
+    // Only from the panel itself: while a folder loads, the user may have gone on typing elsewhere.
+    if (document.activeElement?.matches('.files')) focusRow(current);
   }, []);
 
   function onKeyDown(event: KeyboardEvent) {

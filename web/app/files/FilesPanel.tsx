@@ -1,57 +1,15 @@
 // The side panel that browses the workspace, with uploads and downloads.
-import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { Files } from '../../client/files.ts';
-import type { FolderListing } from '../../client/protocol.ts';
 import type { Host } from '../host.ts';
 import { Button } from '../ui/Button.tsx';
+import { copyOnGesture } from '../ui/copy.ts';
 import { ConflictDialog, type Resolution } from './ConflictDialog.tsx';
 import { FileList } from './FileList.tsx';
+import { trailOf, useFolder } from './folder.ts';
 import { childOf, visibleName } from './format.ts';
 import { uploadFiles } from './upload.ts';
 import './files.css';
-
-/** Lists one folder at a time. A folder that cannot be listed leaves the last one showing. */
-function useFolder(files: Files) {
-  const [shown, setShown] = useState<FolderListing & { focusOn?: string }>();
-  const [problem, setProblem] = useState('');
-  const [filter, setFilter] = useState('');
-  const [isLoading, setLoading] = useState(false);
-  const latest = useRef({ path: '.', cancel: new AbortController() });
-
-  async function open(path: string, focusOn?: string) {
-    const before = latest.current;
-    before.cancel.abort();
-    const cancel = new AbortController();
-    latest.current = { path, cancel };
-    setLoading(true);
-    try {
-      const listing = await files.list(path, cancel.signal);
-      setShown({ ...listing, focusOn });
-      setProblem('');
-      if (path !== before.path) setFilter('');
-    } catch (error) {
-      if (cancel.signal.aborted) return;
-      latest.current.path = before.path;
-      setProblem((error as Error).message);
-    }
-    setLoading(false);
-  }
-
-  useEffect(() => {
-    void open('.', '');
-    return () => latest.current.cancel.abort();
-  }, []);
-  return { shown, problem, setProblem, filter, setFilter, isLoading, open, refresh: () => open(latest.current.path) };
-}
-
-/** The folders from the workspace down to `path`. */
-function trailOf(workspace: string, path: string) {
-  const trail = [{ name: workspace.split('/').findLast(Boolean) ?? '/', path: workspace }];
-  for (const name of path.slice(workspace.length).split('/').filter(Boolean)) {
-    trail.push({ name, path: childOf(trail.at(-1)?.path ?? '', name) });
-  }
-  return trail;
-}
 
 export function FilesPanel({ host, onClose }: { host: Host; onClose(): void }) {
   const files = useMemo(() => new Files(host.api), [host.api]);
@@ -60,6 +18,10 @@ export function FilesPanel({ host, onClose }: { host: Host; onClose(): void }) {
   const [conflict, setConflict] = useState<{ names: string[]; answer(resolution: Resolution): void }>();
   const picker = useRef<HTMLInputElement>(null);
   const panel = useRef<HTMLElement>(null);
+  useLayoutEffect(() => {
+    // When a reload brings the panel back, the focus belongs to the terminal.
+    if (navigator.userActivation?.isActive) panel.current?.focus();
+  }, []);
 
   const { upload: canUpload, download: canDownload } = host.me.files ?? {};
   const workspace = host.me.sandbox?.workspace ?? '/';
@@ -68,10 +30,10 @@ export function FilesPanel({ host, onClose }: { host: Host; onClose(): void }) {
   const entries = shown?.entries.filter(({ name }) => name.toLowerCase().includes(filter.toLowerCase())) ?? [];
   const report = (error: Error) => setProblem(error.message);
 
-  function goTo(path: string, focusOn = '') {
+  function goTo(path: string, from?: string) {
     // The focused row is about to go, and an empty folder has no other.
     panel.current?.focus();
-    void open(path, focusOn);
+    void open(path, from);
   }
 
   async function upload(chosen: File[]) {
@@ -86,7 +48,6 @@ export function FilesPanel({ host, onClose }: { host: Host; onClose(): void }) {
     const wanted = chosen.filter(({ name }) => resolution !== 'skip' || !present.has(name));
     const ifExists = ({ name }: File) => (resolution !== 'skip' && present.has(name) ? resolution : 'refuse');
     await uploadFiles(host, wanted, { folder, ifExists });
-    await refresh();
   }
 
   function onDrag(event: DragEvent) {
@@ -117,14 +78,9 @@ export function FilesPanel({ host, onClose }: { host: Host; onClose(): void }) {
     files.download(path).catch(report);
   }
 
-  async function copyPath(name: string) {
-    const path = childOf(folder, name);
-    // A page that is not served over HTTPS or loopback has no clipboard.
-    const isCopied = await navigator.clipboard?.writeText(path).then(
-      () => true,
-      () => false,
-    );
-    host.notify(isCopied ? 'Copied the path.' : `The browser does not allow copying. The path is ${path}`);
+  function copyPath(name: string) {
+    copyOnGesture(childOf(folder, name));
+    host.notify('Copied the path.');
   }
 
   return (
@@ -132,7 +88,7 @@ export function FilesPanel({ host, onClose }: { host: Host; onClose(): void }) {
       <section
         ref={panel}
         class={isDropping ? 'files dropping' : 'files'}
-        aria-label="Files"
+        aria-label="Workspace"
         aria-busy={isLoading}
         tabIndex={-1}
         onKeyDown={onKeyDown}
@@ -188,7 +144,7 @@ export function FilesPanel({ host, onClose }: { host: Host; onClose(): void }) {
           <FileList
             key={folder}
             entries={entries}
-            focusOn={shown.focusOn}
+            startAt={shown.from}
             onOpen={(name) => goTo(childOf(folder, name))}
             onUp={goUp}
             onCopyPath={copyPath}

@@ -1,4 +1,5 @@
 // Uploads files one after another, with their progress in the tray.
+import { signal } from '@preact/signals';
 import { Files } from '../../client/files.ts';
 import type { IfExists } from '../../client/protocol.ts';
 import type { Host } from '../host.ts';
@@ -13,6 +14,9 @@ interface Target {
 /** Into the workspace, under a free name: every pasted screenshot is called image.png. */
 const WORKSPACE: Target = { folder: '.', ifExists: () => 'rename' };
 
+/** How many batches have ended, so that the panel shows what was dropped on a terminal too. */
+export const batchCount = signal(0);
+
 /** Resolves with the sandbox paths of those that arrived. The tray says why any other did not. */
 export async function uploadFiles(host: Host, files: Iterable<File>, target = WORKSPACE): Promise<string[]> {
   const paths: string[] = [];
@@ -24,6 +28,7 @@ export async function uploadFiles(host: Host, files: Iterable<File>, target = WO
       transfer.problem.value = (error as Error).message;
     }
   }
+  batchCount.value++;
   return paths;
 }
 

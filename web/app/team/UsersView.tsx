@@ -59,7 +59,8 @@ const COLUMNS: Column<UserInfo>[] = [
   {
     title: 'CPU',
     kind: 'number',
-    cell: ({ sandbox: { cpu } }) => (cpu === undefined ? NOTHING : `${Math.round(cpu * 100)}%`),
+    // No memory means that it has not been measured yet.
+    cell: ({ sandbox: { cpu = 0, memoryBytes } }) => (memoryBytes ? `${Math.round(cpu * 100)}%` : NOTHING),
   },
   {
     title: 'Memory',

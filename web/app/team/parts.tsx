@@ -2,6 +2,7 @@
 import type { ComponentChildren } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { Button } from '../ui/Button.tsx';
+import { copyOnGesture } from '../ui/copy.ts';
 import './team.css';
 
 const UNITS = [
@@ -59,9 +60,8 @@ export function Secret({ label, value }: { label: string; value: string }) {
   const [copied, setCopied] = useState<string>();
   useLayoutEffect(() => field.current?.focus(), [value]);
   function copy() {
-    field.current?.focus();
-    // Unlike navigator.clipboard, this also works on a page served over plain HTTP.
-    if (document.execCommand('copy')) setCopied(value);
+    copyOnGesture(value);
+    setCopied(value);
   }
   return (
     <div class="team-secret">
