@@ -144,6 +144,9 @@ export function transfers(sandbox) {
     expect(files.sh('rm /dev/shm/filler; ls -A /dev/shm')).toBe('');
   });
 
+  // The rest is about the engine, whatever the image.
+  if (sandbox.image) return;
+
   test('downloads that pause near their end hold up nothing else', async () => {
     // One of these sizes is just past what the buffers on the way can hold.
     const sizes = Array.from({ length: 12 }, (_, index) => `${(index + 1) * 700}K`);

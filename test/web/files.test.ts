@@ -7,6 +7,7 @@ import {
   accessibilityFaults,
   expectScreen,
   LAPTOP,
+  openPage,
   PHONE,
   screenshot,
   withBrowserAndDocker,
@@ -97,6 +98,19 @@ withBrowserAndDocker('the files panel', () => {
     expect(await accessibilityFaults(page)).toEqual([]);
     await button(page, 'Cancel big.bin').click();
     await expect.poll(() => sh('ls -A')).toBe('a-2.txt\na.txt\nb.txt\nsrc\n');
+  });
+
+  test('the client library moves a file with a token and no cookie', async () => {
+    const page = await openPage(`${server.url}/healthz`);
+    await page.route('**/dist/**', (route) => route.fulfill({ path: `.${new URL(route.request().url()).pathname}` }));
+    const script = `(async () => {
+      const { Api } = await import('/dist/web/client/api.js');
+      const { Files } = await import('/dist/web/client/files.js');
+      const files = new Files(new Api({ url: location.origin, token: '${server.key}' }));
+      await files.download(await files.upload('embedded.txt', new Blob(['by token'])));
+    })()`;
+    const { name, file } = await downloadBy(page, () => page.evaluate(script));
+    expect([name, readFileSync(file, 'utf8')]).toEqual(['embedded.txt', 'by token']);
   });
 
   test('takes a drop into the folder on show, filters a long list, and leaves the focus alone on reload', async () => {
