@@ -2,11 +2,12 @@ import { beforeAll, expect, test } from 'vitest';
 import { filesOf } from '../files/support.ts';
 import { API_KEY, message, startUpstream } from '../gateway/support.ts';
 import { accessibilityFaults, LAPTOP, PHONE, screenshot, withBrowserAndDocker } from '../support/browser.ts';
+import { TestServer } from '../support/server.ts';
 import { PlainClient, V1Client } from '../support/terminal-clients.ts';
-import { chooseFromMenu, openShell, SHELL, sharedServer } from './support.ts';
+import { chooseFromMenu, openShell, SHELL } from './support.ts';
 
 const button = (page, name) => page.getByRole('button', { name, exact: true });
-const expectText = (locator) => expect.poll(() => locator.innerText());
+const expectText = (locator) => expect.poll(async () => (await locator.allInnerTexts()).join());
 
 /** Checks the open dialog on a dark laptop and on a light phone. */
 async function inspect(page, name) {
@@ -28,14 +29,13 @@ async function inspect(page, name) {
 }
 
 withBrowserAndDocker('the team dialogs', () => {
-  let upstream;
+  let server;
   beforeAll(async () => {
-    upstream = await startUpstream();
+    const upstream = await startUpstream();
     const gateway = { apiKey: API_KEY, upstream: upstream.url, port: 0, dailyTokens: 10_000 };
-    server.configure({ gateway, sandbox: { driver: 'docker' }, profiles: { shell: SHELL } });
-    return upstream.close;
+    server = await new TestServer({ gateway, sandbox: { driver: 'docker' }, profiles: { shell: SHELL } }).start();
+    return () => server.dispose().finally(upstream.close);
   });
-  const server = sharedServer();
   const statusOf = async (token) => (await server.api('GET /api/me', { token })).status;
 
   test('a link is view-only for an hour unless changed, shows who watches, and can be revoked', async () => {
@@ -130,12 +130,18 @@ withBrowserAndDocker('the team dialogs', () => {
     await screenshot(page, 'admin-purge');
     await page.keyboard.press('Enter');
     await row.waitFor({ state: 'detached' });
+  });
 
-    for (let count = 0; count < 100; count++) await server.api('POST /api/tokens', { body: { label: 'filler' } });
+  test('the audit log is filtered, and reaches back a page at a time', async () => {
+    const token = (label) => server.api('POST /api/tokens', { body: { label } });
+    await token('needle');
+    await Promise.all(Array(100).fill('filler').map(token));
+    const page = await openShell(server.link);
+    await chooseFromMenu(page, 'Admin');
     await page.getByRole('tab', { name: 'Audit log' }).click();
-    await page.getByLabel('Filter the entries').fill('purge');
+    await page.getByLabel('Filter the entries').fill('needle');
     await page.getByText('No entry matches.').waitFor();
     await button(page, 'Load older entries').click();
-    await expectText(page.getByRole('row', { name: 'sandbox.purge' })).toContain(name);
+    await expectText(page.getByRole('row', { name: 'token.create' })).toContain('needle');
   });
 });
