@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { afterAll, beforeAll, expect } from 'vitest';
-import { LAPTOP } from '../support/browser.ts';
+import { accessibilityFaults, LAPTOP, screenshot } from '../support/browser.ts';
 import { ClaudeServer } from '../support/claude.ts';
 import { button, expectText, openShell, SHELL } from './support.ts';
 
@@ -24,6 +24,11 @@ export async function openChat(link: string, device = LAPTOP) {
   await button(page, 'Chat').click();
   await box(page).waitFor();
   return page;
+}
+
+export async function look(page, name: string) {
+  await screenshot(page, `chat-${name}`);
+  expect(await accessibilityFaults(page)).toEqual([]);
 }
 
 export async function say(page, text: string) {

@@ -1,24 +1,11 @@
 // The chat pane, against the real Claude Code in a container.
 import { expect, test } from 'vitest';
-import {
-  accessibilityFaults,
-  expectScreen,
-  LAPTOP,
-  PHONE,
-  screenshot,
-  typeLine,
-  withBrowserAndDocker,
-} from '../support/browser.ts';
-import { box, expectReply, finishing, openChat, replies, say, sharedClaudeServer, tool } from './chat-support.ts';
+import { expectScreen, LAPTOP, PHONE, typeLine, withBrowserAndDocker } from '../support/browser.ts';
+import { box, expectReply, finishing, look, openChat, replies, say, sharedClaudeServer, tool } from './chat-support.ts';
 import { button, endTerminals, expectText } from './support.ts';
 
 const prompt = (page) => page.locator('.chat-prompt');
 const expectFocus = (locator) => expect.poll(() => locator.evaluate((element) => element.matches(':focus'))).toBe(true);
-
-async function look(page, name: string) {
-  await screenshot(page, `chat-${name}`);
-  expect(await accessibilityFaults(page)).toEqual([]);
-}
 
 withBrowserAndDocker('the chat pane', () => {
   const server = sharedClaudeServer();
@@ -66,7 +53,7 @@ withBrowserAndDocker('the chat pane', () => {
     await page.reload();
     await expectFocus(box(page));
     expect(await box(page).inputValue()).toBe('half a thought');
-    await page.getByLabel('What Claude should do instead').fill('Leave it alone');
+    await page.getByLabel('Reason for refusing').fill('Leave it alone');
     await finishing(page, () => press('Enter'));
     await expectReply(page).toContain('Leave it alone');
     expect(server.sh(`cat ${file_path}`)).toContain('three');

@@ -18,6 +18,13 @@ import { Transcript } from './Transcript.tsx';
 
 const MAX_SPOKEN_CHARS = 2000;
 
+/** The first click may put another button under the pointer: the next request's Allow, or Stop in place of Send. */
+function ignoreSecondClick(event: MouseEvent): void {
+  if (event.detail < 2 || !(event.target as Element).closest('button')) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
 function ChatMenu({ desk, chat, onRename }: { desk: Desk; chat: Chat; onRename(chat: Chat): void }) {
   const { id, state, allowedTools } = chat;
   const continueInTerminal = () => {
@@ -128,7 +135,7 @@ export function ChatPane({ host, onClose, onAttention }: { host: Host; onClose()
       {/* biome-ignore lint/a11y/noStaticElementInteractions: "Attach images" does the same by keyboard */}
       <div class="chat-body" hidden={desk.isListShown.value} onDrop={onDrop}>
         {chatId === NEW_CHAT ? <Welcome desk={desk} /> : <Transcript key={chatId} desk={desk} />}
-        <div class="chat-foot chat-column">
+        <div class="chat-foot chat-column" onClickCapture={ignoreSecondClick}>
           <Obstacles desk={desk} />
           <Waiting desk={desk} />
           <Composer desk={desk} />

@@ -1,18 +1,28 @@
 // One entry of the transcript.
 import type { ComponentChildren } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { type ChatImage, type ChatMessage, CLAUDE_LOGIN_PROFILE } from '../../client/chat-protocol.ts';
+import {
+  type ChatImage,
+  type ChatMessage,
+  CLAUDE_LOGIN_PROFILE,
+  PLAN_TOOL,
+  QUESTION_TOOL,
+} from '../../client/chat-protocol.ts';
 import { Button } from '../ui/Button.tsx';
 import { Dialog } from '../ui/Dialog.tsx';
 import { Icon } from '../ui/Icon.tsx';
 import type { Desk } from './desk.ts';
-import { describeRun } from './format.ts';
+import { describeRun, revealHidden } from './format.ts';
 import { imageUrl } from './images.ts';
 import { Markdown } from './Markdown.tsx';
 import type { Row } from './rows.ts';
 import { ToolInput } from './ToolInput.tsx';
 
 const SIGN_IN_CODES = ['NOT_LOGGED_IN', 'AUTH_FAILED'];
+const TOOL_LABELS = new Map([
+  [QUESTION_TOOL, 'Question'],
+  [PLAN_TOOL, 'Plan'],
+]);
 
 /** Kept outside the rows, which are taken down when they are far out of sight. */
 const unfolded = new WeakSet<ChatMessage>();
@@ -28,8 +38,8 @@ function ToolCall({ message, result, isRunning }: Row) {
     <details class={parentToolUseId ? 'chat-tool nested' : 'chat-tool'} open={isOpen} onToggle={toggle}>
       <summary>
         <Icon name="chevronRight" size={14} />
-        <b>{toolName}</b>
-        <code>{role === 'tool_use' && text !== toolName && text}</code>
+        <b>{TOOL_LABELS.get(toolName) ?? toolName}</b>
+        <code>{role === 'tool_use' && text !== toolName && revealHidden(text)}</code>
         {result?.isError && <span class="error">Failed</span>}
         {!result && isRunning && <span class="spinner" role="img" aria-label="Running" />}
       </summary>

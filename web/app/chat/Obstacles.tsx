@@ -49,7 +49,7 @@ export function Obstacles({ desk }: { desk: Desk }) {
       {desk.chat.value?.state === 'terminal' && (
         <div class="chat-callout">
           <Icon name="terminal" />
-          <p>This chat is open in a terminal. Leave Claude there, or close its tab, to go on here.</p>
+          <p>This chat is open in a terminal. Close that to go on here.</p>
         </div>
       )}
     </div>

@@ -61,8 +61,8 @@ function Approval({
         )}
         <span class="chat-refusal">
           <input
-            aria-label="What Claude should do instead"
-            placeholder="Or say what to do instead"
+            aria-label="Reason for refusing"
+            placeholder="Reason (optional)"
             value={reason}
             onInput={({ currentTarget }) => setReason(currentTarget.value)}
           />

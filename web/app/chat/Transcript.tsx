@@ -67,7 +67,7 @@ function Contents({ desk, scroller }: PartProps) {
         isEager={index >= blocks.length - EAGER_BLOCKS}
       />
     ));
-  }, [messages, runs, runId]);
+  }, [messages, runs, runId, permissions]);
   useLayoutEffect(() => {
     if (unsent.length) scroller.toEnd();
   }, [unsent.at(-1)]);

@@ -64,10 +64,10 @@ export class Desk {
     this.chatId.value = chatId;
     this.isListShown.value = false;
     this.unread.value = this.unread.value.filter((id) => id !== chatId);
-    this.focusRequests.value++;
+    this.focusAfterAction();
   }
 
-  /** For a control that goes away when it is used. On a phone, this would raise the keyboard. */
+  /** Back to the message box, but not on a phone, where that would raise the keyboard. */
   focusAfterAction(): void {
     if (!isTouch.value) this.focusRequests.value++;
   }

@@ -13,7 +13,10 @@ export interface Row {
 const BLOCK_MESSAGES = 10;
 
 /** Blocks are numbered from the message `originId`, so they stay the same as older and newer messages arrive. */
-export function blocksOf({ messages, runs, runId }: ConversationState, originId?: string): Map<number, Row[]> {
+export function blocksOf(
+  { messages, runs, runId, permissions }: ConversationState,
+  originId?: string,
+): Map<number, Row[]> {
   const origin = messages.findIndex(({ id }) => id === originId);
   const blocks = new Map<number, Row[]>();
   const calls = new Map<string | undefined, Row>();
@@ -25,8 +28,10 @@ export function blocksOf({ messages, runs, runId }: ConversationState, originId?
       call.result = message;
       continue;
     }
+    const isAsking = permissions.some(({ toolUseId }) => toolUseId === message.toolUseId);
+    const isRunning = !!runId && message.runId === runId && !isAsking;
     // A result whose call is on a page that is not loaded stands alone.
-    const row: Row = { message, result: isResult ? message : undefined, isRunning: !!runId && message.runId === runId };
+    const row: Row = { message, result: isResult ? message : undefined, isRunning };
     if (message.role === 'tool_use') calls.set(message.toolUseId, row);
     if (message.runId) lastOfRun.set(message.runId, row);
     const number = Math.floor((index - origin) / BLOCK_MESSAGES);
