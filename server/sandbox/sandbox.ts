@@ -34,8 +34,10 @@ export interface SandboxContext {
 }
 
 const KILLED = 137;
+/** What an engine reports for a process whose container went before its status was read. */
+const LOST = 255;
 /** What a program gives when it is killed, or the docker command when it loses the engine. */
-const SUSPECT_CODES = new Set([null, 1, 129, KILLED, 143, 255]);
+const SUSPECT_CODES = new Set([null, 1, 129, KILLED, 143, LOST]);
 /** An engine notices that a container died a moment after its processes do. */
 const DIAGNOSIS_WAITS_MS = [0, 100, 400, 1000];
 /** How long a persistent terminal waits for an engine that does not answer. */
@@ -244,7 +246,7 @@ export class Sandbox {
   private async explain(code: number | null): Promise<SandtermError | undefined> {
     if (this.state !== 'running') return this.stopCause;
     if (!SUSPECT_CODES.has(code) || !this.context.driver.isolated) return undefined;
-    if (code !== KILLED && code !== null) return this.checkAlive();
+    if (code !== KILLED && code !== LOST && code !== null) return this.checkAlive();
 
     const probe = this.spawnBare(['sh', '-c', COUNT_OOM_KILLS]).then(collect);
     const answer = await probe.catch(() => undefined);
@@ -254,7 +256,7 @@ export class Sandbox {
       if (cause) return cause;
     }
     const oomKills = Number(/^oom_kill (\d+)/m.exec(answer?.stdout ?? '')?.[1] ?? 0);
-    if (oomKills > this.oomKillsSeen) {
+    if (code !== LOST && oomKills > this.oomKillsSeen) {
       this.oomKillsSeen++;
       return new SandtermError('OUT_OF_MEMORY', 'The sandbox ran out of memory, and this program was killed.');
     }

@@ -40,6 +40,8 @@ export class Terminal {
   private run?: Run;
   private input = new InputQueue();
   private isKilled = false;
+  /** What viewers are told if the tmux session turns out to be gone. */
+  private cutOffBy?: SandtermError;
   private colors?: Colors;
   private listingJobs?: Promise<string[]>;
   private readonly tmux: TmuxSession;
@@ -62,7 +64,8 @@ export class Terminal {
   }
 
   /** Takes up the tmux session that an earlier server left, or ends as any other terminal did. */
-  adopt(sandboxesAdopted: Promise<unknown>): void {
+  adopt(sandboxesAdopted: Promise<unknown>, cutOffBy: SandtermError = serverStopped()): void {
+    this.cutOffBy = cutOffBy;
     this.start(sandboxesAdopted.then(() => undefined)).catch(() => {});
   }
 
@@ -197,7 +200,8 @@ export class Terminal {
 
   /** A viewer follows one run, so each is told to connect again. */
   private reattach(): void {
-    this.adopt(this.sandbox.whenReachable());
+    const problem = 'The link to the engine was lost, and this terminal did not outlast that. Files are kept.';
+    this.adopt(this.sandbox.whenReachable(), new SandtermError('SANDBOX_STOPPED', problem));
     for (const { peer } of [...this.audience.viewers]) peer.close(CLOSE_TRY_AGAIN, 'The link to the sandbox was lost.');
   }
 
@@ -213,7 +217,7 @@ export class Terminal {
     this.input.discard();
     const wasAdopting = this.record.persist && !this.record.exit;
     if (wasAdopting) {
-      this.record.exit = exitOf({ code: null, cause: serverStopped() });
+      this.record.exit = exitOf({ code: null, cause: this.cutOffBy });
       this.context.store.trySave(this.record);
     }
     for (const viewer of this.audience.viewers) {
