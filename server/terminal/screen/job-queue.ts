@@ -7,6 +7,8 @@ import { Screen } from './screen.ts';
 const QUIET_MS = 250;
 /** Far more than a program that reads its answers asks for. Answers beyond it are dropped. */
 const MAX_REPLY_CHARS_PER_SECOND = 256 * 1024;
+/** Each reflows the scrollback, so a flood of them is minutes of work. Older ones are skipped. */
+const MAX_WAITING_RESIZES = 16;
 
 export class JobQueue {
   readonly #screen: Screen;
@@ -14,6 +16,7 @@ export class JobQueue {
   readonly #jobs: (Job | { type: 'catchUp' })[] = [];
   #current: Generator<void> | undefined;
   #quietTimer: NodeJS.Timeout | undefined;
+  #resizes = 0;
   #reports: Report[] = [];
   #title: string | undefined;
   #replies = '';
@@ -39,6 +42,7 @@ export class JobQueue {
   push(job: Job | { type: 'catchUp' }): void {
     clearTimeout(this.#quietTimer);
     this.#jobs.push(job);
+    if (job.type === 'resize') this.#resizes++;
     this.#wake();
   }
 
@@ -72,7 +76,7 @@ export class JobQueue {
         break;
       }
       case 'resize':
-        yield* this.#screen.resize(job.size);
+        if (--this.#resizes < MAX_WAITING_RESIZES) yield* this.#screen.resize(job.size);
         break;
       case 'colors':
         this.#screen.setColors(job.colors);
