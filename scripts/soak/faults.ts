@@ -72,7 +72,12 @@ export const FAULTS: Fault[] = [
       disk.free();
     },
   },
-  { name: 'Restart the engine', hits: 'everyone', cause: /engine|stopped from outside/, inflict: restartEngine },
+  {
+    name: 'Restart the engine',
+    hits: 'everyone',
+    cause: /engine|stopped from outside|link to the sandbox was lost/,
+    inflict: restartEngine,
+  },
   {
     name: 'docker rm -f',
     hits: 'one user',

@@ -27,7 +27,7 @@ if (!(await isEngineOurs())) {
 
 const shell = ['bash', '--norc'];
 const server = new ClaudeServer({
-  sandbox: { memory: '1g' },
+  sandbox: { memory: '1g', pids: 256 },
   profiles: { shell: { command: shell }, kept: { command: shell, persist: true } },
 });
 server.env.NODE_OPTIONS = PROBE_OPTIONS;
@@ -41,6 +41,16 @@ async function addUser(index: number): Promise<void> {
   const count = Math.floor((size.terminals + index) / size.users);
   const terminals = Array.from({ length: count }, (_, at): TerminalKind => ['shell', 'kept', 'plain'][at] ?? 'shell');
   users.push(new User(server, id, token, { terminals, pauseMs: 3000, random }));
+}
+
+/** The first terminal starts the emulator's thread, which stays, with its descriptors. */
+async function warmUp(): Promise<void> {
+  const owner = new User(server, 'owner', server.key, { terminals: ['shell'], pauseMs: 0, random });
+  const [typist] = owner.typists;
+  typist.start();
+  await until(() => typist.confirmed.length);
+  await typist.stop();
+  await server.api('POST /api/admin/users/owner/purge');
 }
 
 /** Waits until every terminal has run another line, and returns those that have not. */
@@ -61,11 +71,13 @@ async function suffer({ name, hits, cause, inflict }: Fault) {
   const stuck = await awaitTerminals();
   const untold = victims.filter((user) => !heardBy(user).some(({ text }) => cause.test(text)));
   const harm = users.filter((user) => !victims.includes(user)).flatMap(heardBy);
+  const misled = victims.flatMap(heardBy).filter(({ kind, text }) => kind !== 'told' && !cause.test(text));
   const seconds = Math.round((Date.now() - startedAt) / 1000);
   report.count(name, `${victims.length - untold.length} of ${victims.length} told; all at work after ${seconds} s`);
   const problems = [
     ...stuck.map((terminal) => `stuck: ${terminal}`),
     ...untold.map((user) => `not told: ${user.id}, who heard ${JSON.stringify(heardBy(user).slice(0, 3))}`),
+    ...misled.map(({ text }) => `an ending had another cause: ${text}`),
     ...harm.map(({ text }) => `a bystander heard: ${text}`),
   ];
   if (problems.length) report.expectNone('  Problems', problems);
@@ -73,6 +85,7 @@ async function suffer({ name, hits, cause, inflict }: Fault) {
 
 async function soak(): Promise<void> {
   await server.start();
+  await warmUp();
   const idle = await probe(server);
   for (let index = 0; index < size.users; index++) await addUser(index);
   for (const user of users) user.start();

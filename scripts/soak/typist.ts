@@ -6,6 +6,7 @@ import type { User } from './user.ts';
 
 export type TerminalKind = 'shell' | 'kept' | 'plain';
 const RETRY_MS = 1000;
+/** The first line under each server is one, so that the scrollback is full before memory is read. */
 const LINES_BETWEEN_FLOODS = 20;
 
 export class Typist {
@@ -14,6 +15,7 @@ export class Typist {
   socket?: WebSocket;
   private terminalId?: string;
   private typed = 0;
+  private typedInEpoch = 0;
   private pending?: string;
   private input = { epoch: '', bytes: 0 };
   private timer?: NodeJS.Timeout;
@@ -93,7 +95,7 @@ export class Typist {
 
   /** Sends again a line that the server did not get. Under a new epoch nobody knows, so the line is given up. */
   private resume(epoch: string, bytes: number): void {
-    if (!epoch || epoch !== this.input.epoch) this.pending = undefined;
+    if (!epoch || epoch !== this.input.epoch) [this.pending, this.typedInEpoch] = [undefined, 0];
     const isMissing = bytes < this.input.bytes;
     this.input = { epoch, bytes };
     if (!this.pending) this.typeSoon();
@@ -106,7 +108,7 @@ export class Typist {
       if (this.socket?.readyState !== WebSocket.OPEN) return;
       const line = ++this.typed;
       // Built-in commands only, which work in a sandbox that has no process to spare.
-      const flood = line % LINES_BETWEEN_FLOODS ? '' : "printf '%s of a flood\\n' {1..10000}; ";
+      const flood = this.typedInEpoch++ % LINES_BETWEEN_FLOODS ? '' : "printf '%s of a flood\\n' {1..3000}; ";
       this.pending = `${flood}echo ${line} >>${this.file} && echo "ok"${line}.\r`;
       this.send(this.pending);
     };

@@ -139,6 +139,18 @@ describe('fixed limits', () => {
     expect(await verdictOn(working, { type: 'ping' })).toBe('ok');
   });
 
+  test('a flood of the largest resizes does not hold up its terminal', async () => {
+    const client = new V1Client(server);
+    await client.run(':');
+    client.type("yes $(printf %0900d 1) | head -n 3000; echo 'fu'll\r");
+    await client.sees('full');
+    client.socket.removeAllListeners('message');
+    for (let count = 0; count < 3000; count++) client.resize(...(count % 2 ? [2, 1] : [1000, 500]));
+    client.resize(80, 24);
+    client.type("echo 'do'ne\r");
+    await new V1Client(server, { terminal: await client.id() }).sees('done');
+  });
+
   test('a client that asks for answers and reads none is closed', async () => {
     const client = attach();
     await client.id();
