@@ -47,7 +47,8 @@ async function findOrCreate(docker: Docker): Promise<string> {
   }
   if (network?.Options?.[BETWEEN_CONTAINERS] !== 'false') {
     const problem = `The Docker network ${NETWORK} lets containers reach each other. Remove it; it will be made again.`;
-    throw new SandtermError('SANDBOX_UNAVAILABLE', problem);
+    const otherwise = 'Podman cannot keep them apart: there, set sandbox.network to none or gateway.';
+    throw new SandtermError('SANDBOX_UNAVAILABLE', `${problem} ${otherwise}`);
   }
   return network.Id;
 }
