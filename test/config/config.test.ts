@@ -48,6 +48,7 @@ test.each(
     ['sandbox: { driver: podman }', /sandbox.driver: write one of: docker, local, kubernetes/],
     ['sandbox: { user: "0:0" }', /root is not allowed/],
     ['profiles: { top: { command: htop -d 5 } }', /profiles.top.command: write a list/],
+    ['host: a\nport:\u00a01', /line 2 has a no-break space/],
     ['port: 1\nport: 2', /unique at line 2/],
     ['sandbox:\n\tcpus: 2', /[Tt]abs.*line 2/],
     [Buffer.from('\ufeffport: 1', 'utf16le'), /utf-8/i],
