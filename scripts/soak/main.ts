@@ -86,6 +86,8 @@ async function suffer({ name, hits, cause, inflict }: Fault) {
 async function soak(): Promise<void> {
   await server.start();
   await warmUp();
+  // The last request leaves timers for a moment, which would hide a leak of as many.
+  await sleep(5000);
   const idle = await probe(server);
   for (let index = 0; index < size.users; index++) await addUser(index);
   for (const user of users) user.start();
