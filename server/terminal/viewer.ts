@@ -9,6 +9,8 @@ import { closeCodeOf } from './frames.ts';
 export const WINDOW_BYTES = 128 * 1024;
 /** Under a flood a viewer gets this many screens a second, and none of the stream. */
 const REPAINT_EVERY_MS = 1000 / 40;
+/** More output than this between two repaints is a flood: 1.3 MB/s at the full rate of repaints. */
+const FLOOD_BYTES = 32 * 1024;
 /** Less output than this in one check is quiet: a spinner or a clock must not put off the scrollback for ever. */
 const QUIET_BYTES = 8 * 1024;
 const QUIET_CHECK_MS = 150;
@@ -44,6 +46,8 @@ export class Viewer {
   /** A repaint may be larger than the window, so the window counts from its end. */
   private repaintEnd = 0;
   private repaintedAt = 0;
+  /** Whether the last repaint was made in a flood. */
+  private wasFlooded = false;
   private hasScrollback = true;
   private knowsOfUnsaved = false;
   /** Output since the last repaint or the last check for quiet. */
@@ -97,7 +101,7 @@ export class Viewer {
     this.recentBytes += bytes.length;
     if (this.state === 'live') {
       const inFlight = this.sentBytes - Math.max(this.ackedBytes, this.repaintEnd);
-      if (inFlight < WINDOW_BYTES) this.send(bytes);
+      if (inFlight < WINDOW_BYTES && !this.isStillFlooded) this.send(bytes);
       else this.fallBehind();
     } else if (this.held) {
       this.held.chunks.push(bytes);
@@ -129,6 +133,11 @@ export class Viewer {
     return this.sentBytes - this.ackedBytes < ACK_EVERY_BYTES && this.peer.backlog < WINDOW_BYTES;
   }
 
+  /** A flood that only paused while its repaint was made must not get a whole window. */
+  private get isStillFlooded(): boolean {
+    return this.wasFlooded && this.recentBytes > QUIET_BYTES && performance.now() < this.repaintedAt + REPAINT_EVERY_MS;
+  }
+
   private enter(state: Viewer['state']): void {
     clearTimeout(this.timer);
     this.timer = this.held = undefined;
@@ -156,7 +165,8 @@ export class Viewer {
 
   private async repaint(extent: 'screen' | 'all'): Promise<void> {
     // In a flood, going back to the stream would only fill the link with a window of stale lines.
-    const room = this.recentBytes > WINDOW_BYTES ? QUIET_BYTES : WINDOW_BYTES;
+    this.wasFlooded = this.recentBytes > FLOOD_BYTES;
+    const room = this.wasFlooded ? QUIET_BYTES : WINDOW_BYTES;
     this.enter('repainting');
     this.held = { chunks: [], room };
     this.recentBytes = 0;
