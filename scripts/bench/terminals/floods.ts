@@ -12,7 +12,7 @@ const COLOURED_FLOOD = `yes "$(printf '${COLOURED_LINE}' 1)"`;
 const LINK_BYTES_PER_SECOND = 2e6;
 const FLOOD_MS = 2000;
 /** With no flow control, draining would take the better part of a minute. */
-const PATIENCE_MS = 6000;
+const PATIENCE_MS = 5000;
 
 export async function interrupt(stage: Stage): Promise<Measure[]> {
   const cutOff: Contender[] = [];
@@ -28,7 +28,7 @@ export async function interrupt(stage: Stage): Promise<Measure[]> {
     client.close();
     return ms;
   };
-  const judged = (await interleave(['api', 'pty', 'ttyd'], stage.isQuick ? 1 : 5, sample(FLOOD))).median();
+  const judged = (await interleave(['api', 'pty', 'ttyd'], stage.isQuick ? 1 : 3, sample(FLOOD))).median();
   const coloured = (await interleave(['api', 'pty', 'ttyd'], 1, sample(COLOURED_FLOOD))).median();
   const others = (await interleave(['plain api', 'bridge'], 1, sample(FLOOD, PATIENCE_MS))).median();
   return [
@@ -47,7 +47,7 @@ const OUTPUTS = {
   lines: { title: '80-column lines', megabytes: 30, rounds: 5, source: "seq -f '%079.0f' 1e9" },
   colour: {
     title: 'Coloured lines',
-    megabytes: 8,
+    megabytes: 5,
     rounds: 3,
     source: `seq -f "$(printf '${COLOURED_LINE.replace('%', '%%')}')" 1e9`,
   },

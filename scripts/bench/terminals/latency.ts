@@ -32,7 +32,7 @@ async function typeLine(client: Client): Promise<number[]> {
 export async function echo(stage: Stage): Promise<Measure[]> {
   const clientOf = await stage.openEach([...CONTENDERS]);
   for (const contender of CONTENDERS) await typeLine(clientOf(contender));
-  const { median, p99 } = await interleave([...CONTENDERS], stage.isQuick ? 1 : 6, async (contender) => {
+  const { median, p99 } = await interleave([...CONTENDERS], stage.isQuick ? 1 : 4, async (contender) => {
     const family = await familyOf(stage.pidOf(contender));
     const before = cpuMsOf(family);
     return { times: await typeLine(clientOf(contender)), cpuMs: cpuMsOf(family) - before };
@@ -47,7 +47,7 @@ export async function echo(stage: Stage): Promise<Measure[]> {
 }
 
 export async function start(stage: Stage): Promise<Measure[]> {
-  const rounds = stage.isQuick ? 3 : 24;
+  const rounds = stage.isQuick ? 3 : 20;
   const clientOf = await stage.openEach(MAIN);
   const kept = MAIN.filter((contender) => clientOf(contender).terminalId);
   for (const contender of kept) {
@@ -92,7 +92,7 @@ export async function neighbour(stage: Stage): Promise<Measure[]> {
     if (flooder.exitCode !== null) throw new Error("The neighbour's client failed.");
   };
   const clientOf = await stage.openEach(MAIN);
-  const { median, p99 } = await interleave(MAIN, stage.isQuick ? 1 : 8, async (contender) => {
+  const { median, p99 } = await interleave(MAIN, stage.isQuick ? 1 : 6, async (contender) => {
     await tell(JSON.stringify([contender, stage.urlOf(contender, NEIGHBOUR)]));
     const times = await typeLine(clientOf(contender));
     await tell('');

@@ -6,8 +6,8 @@ import { idle, stalled } from './memory.ts';
 import { formatTable, isMet, type Measure } from './report.ts';
 import { Stage } from './stage.ts';
 
-/** A whole run takes under four minutes. One that takes this long is stuck, or on a machine too busy to measure. */
-const DEADLINE_MS = 6 * 60_000;
+/** A run that takes this long is stuck, or on a machine too busy to measure. */
+const DEADLINE_MS = 5 * 60_000;
 /** Lets the terminals of one row end before the next row begins. */
 const SETTLE_MS = 500;
 
@@ -42,9 +42,9 @@ export async function benchTerminals(rows: RowName[], isQuick: boolean): Promise
   console.log(await stage.start());
   for (const name of rows) {
     const startedAt = performance.now();
-    measures.push(...(await ROWS[name](stage)));
     await stage.endTerminals();
     await sleep(SETTLE_MS);
+    measures.push(...(await ROWS[name](stage)));
     console.error(`${name}: ${Math.round((performance.now() - startedAt) / 1000)} s`);
   }
 
