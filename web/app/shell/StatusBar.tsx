@@ -48,8 +48,9 @@ export function StatusBar({ workspace }: { workspace: Workspace }) {
   const { me } = workspace;
   const tab = workspace.active.value;
   const state = tab?.state.value.name;
-  // Out of touch, the last answer says nothing.
-  const sandbox = state === 'reconnecting' ? undefined : workspace.sandbox.value;
+  // While a terminal is on its way, the last answer may no longer hold.
+  const isUnsettled = state === 'connecting' || state === 'starting' || state === 'reconnecting';
+  const sandbox = isUnsettled ? undefined : workspace.sandbox.value;
   return (
     <footer class="status-bar">
       {state && <span class={`status-item connection ${state}`}>{CONNECTION[state]}</span>}
