@@ -69,6 +69,7 @@ withBrowserAndDocker('the transcript', () => {
     await page.emulateMedia({ colorScheme: 'light' });
     await page.setViewportSize(PHONE.viewport);
     await look(page, 'markdown-phone');
+    expect(await button(page, 'Go to the newest message').count()).toBe(0);
   });
 
   test('of 10,000 messages few are drawn, and what is being read stays still while older ones load', async () => {

@@ -126,7 +126,7 @@ function Body({ desk, row }: { desk: Desk; row: Row }) {
   return (
     <div class="chat-callout failure">
       <Icon name="alert" />
-      <p>{text}</p>
+      <p>{code === 'NOT_LOGGED_IN' ? 'Claude Code was not signed in. Sign in, and send that again.' : text}</p>
       {SIGN_IN_CODES.includes(code) && (
         <Button onClick={() => desk.host.openTerminal(CLAUDE_LOGIN_PROFILE)}>Sign in</Button>
       )}

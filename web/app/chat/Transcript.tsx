@@ -23,10 +23,10 @@ function Block({ desk, scroller, rows, isEager }: PartProps & { rows: Row[]; isE
   const [height, setHeight] = useState(isEager ? undefined : rows.length * GUESSED_ROW_PX);
   useLayoutEffect(() => {
     const element = root.current as HTMLElement;
-    return scroller.watch(element, (isNear) => {
+    return scroller.watch(element, (isNear, heightPx) => {
       const isInUse = () => element.matches(':focus-within') || getSelection()?.containsNode(element, true);
       if (isNear) setHeight(undefined);
-      else if (element.firstChild && !isInUse()) setHeight(element.getBoundingClientRect().height);
+      else if (!isInUse()) setHeight(heightPx);
     });
   }, []);
   return (

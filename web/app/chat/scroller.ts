@@ -5,11 +5,13 @@ import { signal } from '@preact/signals';
 const NEAR = '150% 0px';
 const AT_END_PX = 24;
 
+type Watcher = (isNear: boolean, heightPx: number) => void;
+
 export class Scroller {
   readonly isAtEnd = signal(true);
   private anchor?: { element: HTMLElement; top: number };
-  private lastScrollTop = 0;
-  private readonly watchers = new Map<Element, (isNear: boolean) => void>();
+  private last = { scrollTop: 0, clientWidth: 0, clientHeight: 0 };
+  private readonly watchers = new Map<Element, Watcher>();
   private readonly nearness: IntersectionObserver;
   private readonly sizes = new ResizeObserver(() => this.keepPlace());
 
@@ -22,7 +24,9 @@ export class Scroller {
       (entries) => {
         // A pane that is closed shows nothing, and must keep its blocks.
         if (!viewport.clientHeight) return;
-        for (const { target, isIntersecting } of entries) this.watchers.get(target)?.(isIntersecting);
+        for (const { target, isIntersecting } of entries) {
+          this.watchers.get(target)?.(isIntersecting, target.getBoundingClientRect().height);
+        }
       },
       { root: viewport, rootMargin: NEAR },
     );
@@ -31,7 +35,7 @@ export class Scroller {
     viewport.addEventListener('scroll', () => this.notePlace(), { passive: true });
   }
 
-  watch(element: Element, onChange: (isNear: boolean) => void): () => void {
+  watch(element: Element, onChange: Watcher): () => void {
     this.watchers.set(element, onChange);
     this.nearness.observe(element);
     return () => {
@@ -63,10 +67,11 @@ export class Scroller {
   }
 
   private notePlace(): void {
-    const { scrollTop, clientHeight } = this.viewport;
+    const { scrollTop, clientWidth, clientHeight } = this.viewport;
     if (!clientHeight) return;
-    // Only a move upwards leaves the end: text that has just arrived moves the end, not the reader.
-    if (scrollTop < this.lastScrollTop && this.distanceToEnd > 1) this.isAtEnd.value = false;
+    // Only the reader's own move upwards leaves the end, and not new text, a turned phone or a soft keyboard.
+    const isResized = clientWidth !== this.last.clientWidth || clientHeight !== this.last.clientHeight;
+    if (!isResized && scrollTop < this.last.scrollTop && this.distanceToEnd > 1) this.isAtEnd.value = false;
     else if (this.distanceToEnd < AT_END_PX) this.isAtEnd.value = true;
     this.keepPlace();
   }
@@ -78,7 +83,8 @@ export class Scroller {
     if (this.isAtEnd.peek()) viewport.scrollTop = viewport.scrollHeight;
     else if (shift) viewport.scrollTop += shift;
     if (this.distanceToEnd <= 1) this.isAtEnd.value = true;
-    this.lastScrollTop = viewport.scrollTop;
+    const { scrollTop, clientWidth, clientHeight } = viewport;
+    this.last = { scrollTop, clientWidth, clientHeight };
     this.chooseAnchor();
   }
 
