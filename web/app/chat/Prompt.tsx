@@ -1,4 +1,4 @@
-// What Claude is waiting for: leave to use a tool, answers to questions, or approval of a plan.
+// What Claude is waiting for: permission to use a tool, answers to questions, or approval of a plan.
 import './prompt.css';
 import { useState } from 'preact/hooks';
 import type { PermissionAnswer } from '../../client/chat-conversation.ts';
