@@ -1,12 +1,15 @@
 // The rows about the server's memory: under a viewer that stops reading, and with many idle terminals.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { FLOOD } from './floods.ts';
-import { familyOf, megabytesOf } from './processes.ts';
+import { familyOf, megabytesOf, megabytesReadBy } from './processes.ts';
 import type { Contender } from './protocols.ts';
 import { type Figures, interleave, type Measure } from './report.ts';
 import type { Stage } from './stage.ts';
 
 const SAMPLE_MS = 100;
+/** Node.js lets tens of megabytes of spent buffers pile up before it collects them, so a shorter stretch shows a rise. */
+const STRETCH_MEGABYTES = 60;
+const [HELD_BACK_SAMPLES, HELD_BACK_MEGABYTES] = [8, 0.01];
 /** Memory rises and falls by about this much between garbage collections. A server that queues gains far more. */
 const FLAT_MEGABYTES = 10;
 const OPENED_AT_ONCE = 5;
@@ -14,14 +17,21 @@ const OPENED_AT_ONCE = 5;
 const IDLE_MS = 1200;
 
 export async function stalled(stage: Stage): Promise<Measure[]> {
-  const samples = stage.isQuick ? 3 : 15;
+  const stretch = STRETCH_MEGABYTES / (stage.isQuick ? 20 : 1);
   const { median } = await interleave(['api', 'pty', 'plain api', 'ttyd', 'bridge'], 1, async (contender) => {
     const client = await stage.open(contender);
-    const family = await familyOf(stage.pidOf(contender));
+    const pid = stage.pidOf(contender);
+    const family = await familyOf(pid);
+    /** Until the server has read one more stretch of the flood, or holds the program back. */
     const peak = async () => {
+      const read = [megabytesReadBy(pid)];
+      const gainSince = (index: number) => (read.at(-1) ?? 0) - (read.at(index) ?? -Infinity);
       let most = 0;
-      for (let count = 0; count < samples; count++)
-        most = Math.max(most, await sleep(SAMPLE_MS, family).then(megabytesOf));
+      while (gainSince(0) < stretch && gainSince(-HELD_BACK_SAMPLES) > HELD_BACK_MEGABYTES) {
+        await sleep(SAMPLE_MS);
+        read.push(megabytesReadBy(pid));
+        most = Math.max(most, megabytesOf(family));
+      }
       return most;
     };
     client.socket.pause();

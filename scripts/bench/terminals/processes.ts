@@ -29,3 +29,6 @@ export function cpuMsOf(pids: number[]): number {
     );
   return sum(pids, nanoseconds) / 1e6;
 }
+
+export const megabytesReadBy = (pid: number): number =>
+  Number(/^rchar: (\d+)/.exec(readFileSync(`/proc/${pid}/io`, 'utf8'))?.[1]) / 1e6;
