@@ -9,6 +9,7 @@ import { Activity } from './activity.ts';
 import type { Channel, Command, OnProgress, PipedProcess, Pty, SandboxDriver, SandboxSpec } from './driver.ts';
 import { keepLastOutput } from './last-output.ts';
 import { awaitLaunch, type Program, wrap } from './launch.ts';
+import { MemoryKills } from './memory-kills.ts';
 import { SandboxProcess } from './process.ts';
 import { MARKER_VARIABLE, ProcessTrees, type Tree } from './process-tree.ts';
 import { collect, keepTail, type RunResult } from './run.ts';
@@ -43,7 +44,6 @@ const DIAGNOSIS_WAITS_MS = [0, 100, 400, 1000];
 /** How long a persistent terminal waits for an engine that does not answer. */
 const OUTAGE_MS = 30 * 60_000;
 const OUTAGE_CHECK_MS = 2000;
-const COUNT_OOM_KILLS = 'cat /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control 2>/dev/null; :';
 
 export class Sandbox {
   state: SandboxState = 'stopped';
@@ -52,6 +52,7 @@ export class Sandbox {
   /** Why it last stopped, or failed to start. */
   stopCause?: SandtermError;
   readonly activity: Activity;
+  readonly memoryKills: MemoryKills;
   private readonly trees: ProcessTrees;
   private readonly processes = new Set<SandboxProcess>();
   private readonly events = new EventEmitter().setMaxListeners(0);
@@ -59,7 +60,6 @@ export class Sandbox {
   private stopping?: Promise<void>;
   private reaching?: Promise<void>;
   private hasEndedOrphans = false;
-  private oomKillsSeen = 0;
   /** For the server's own checks: no wrapper, no variables, and no start of the sandbox. */
   private readonly spawnBare = (argv: string[]) => this.context.driver.spawn(this.id, { argv, hasNoInput: true });
 
@@ -68,6 +68,7 @@ export class Sandbox {
     private readonly context: SandboxContext,
   ) {
     this.activity = new Activity(context.settings);
+    this.memoryKills = new MemoryKills(this.spawnBare);
     this.trees = new ProcessTrees(context.instanceId, this.spawnBare);
   }
 
@@ -78,6 +79,11 @@ export class Sandbox {
   /** The workspace's path inside the sandbox. */
   get workspace(): string {
     return this.context.driver.workspace;
+  }
+
+  /** Whether its memory has a limit of its own, and so a count of kills that is about it alone. */
+  get isolated(): boolean {
+    return this.context.driver.isolated;
   }
 
   /** Any number of callers share one start. */
@@ -188,7 +194,7 @@ export class Sandbox {
     }
     this.state = 'running';
     this.stopCause = undefined;
-    this.oomKillsSeen = 0;
+    this.memoryKills.reset();
     this.activity.noteInput();
   }
 
@@ -248,16 +254,13 @@ export class Sandbox {
     if (!SUSPECT_CODES.has(code) || !this.context.driver.isolated) return undefined;
     if (code !== KILLED && code !== LOST && code !== null) return this.checkAlive();
 
-    const probe = this.spawnBare(['sh', '-c', COUNT_OOM_KILLS]).then(collect);
-    const answer = await probe.catch(() => undefined);
-    for (const wait of answer?.code === 0 ? [] : DIAGNOSIS_WAITS_MS) {
+    const kills = await this.memoryKills.count();
+    for (const wait of kills === undefined ? DIAGNOSIS_WAITS_MS : []) {
       await sleep(wait);
       const cause = await this.checkAlive();
       if (cause) return cause;
     }
-    const oomKills = Number(/^oom_kill (\d+)/m.exec(answer?.stdout ?? '')?.[1] ?? 0);
-    if (code !== LOST && oomKills > this.oomKillsSeen) {
-      this.oomKillsSeen++;
+    if (code !== LOST && this.memoryKills.claim(kills)) {
       return new SandtermError('OUT_OF_MEMORY', 'The sandbox ran out of memory, and this program was killed.');
     }
     return code === null ? new SandtermError('SANDBOX_UNAVAILABLE', 'The link to the sandbox was lost.') : undefined;

@@ -21,7 +21,7 @@ export interface RunOptions {
   input: InputQueue;
   /** The screen of an earlier run, to carry on below. */
   previous?: Repaint;
-  onOutput(bytes: Uint8Array): void;
+  onOutput(bytes: Buffer): void;
   onSave(repaint: Repaint): void;
   onFailure(error: Error): SandtermError;
 }

@@ -9,6 +9,7 @@ import type { Sandbox } from '../sandbox/sandbox.ts';
 import { Audience } from './audience.ts';
 import { InputQueue } from './frames.ts';
 import { jobsOf } from './jobs.ts';
+import { explainKill, saysKilled } from './killed-job.ts';
 import type { Launch } from './profiles.ts';
 import { Run } from './run.ts';
 import type { Colors, EmulatorPool } from './screen/pool.ts';
@@ -166,6 +167,7 @@ export class Terminal {
       onOutput: (bytes) => {
         for (const viewer of this.audience.viewers) viewer.output(bytes);
         this.sandbox.activity.noteOutput();
+        if (saysKilled(bytes)) void explainKill(this.sandbox, this.audience);
       },
       onSave: (repaint) => void store.saveScreen(id, repaint),
       onFailure: (err) => {

@@ -56,8 +56,10 @@ withDocker('containers', () => {
       expect(await new PlainClient(server).run('cat file ~/file')).toBe('kept\nkept');
     });
 
-    test('a program that runs out of memory is said to have', async () => {
+    test("a shell's job that runs out of memory is said to have, and so is a terminal's own program", async () => {
       const client = new V1Client(server);
+      client.type('tail /dev/zero\r');
+      expect((await client.frame('error')).code).toBe('OUT_OF_MEMORY');
       client.type('exec tail /dev/zero\r');
       expect((await client.frame('exit')).reason).toBe('OUT_OF_MEMORY');
     });
