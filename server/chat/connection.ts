@@ -2,7 +2,7 @@
 import type { Principal } from '../auth/credentials.ts';
 import { type ClientMessage, ClientMessageSchema, ReqIdSchema } from '../protocol/chat.ts';
 import { SandtermError } from '../protocol/errors.ts';
-import { checkFrame, parseJsonFrame } from '../protocol/frames.ts';
+import { checkFrame, readJsonFrame } from '../protocol/frames.ts';
 import type { Peer } from '../protocol/socket.ts';
 import type { Audience } from './audience.ts';
 import type { Page } from './history.ts';
@@ -11,23 +11,6 @@ import { type ChatServices, type Handlers, handlersFor } from './requests.ts';
 /** Requests that wait for the sandbox, per socket. All others are answered at once, in order. */
 const MAX_WAITING_REQUESTS = 100;
 const WAITS_FOR_SANDBOX = new Set<string>(['hello', 'claude.check', 'chat.create', 'folders.list']);
-/** A real request has a few hundred. Parsing millions of tiny values would stall every user for seconds. */
-const MAX_PUNCTUATION = 10_000;
-const [QUOTE, BACKSLASH, COMMA, BRACKET, BRACE] = Buffer.from('"\\,[{');
-
-const decoder = new TextDecoder();
-
-function readValue(data: Uint8Array): unknown {
-  let [count, isInString] = [0, false];
-  for (let at = 0; at < data.length && count <= MAX_PUNCTUATION; at++) {
-    const byte = data[at];
-    if (byte === QUOTE) isInString = !isInString;
-    else if (byte === BACKSLASH) at++;
-    else if (!isInString && (byte === COMMA || byte === BRACKET || byte === BRACE)) count++;
-  }
-  if (count <= MAX_PUNCTUATION) return parseJsonFrame(decoder.decode(data));
-  throw new SandtermError('INVALID_FRAME', `Invalid frame: it holds more than ${MAX_PUNCTUATION} values.`);
-}
 
 function encode({ storedMessages, ...frame }: Partial<Page> & Record<string, unknown>): string {
   const text = JSON.stringify(frame);
@@ -40,9 +23,9 @@ export class ChatConnection {
   private waiting = 0;
 
   constructor(
-    services: ChatServices,
+    private readonly services: ChatServices,
     private readonly peer: Peer,
-    principal: Principal,
+    private readonly principal: Principal,
   ) {
     this.handlers = handlersFor(services, principal);
     this.audience = services.chats.audienceOf(principal.userId);
@@ -60,9 +43,10 @@ export class ChatConnection {
     // Older events go first: a reply must not overtake what it already includes.
     this.audience.flush();
     try {
-      const value = readValue(data);
+      const value = readJsonFrame(data);
       reqId = ReqIdSchema.safeParse((value as { reqId?: unknown } | null)?.reqId).data;
       const request = checkFrame(ClientMessageSchema, value);
+      if (request.type !== 'ping') this.services.requestRate.count(this.principal);
       const fields = WAITS_FOR_SANDBOX.has(request.type) ? await this.handleSlowly(request) : this.handle(request);
       this.audience.reply(this.peer, encode({ type: `${request.type}.ok`, reqId, ...fields }));
     } catch (error) {

@@ -1,5 +1,6 @@
 // What each request of the chat protocol does, and the fields of its reply.
 import type { Principal } from '../auth/credentials.ts';
+import type { RequestRate } from '../auth/request-rate.ts';
 import { VERSION } from '../package.ts';
 import type { ReplyTo, RequestOf, RequestType } from '../protocol/chat.ts';
 import { SandtermError } from '../protocol/errors.ts';
@@ -13,6 +14,7 @@ export interface ChatServices {
   chats: Chats;
   sandboxes: Sandboxes;
   audit: Audit;
+  requestRate: RequestRate;
 }
 
 type Fields<Reply> = Omit<Reply, 'type' | 'messages'> & (Reply extends { messages: unknown } ? Page : unknown);

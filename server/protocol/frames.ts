@@ -26,13 +26,11 @@ function hasTooManyValues(data: Uint8Array): boolean {
 }
 
 export function readJsonFrame(data: Uint8Array): unknown {
-  if (!hasTooManyValues(data)) return parseJsonFrame(decoder.decode(data));
-  throw new SandtermError('INVALID_FRAME', `Invalid frame: it holds more than ${MAX_FRAME_VALUES} values.`);
-}
-
-export function parseJsonFrame(text: string): unknown {
+  if (hasTooManyValues(data)) {
+    throw new SandtermError('INVALID_FRAME', `Invalid frame: it holds more than ${MAX_FRAME_VALUES} values.`);
+  }
   try {
-    return JSON.parse(text);
+    return JSON.parse(decoder.decode(data));
   } catch {
     throw new SandtermError('INVALID_FRAME', 'Invalid frame: it is not JSON.');
   }

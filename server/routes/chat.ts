@@ -6,7 +6,7 @@ import { ChatConnection } from '../chat/connection.ts';
 import { ClientMessageSchema, type ServerMessage } from '../protocol/chat.ts';
 import { HELLO_TIMEOUT_MS } from '../protocol/chat-constants.ts';
 import { CLOSE_UNAUTHORIZED } from '../protocol/constants.ts';
-import { parseJsonFrame } from '../protocol/frames.ts';
+import { readJsonFrame } from '../protocol/frames.ts';
 import type { Services } from '../services.ts';
 import type { Gate } from './gate.ts';
 import { admit, peerOf } from './sockets.ts';
@@ -22,7 +22,7 @@ const CLOSE_GRACE_MS = 1000;
 
 function helloIn(data: Uint8Array) {
   try {
-    const frame = ClientMessageSchema.parse(parseJsonFrame(new TextDecoder().decode(data)));
+    const frame = ClientMessageSchema.parse(readJsonFrame(data));
     return frame.type === 'hello' ? frame : undefined;
   } catch {
     return undefined;

@@ -195,6 +195,10 @@ test('requests in a minute count over HTTP and sockets, for one user alone, and 
 
   expect(await verdictOn(client, { type: 'resize', cols: 80, rows: 24 })).toBe('LIMIT_REACHED');
   expect((await server.api('GET /api/me')).body.message).toMatch(/10 requests in a minute.*Wait \d+ s/);
+  expect([(await chat.request('chats.list')).code, (await chat.request('ping')).type]).toEqual([
+    'LIMIT_REACHED',
+    'ping.ok',
+  ]);
   expect(await client.run('echo typed')).toBe('typed');
   expect((await server.api('GET /api/me', { token })).status).toBe(200);
 });
