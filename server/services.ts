@@ -86,6 +86,7 @@ export async function startServices(
   void repeat("stopping removed users' sandboxes", REVOCATION_CHECK_MS, stopRemovedUsers);
   void repeat('pruning terminals', Math.min(PRUNE_TERMINALS_MS, config.terminals.keepExited), () => terminals.prune());
   void repeat('saving terminals again', SAVE_AGAIN_MS, () => terminals.catchUp());
+  void repeat('saving chats again', SAVE_AGAIN_MS, () => chats.history.catchUp());
   void repeat('pruning the audit log', PRUNE_AUDIT_MS, () => audit.prune(config.audit.retention));
 
   async function stop(): Promise<void> {

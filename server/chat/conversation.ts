@@ -52,6 +52,8 @@ export class Conversation {
     if (this.queue.size >= MAX_QUEUED_MESSAGES) {
       throw new SandtermError('LIMIT_REACHED', `${MAX_QUEUED_MESSAGES} messages are queued, which is the limit.`);
     }
+    // What is owed comes before this message in the history.
+    this.context.history.catchUp();
     if (!this.run && !this.slot.isTaken) this.context.makeRoom();
     const run = this.run ? undefined : this.newRun();
     const { id } = this.chat.accept(text, attachments, run);
@@ -204,6 +206,7 @@ export class Conversation {
         this.chat.dequeue(messageId);
       } catch (error) {
         this.context.explain(error);
+        this.context.history.owe(() => this.chat.dequeue(messageId));
       }
     }
   }

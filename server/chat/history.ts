@@ -1,7 +1,7 @@
 // The messages, images and runs of chats in the database.
 import { newId } from '../auth/secrets.ts';
 import type { ChatImage, ChatMessage, RunOutcome } from '../protocol/chat.ts';
-import { SandtermError } from '../protocol/errors.ts';
+import { SandtermError, userError } from '../protocol/errors.ts';
 import type { Database } from '../store/database.ts';
 import type { Draft } from './backend.ts';
 
@@ -23,6 +23,8 @@ export interface Attachments {
 
 export class History {
   private readonly statements = new Map<string, ReturnType<Database['prepare']>>();
+  /** Changes that have happened, and that the disk did not take. */
+  private readonly owed: (() => unknown)[] = [];
 
   constructor(
     private readonly db: Database,
@@ -32,6 +34,23 @@ export class History {
   /** One commit, and so one wait for the disk, for all that `work` writes. */
   together<T>(work: () => T): T {
     return this.db.transaction(work).immediate();
+  }
+
+  /** For a change that cannot be refused, such as the end of a run. */
+  owe(save: () => unknown): void {
+    this.owed.push(save);
+  }
+
+  /** Throws while the disk still fails. A change that fails otherwise is of a chat that was deleted meanwhile. */
+  catchUp(): void {
+    while (this.owed[0]) {
+      try {
+        this.owed[0]();
+      } catch (error) {
+        if (userError(error).code === 'STORAGE_FAILED') throw error;
+      }
+      this.owed.shift();
+    }
   }
 
   checkRoom(userId: string): void {

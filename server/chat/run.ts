@@ -60,12 +60,16 @@ export class Run {
     const { chatId, id: runId } = this;
     const { history, audience } = this.context;
     let outcome = { ...ending, runId, durationMs: ending.durationMs ?? Date.now() - this.startedAt };
-    try {
+    const save = () => {
       for (const message of history.finishRun(chatId, outcome, this.partialText)) {
         audience.tell({ type: 'message.added', chatId, message });
       }
+    };
+    try {
+      save();
     } catch (error) {
       outcome = { ...outcome, ...explain(error) };
+      history.owe(save);
     }
     audience.tell({ type: 'run.finished', chatId, ...outcome });
   }

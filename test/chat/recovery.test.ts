@@ -139,6 +139,8 @@ withDocker('a chat that meets a failure', () => {
       expect(await client.finished(streaming)).toMatchObject({ status: 'error', errorCode: 'STORAGE_FAILED' });
       expect((await client.call('chat.open', { chatId })).messages).toEqual([]);
       limitFiles('unlimited');
+      const outcomes = async () => (await client.call('chat.open', { chatId: streaming })).runs;
+      await expect.poll(outcomes).toMatchObject([{ errorCode: 'STORAGE_FAILED' }]);
       expect((await client.say(chatId, 'mock:history')).text).toBe('history: mock:history');
 
       expect((await client.say(streaming, 'x'.repeat(110_000))).errorCode).toBe('LIMIT_REACHED');
