@@ -1,7 +1,7 @@
 // What must hold after the soak: nothing lost, nothing leaked, and every ending explained.
 import type { TestServer } from '../../test/support/server.ts';
 import { docker, probe, processesIn, processesNaming, until } from './machine.ts';
-import type { User } from './user.ts';
+import { NO_KEEP_ALIVE, type User } from './user.ts';
 
 type Reading = Awaited<ReturnType<typeof probe>>;
 /** Long enough for idle HTTP connections and the last timeouts to run out. */
@@ -86,7 +86,7 @@ export async function checkNothingLeaked(report: Report, server: TestServer, use
   report.expectNone('docker commands left on the host', processesNaming(server.containerOf('')));
   report.expectNone('Containers beyond one for each user', (await docker('ps', '-aq', ...ours)).length - users.length);
 
-  await Promise.all(users.map(({ id }) => server.api(`POST /api/admin/users/${id}/purge`)));
+  await Promise.all(users.map(({ id }) => server.api(`POST /api/admin/users/${id}/purge`, { headers: NO_KEEP_ALIVE })));
   report.expectNone('Containers left after a purge', await docker('ps', '-aq', ...ours));
   report.expectNone('Volumes left after a purge', await docker('volume', 'ls', '-q', ...ours));
   let after = before;

@@ -10,7 +10,7 @@ import { FAULTS, type Fault, KILL_SERVER } from './faults.ts';
 import { seededRandom, troubleLinks } from './links.ts';
 import { isEngineOurs, PROBE_OPTIONS, probe, until } from './machine.ts';
 import type { TerminalKind } from './typist.ts';
-import { User } from './user.ts';
+import { NO_KEEP_ALIVE, User } from './user.ts';
 
 const defaults = { users: '20', terminals: '200', minutes: '10', rounds: '2', seed: '1' };
 const options = Object.entries(defaults).map(([name, value]) => [name, { type: 'string', default: value }]);
@@ -50,7 +50,7 @@ async function warmUp(): Promise<void> {
   typist.start();
   await until(() => typist.confirmed.length);
   await typist.stop();
-  await server.api('POST /api/admin/users/owner/purge');
+  await server.api('POST /api/admin/users/owner/purge', { headers: NO_KEEP_ALIVE });
 }
 
 /** Waits until every terminal has run another line, and returns those that have not. */

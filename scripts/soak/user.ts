@@ -15,6 +15,8 @@ export interface Habits {
   random(): number;
 }
 
+/** An idle connection would be counted as a leaked descriptor. */
+export const NO_KEEP_ALIVE = { connection: 'close' };
 const UPLOAD_BYTES = 20_000;
 const PAUSES_PER_MESSAGE = 3;
 const PAUSES_PER_UPLOAD = 10;
@@ -50,7 +52,9 @@ export class User {
 
   /** Undefined if the server is away. */
   async api(route: string, body?: unknown) {
-    const answer = await this.server.api(route, { token: this.token, body }).catch(() => undefined);
+    const answer = await this.server
+      .api(route, { token: this.token, body, headers: NO_KEEP_ALIVE })
+      .catch(() => undefined);
     if (answer?.status >= 400) this.note('told', answer.body.message);
     return answer;
   }
