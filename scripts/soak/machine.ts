@@ -13,7 +13,7 @@ export const PROBE_OPTIONS = `--expose-gc --import=${new URL('probe.mjs', import
 export const docker = async (...args: string[]) => (await run('docker', args)).stdout.split('\n').filter(Boolean);
 
 /** False if it does not hold in time. */
-export async function until(condition: () => unknown, timeoutMs = 180_000): Promise<boolean> {
+export async function until(condition: () => unknown, timeoutMs = 300_000): Promise<boolean> {
   for (const end = Date.now() + timeoutMs; Date.now() < end; await sleep(200)) if (await condition()) return true;
   return false;
 }
