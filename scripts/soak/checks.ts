@@ -1,6 +1,6 @@
 // What must hold after the soak: nothing lost, nothing leaked, and every ending explained.
 import type { TestServer } from '../../test/support/server.ts';
-import { docker, probe, processesIn, processesNaming, until } from './machine.ts';
+import { docker, openFilesOf, probe, processesIn, processesNaming, until } from './machine.ts';
 import { NO_KEEP_ALIVE, type User } from './user.ts';
 
 type Reading = Awaited<ReturnType<typeof probe>>;
@@ -98,5 +98,6 @@ export async function checkNothingLeaked(report: Report, server: TestServer, use
     report.count(`Idle ${key}, before and after`, `${before[key]} ${after[key]}`);
     report.expectNone(`Leaked ${key}`, after[key] - before[key]);
   }
+  if (after.descriptors > before.descriptors) report.count('  Open now', openFilesOf(server).join(' '));
   report.count('Idle heap in MiB, before and after', `${mebibytes(before.heapUsed)} ${mebibytes(after.heapUsed)}`);
 }

@@ -1,6 +1,6 @@
 // What the soak does to its engine, and what it reads off the machine.
 import { execFile } from 'node:child_process';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
@@ -38,6 +38,9 @@ export async function probe(server: TestServer) {
   await until(find);
   return JSON.parse(find()[1]) as Record<'rss' | 'heapUsed' | 'descriptors' | 'timers', number>;
 }
+
+export const openFilesOf = ({ child: { pid } }: TestServer): string[] =>
+  readdirSync(`/proc/${pid}/fd`).map((fd) => readlinkSync(`/proc/${pid}/fd/${fd}`));
 
 /** Processes of this machine whose command line holds `text`. */
 export function processesNaming(text: string): string[] {
