@@ -10,6 +10,8 @@ export const DATABASE_FILE = 'sandterm.db';
 /** One file per version, applied in the order of their names. A released one never changes. */
 const MIGRATIONS = new URL('migrations/', import.meta.url);
 const LOCK_FILE = 'server.lock';
+/** A command takes the lock for a moment, to learn whether a server has it. */
+const LOCK_WAIT_MS = 250;
 
 /** Read-only, since closing a connection that may write folds the write-ahead log into the file. */
 function inspect(file: string): void {
@@ -50,7 +52,8 @@ export function openDatabase(dataDir: string): Database {
     if (existsSync(join(dataDir, LOCK_FILE)) && statSync(file, { throwIfNoEntry: false })?.size === 0) {
       throw new Error('it is damaged (it is empty). Restore a backup');
     }
-    closeSync(openSync(file, 'a', 0o600));
+    // Only if it is new: closing any descriptor of a file drops the locks that SQLite holds on it in this process.
+    if (!existsSync(file)) closeSync(openSync(file, 'a', 0o600));
     inspect(file);
     db = new Sqlite(file);
     migrate(db);
@@ -68,7 +71,7 @@ export function openDatabase(dataDir: string): Database {
 
 /** Two servers on one folder would end each other's terminals. The kernel drops the lock if this process dies. */
 export function lockDataDir(dataDir: string): () => void {
-  const lock = new Sqlite(join(dataDir, LOCK_FILE), { timeout: 0 });
+  const lock = new Sqlite(join(dataDir, LOCK_FILE), { timeout: LOCK_WAIT_MS });
   try {
     lock.pragma('journal_mode = MEMORY');
     lock.exec('BEGIN EXCLUSIVE');
