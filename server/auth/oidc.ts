@@ -1,12 +1,12 @@
-// OpenID Connect, by the code flow with PKCE: who someone is, and whether they may enter.
+// OpenID Connect, by the code flow with PKCE.
 import * as client from 'openid-client';
 import type { OidcSettings } from '../config/auth.ts';
-import type { Identity } from './users.ts';
+import { type Admission, admit } from './admission.ts';
 
 const TIMEOUT_SECONDS = 10;
 
 /** What the browser holds between leaving for the provider and coming back. */
-export interface Attempt {
+interface Attempt {
   state: string;
   nonce: string;
   verifier: string;
@@ -28,25 +28,15 @@ export class Oidc {
     return { url, attempt: { state, nonce, verifier } };
   }
 
-  async finish(arrivedAt: URL, { state, nonce, verifier }: Attempt): Promise<Identity & { isAllowed: boolean }> {
+  async finish(arrivedAt: URL, { state, nonce, verifier }: Attempt): Promise<Admission> {
     const provider = await this.discover();
     const checks = { expectedState: state, expectedNonce: nonce, pkceCodeVerifier: verifier };
     const tokens = await client.authorizationCodeGrant(provider, arrivedAt, checks);
-    const { iss: issuer, sub: subject, ...signed } = tokens.claims() as client.IDToken;
+    const signed = tokens.claims() as client.IDToken;
     // In the code flow, a provider may keep the e-mail address and the groups out of the ID token.
     const { userinfo_endpoint } = provider.serverMetadata();
-    const fetched = userinfo_endpoint ? await client.fetchUserInfo(provider, tokens.access_token, subject) : {};
-    const claims: Record<string, unknown> = { ...fetched, ...signed };
-    // An address counts as verified only by the same source that gives it.
-    const sources: Record<string, unknown>[] = [signed, fetched];
-    const verified = sources.find(({ email, email_verified }) => email && String(email_verified) === 'true');
-    const email = verified && String(verified.email);
-
-    const { domains, groups, adminGroup, groupsClaim } = this.settings;
-    const isIn = (group?: string) => !!group && [claims[groupsClaim]].flat().includes(group);
-    const admin = isIn(adminGroup);
-    const isAllowed = admin || groups.some(isIn) || domains.some((name) => email?.toLowerCase().endsWith(`@${name}`));
-    return { issuer, subject, name: email ?? String(claims.preferred_username ?? subject), admin, isAllowed };
+    const fetched = userinfo_endpoint ? await client.fetchUserInfo(provider, tokens.access_token, signed.sub) : {};
+    return admit(this.settings, signed, fetched);
   }
 
   /** Asked at each sign-in, so a provider that is down or has moved an endpoint needs no restart here. */

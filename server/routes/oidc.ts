@@ -1,6 +1,7 @@
 // The two legs of a sign-in through OpenID Connect. Both end on our own page: no parameter says where to go.
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { Oidc } from '../auth/oidc.ts';
+import { capped } from '../log.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { Services } from '../services.ts';
 import { cookieName } from './gate.ts';
@@ -26,8 +27,9 @@ export function oidcRoutes(app: App, services: Services): void {
   const toPage = (reply: FastifyReply, error?: 'NOT_ALLOWED' | 'REMOVED' | 'FAILED') =>
     reply.redirect(`${site.baseUrl(reply.request)}/${error ? `#error=${error}` : ''}`);
   const fail = (reply: FastifyReply, err: unknown) => {
-    const { error: providerSaid } = err as { error?: unknown };
-    reply.log.warn({ err, providerSaid: String(providerSaid ?? '').slice(0, 100) }, 'a sign-in through OIDC failed');
+    const { error, error_description } = err as Record<string, unknown>;
+    const providerSaid = capped([error, error_description].filter(Boolean).join(': '));
+    reply.log.warn({ err, providerSaid }, 'a sign-in through OIDC failed');
     return toPage(reply, 'FAILED');
   };
 
