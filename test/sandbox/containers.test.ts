@@ -26,7 +26,7 @@ withDocker('containers', () => {
       const client = new PlainClient(server);
       const status = await client.run('id -u; grep -E "CapBnd|NoNewPrivs" /proc/self/status; cat /proc/1/comm');
       expect(status).toMatch(/^1000\nCapBnd:\s0+\nNoNewPrivs:\s1\n.*init$/);
-      const limits = { Memory: 2 ** 27, MemorySwap: expect.any(Number), NanoCpus: 1e9, PidsLimit: 64 };
+      const limits = { Memory: 2 ** 27, MemorySwap: expect.any(Number), CpuQuota: 1e5, PidsLimit: 64 };
       expect(inspect(server.containerOf()).HostConfig).toMatchObject(limits);
     });
 

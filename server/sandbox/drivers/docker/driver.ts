@@ -15,6 +15,9 @@ const SANDBOX_LABEL = 'sandterm.sandbox';
 /** The user and the mounts that the container was made with. */
 const STORAGE_LABEL = 'sandterm.storage';
 const STOP_GRACE_SECONDS = 2;
+const CPU_PERIOD_MICROSECONDS = 100_000;
+/** An engine can hang on one container, and the reaper must still get to the others. */
+const STUCK_AFTER_MS = 60_000;
 
 const fail = (error: unknown): never => {
   throw engineError(error);
@@ -51,7 +54,8 @@ export class DockerDriver implements SandboxDriver {
   }
 
   async stop(id: SandboxId): Promise<void> {
-    await this.container(id).stop({ t: STOP_GRACE_SECONDS }).catch(ignoring(304, 404)).catch(fail);
+    const options = { t: STOP_GRACE_SECONDS, abortSignal: AbortSignal.timeout(STUCK_AFTER_MS) };
+    await this.container(id).stop(options).catch(ignoring(304, 404)).catch(fail);
   }
 
   async remove(id: SandboxId): Promise<void> {
@@ -68,7 +72,8 @@ export class DockerDriver implements SandboxDriver {
   }
 
   async usage(id: SandboxId) {
-    const stats = await this.container(id).stats({ stream: false, 'one-shot': true }).catch(fail);
+    const options = { stream: false, 'one-shot': true, abortSignal: AbortSignal.timeout(STUCK_AFTER_MS) } as const;
+    const stats = await this.container(id).stats(options).catch(fail);
     // A stopped container answers with empty sections. As in `docker stats`, reclaimable cache does not count.
     const { usage = 0, stats: memory } = stats.memory_stats;
     return {
@@ -127,15 +132,15 @@ export class DockerDriver implements SandboxDriver {
 
   private async confinement(): Promise<Docker.HostConfig> {
     const { memory, cpus, pids, runtime } = this.settings;
-    // The engine refuses a limit above its own count.
-    const { NCPU } = await this.engine.api.info();
     return {
       Init: true,
       CapDrop: ['ALL'],
       SecurityOpt: ['no-new-privileges'],
       Memory: memory,
       MemorySwap: memory,
-      NanoCpus: Math.round(Math.min(cpus, NCPU) * 1e9),
+      // Not NanoCpus, which an engine refuses above its own count of cores, and wherever it cannot enforce it.
+      CpuPeriod: CPU_PERIOD_MICROSECONDS,
+      CpuQuota: Math.round(cpus * CPU_PERIOD_MICROSECONDS),
       PidsLimit: pids,
       Runtime: runtime,
       NetworkMode: await ensureNetwork(this.engine.api, this.settings),

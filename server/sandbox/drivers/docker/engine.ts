@@ -29,9 +29,9 @@ function optionsFor(address: string, { DOCKER_CERT_PATH }: Environment): Docker.
     throw new SandtermError('INVALID_CONFIG', `The engine's address must begin with unix://, npipe:// or tcp://.`);
   }
   const { hostname: host, port } = new URL(address);
-  if (!DOCKER_CERT_PATH) return { host, port, protocol: 'http' };
+  if (!DOCKER_CERT_PATH) return { host, port: port || 2375, protocol: 'http' };
   const [ca, cert, key] = ['ca', 'cert', 'key'].map((name) => readFileSync(join(DOCKER_CERT_PATH, `${name}.pem`)));
-  return { host, port, protocol: 'https', ca, cert, key };
+  return { host, port: port || 2376, protocol: 'https', ca, cert, key };
 }
 
 /** No API version is pinned: new engines refuse old versions, and old ones refuse new. */
@@ -44,7 +44,7 @@ export async function ping({ api }: Engine): Promise<void> {
   await (api.ping as (options: object) => Promise<unknown>)({ abortSignal: AbortSignal.timeout(PING_TIMEOUT_MS) });
 }
 
-export const statusOf = (error: unknown): number | undefined => (error as { statusCode?: number }).statusCode;
+const statusOf = (error: unknown): number | undefined => (error as { statusCode?: number }).statusCode;
 
 /** For `.catch`: these answers mean that the work is already done, or that the thing is not there. */
 export const ignoring =
@@ -56,8 +56,9 @@ export const ignoring =
 export function engineError(cause: unknown): SandtermError {
   if (cause instanceof SandtermError) return cause;
   const { code, message, json } = cause as NodeJS.ErrnoException & { json?: { message?: string } };
+  const fix = code === 'EACCES' ? "Let the server's user open its socket (the docker group)" : 'Start it';
   const text = statusOf(cause)
     ? `The Docker engine refused: ${(json?.message ?? message).trim()}`
-    : `The Docker engine is not answering (${code ?? message}). Start it, then try again.`;
+    : `The Docker engine is not answering (${code ?? message}). ${fix}, then try again.`;
   return new SandtermError('SANDBOX_UNAVAILABLE', text, { cause });
 }

@@ -19,7 +19,7 @@ interface Report {
   stream?: string;
   status?: string;
   progressDetail?: { current?: number; total?: number };
-  error?: string;
+  errorDetail?: { message?: string };
 }
 
 function describe({ stream, status, progressDetail: { current = 0, total } = {} }: Report): string | undefined {
@@ -78,7 +78,7 @@ export class SandboxImage {
       for await (const line of createInterface({ input })) {
         const report: Report = JSON.parse(line || '{}');
         // The request itself succeeds; a failure comes as one more line.
-        if (report.error) throw new SandtermError('SANDBOX_UNAVAILABLE', report.error);
+        if (report.errorDetail) throw new SandtermError('SANDBOX_UNAVAILABLE', report.errorDetail.message ?? '');
         output = (output + stripVTControlCharacters(report.stream ?? '')).slice(-KEPT_OUTPUT_CHARS);
         const step = describe(report);
         if (!step || Date.now() - toldAt < PROGRESS_EVERY_MS) continue;

@@ -26,8 +26,10 @@ export class Storage {
 
   /** A host workspace is never given away, so the sandbox runs as whoever owns it, unless that is root. */
   get user(): string {
-    const folder = this.hostWorkspace ? statSync(this.hostWorkspace) : undefined;
-    return folder?.uid ? `${folder.uid}:${folder.gid}` : this.settings.user;
+    if (!this.hostWorkspace) return this.settings.user;
+    const folder = statSync(this.hostWorkspace, { throwIfNoEntry: false });
+    if (!folder) throw new SandtermError('SANDBOX_UNAVAILABLE', `The workspace ${this.hostWorkspace} is gone.`);
+    return folder.uid ? `${folder.uid}:${folder.gid}` : this.settings.user;
   }
 
   /** `nocopy`: an empty volume would otherwise take the owner of the image's folder again at every start. */
