@@ -7,6 +7,7 @@ import { SandtermError } from '../protocol/errors.ts';
 import type { Size } from '../protocol/terminal.ts';
 import { Activity } from './activity.ts';
 import type { Channel, Command, OnProgress, PipedProcess, Pty, SandboxDriver, SandboxSpec } from './driver.ts';
+import { explainExit } from './exits.ts';
 import { keepLastOutput } from './last-output.ts';
 import { awaitLaunch, type Program, wrap } from './launch.ts';
 import { MemoryKills } from './memory-kills.ts';
@@ -14,7 +15,7 @@ import { SandboxProcess } from './process.ts';
 import { MARKER_VARIABLE, ProcessTrees, type Tree } from './process-tree.ts';
 import { collect, keepTail, type RunResult } from './run.ts';
 
-export type SandboxState = 'stopped' | 'starting' | 'running' | 'stopping';
+type SandboxState = 'stopped' | 'starting' | 'running' | 'stopping';
 export type PtyProcess = SandboxProcess<Pty>;
 export type SpawnedProcess = SandboxProcess<PipedProcess> & {
   /** The last few lines of standard error. */
@@ -34,13 +35,6 @@ export interface SandboxContext {
   prepare?(sandbox: Sandbox): Promise<void>;
 }
 
-const KILLED = 137;
-/** What an engine reports for a process whose container went before its status was read. */
-const LOST = 255;
-/** What a program gives when it is killed, or the docker command when it loses the engine. */
-const SUSPECT_CODES = new Set([null, 1, 129, KILLED, 143, LOST]);
-/** An engine notices that a container died a moment after its processes do. */
-const DIAGNOSIS_WAITS_MS = [0, 100, 400, 1000];
 /** How long a persistent terminal waits for an engine that does not answer. */
 const OUTAGE_MS = 30 * 60_000;
 const OUTAGE_CHECK_MS = 2000;
@@ -248,21 +242,8 @@ export class Sandbox {
     return process;
   }
 
-  /** Tells a program's own exit from the sandbox dying under it. */
   private async explain(code: number | null): Promise<SandtermError | undefined> {
     if (this.state !== 'running') return this.stopCause;
-    if (!SUSPECT_CODES.has(code) || !this.context.driver.isolated) return undefined;
-    if (code !== KILLED && code !== LOST && code !== null) return this.checkAlive();
-
-    const kills = await this.memoryKills.count();
-    for (const wait of kills === undefined ? DIAGNOSIS_WAITS_MS : []) {
-      await sleep(wait);
-      const cause = await this.checkAlive();
-      if (cause) return cause;
-    }
-    if (code !== LOST && this.memoryKills.claim(kills)) {
-      return new SandtermError('OUT_OF_MEMORY', 'The sandbox ran out of memory, and this program was killed.');
-    }
-    return code === null ? new SandtermError('SANDBOX_UNAVAILABLE', 'The link to the sandbox was lost.') : undefined;
+    return this.isolated ? explainExit(code, this) : undefined;
   }
 }
