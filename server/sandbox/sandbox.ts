@@ -52,6 +52,7 @@ export class Sandbox {
   private readonly events = new EventEmitter().setMaxListeners(0);
   private starting?: Promise<void>;
   private stopping?: Promise<void>;
+  private purging?: Promise<void>;
   private reaching?: Promise<void>;
   private hasEndedOrphans = false;
   /** For the server's own checks: no wrapper, no variables, and no start of the sandbox. */
@@ -82,7 +83,7 @@ export class Sandbox {
 
   /** Any number of callers share one start. */
   async ensureRunning(onProgress: OnProgress = () => {}): Promise<void> {
-    while (this.stopping) await this.stopping.catch(() => {});
+    while (this.stopping || this.purging) await Promise.allSettled([this.stopping, this.purging]);
     if (this.state === 'running') return;
     if (this.progress) onProgress(this.progress);
     this.events.on('progress', onProgress);
@@ -147,6 +148,16 @@ export class Sandbox {
       this.stopping = undefined;
     });
     return this.stopping;
+  }
+
+  /** Deletes it with its files. No start comes between, which would be left with folders that it cannot write to. */
+  purge(cause: SandtermError): Promise<void> {
+    this.purging ??= this.stop(cause)
+      .then(() => this.context.driver.remove(this.id))
+      .finally(() => {
+        this.purging = undefined;
+      });
+    return this.purging;
   }
 
   /** Asks the engine whether the sandbox is really there, and returns why not. */

@@ -46,9 +46,8 @@ export class Sandboxes {
   }
 
   /** Deletes the sandbox with its files. */
-  async purge(userId: string): Promise<void> {
-    await this.of(userId).stop(new SandtermError('SANDBOX_STOPPED', 'An admin deleted this sandbox.'));
-    await this.driver.remove(userId);
+  purge(userId: string): Promise<void> {
+    return this.of(userId).purge(new SandtermError('SANDBOX_STOPPED', 'An admin deleted this sandbox.'));
   }
 
   /** Containers stay up for the next run to adopt, with the programs of persistent terminals in them. */

@@ -52,6 +52,17 @@ withDocker('operations', () => {
       expect([volumes(), await find(bob.id)]).toEqual(['', undefined]);
     });
 
+    test('someone who connects during a purge gets an empty sandbox that they can write to', async () => {
+      const eve = await addUser('eve');
+      const first = new PlainClient(eve);
+      await first.run(': >old');
+      const purged = admin(`POST /users/${eve.id}/purge`);
+      await first.closed;
+      expect(await new PlainClient(eve).run(': >new; ls')).toBe('new');
+      expect((await purged).status).toBe(204);
+      await admin(`POST /users/${eve.id}/stop`);
+    });
+
     test('one terminal or one sandbox too many is refused, with the limit', async () => {
       const [cat, dan] = [await addUser('cat'), await addUser('dan')];
       await Promise.all([new V1Client(cat).id(), new V1Client(cat).id(), new V1Client(server).id()]);
