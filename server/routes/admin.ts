@@ -1,4 +1,5 @@
 // Managing users and their sandboxes. An admin sees what they use, and never what is in them.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import type { User } from '../auth/users.ts';
 import { AuditEntrySchema, IdParamsSchema, NameSchema, type UserInfo, UserInfoSchema } from '../protocol/api.ts';
@@ -9,6 +10,8 @@ import { describeSandbox } from './sandbox.ts';
 import { type App, allow } from './types.ts';
 
 const MAX_AUDIT_PAGE = 1000;
+/** For a sandbox that has started since the reaper's last round. */
+const FIRST_READING_WAIT_MS = 2000;
 
 export function adminRoutes(app: App, services: Services): void {
   const { users, credentials, connections, sandboxes, terminals, chats, audit } = services;
@@ -58,7 +61,13 @@ export function adminRoutes(app: App, services: Services): void {
         response: { 200: z.object({ users: z.array(UserInfoSchema) }) },
       },
     },
-    () => ({ users: users.list().map(describe) }),
+    async () => {
+      const unmeasured = sandboxes
+        .active()
+        .filter(({ state, activity }) => state === 'running' && !activity.memoryBytes);
+      await Promise.race([Promise.all(unmeasured.map((sandbox) => sandbox.measure())), sleep(FIRST_READING_WAIT_MS)]);
+      return { users: users.list().map(describe) };
+    },
   );
 
   app.post(

@@ -28,6 +28,13 @@ export class Activity {
     return Math.min(this.limits.idleTimeout / 2, MAX_WARNING_MS);
   }
 
+  /** The readings so far were of another container. */
+  noteStart(): void {
+    this.cpuShare = this.memoryBytes = 0;
+    this.lastReading = undefined;
+    this.noteInput();
+  }
+
   noteOutput(): void {
     this.lastActiveAt = Date.now();
   }

@@ -7,10 +7,9 @@ import type { Sandboxes } from './sandboxes.ts';
 export const reaperIntervalMs = ({ idleTimeout }: SandboxSettings): number =>
   Math.min(Math.max(idleTimeout / 5, 100), 15_000);
 
-async function check(sandboxes: Sandboxes, sandbox: Sandbox): Promise<void> {
+async function check(sandbox: Sandbox): Promise<void> {
   // A sandbox that cannot be measured still stops when its time is up.
-  const usage = await sandboxes.driver.usage(sandbox.id).catch(() => undefined);
-  if (usage) sandbox.activity.noteUsage(usage);
+  await sandbox.measure();
   const { at, cause } = sandbox.activity.deadline();
   if (at <= Date.now() && sandbox.state === 'running') await sandbox.stop(cause);
 }
@@ -18,5 +17,5 @@ async function check(sandboxes: Sandboxes, sandbox: Sandbox): Promise<void> {
 export async function reap(sandboxes: Sandboxes): Promise<void> {
   await sandboxes.reconcile();
   const running = sandboxes.active().filter(({ state }) => state === 'running');
-  await Promise.all(running.map((sandbox) => check(sandboxes, sandbox)));
+  await Promise.all(running.map(check));
 }

@@ -160,6 +160,12 @@ export class Sandbox {
     return this.purging;
   }
 
+  /** Takes a reading of what it uses, if the engine gives one. */
+  async measure(): Promise<void> {
+    const usage = await this.context.driver.usage(this.id).catch(() => undefined);
+    if (usage) this.activity.noteUsage(usage);
+  }
+
   /** Asks the engine whether the sandbox is really there, and returns why not. */
   async checkAlive(): Promise<SandtermError | undefined> {
     const cause = await this.context.driver.diagnose(this.id);
@@ -200,7 +206,7 @@ export class Sandbox {
     this.state = 'running';
     this.stopCause = undefined;
     this.memoryKills.reset();
-    this.activity.noteInput();
+    this.activity.noteStart();
   }
 
   private noteStopped(cause?: SandtermError): void {

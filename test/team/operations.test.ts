@@ -10,7 +10,7 @@ import { newServer, sharedServer, startServer } from '../support/server.ts';
 import { PlainClient, V1Client } from '../support/terminal-clients.ts';
 
 const profiles = { shell: { command: ['sh'] } };
-const sandbox = { driver: 'docker', docker: { exec: 'api' }, idleTimeout: '20s' };
+const sandbox = { driver: 'docker', docker: { exec: 'api' } };
 
 withDocker('operations', () => {
   describe('on a running server', () => {
