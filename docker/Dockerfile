@@ -40,7 +40,8 @@ USER 1000:1000
 WORKDIR /data
 VOLUME /data
 EXPOSE 7777
+# Whether TLS is on may stand in the config file, so both are tried. A certificate names the public host, not this address.
 HEALTHCHECK --interval=5s --timeout=5s --start-period=30s \
-  CMD ["node", "-e", "fetch(`http://127.0.0.1:${process.env.SANDTERM_PORT || 7777}/healthz`).then(({ ok }) => process.exit(ok ? 0 : 1))"]
+  CMD ["node", "-e", "process.env.NODE_TLS_REJECT_UNAUTHORIZED = 0; const ask = (scheme) => fetch(`${scheme}://127.0.0.1:${process.env.SANDTERM_PORT || 7777}/healthz`); ask('http').catch(() => ask('https')).then(({ ok }) => process.exit(ok ? 0 : 1))"]
 ENTRYPOINT ["sandterm"]
 CMD ["start"]

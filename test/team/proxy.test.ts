@@ -1,5 +1,5 @@
 // The examples in docker/proxy, run by the real proxies with only names, ports and paths changed; and built-in TLS.
-import { spawn } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -143,6 +143,8 @@ withBrowser('HTTPS', () => {
     await server.start();
     expect(server.link).toMatch(/^https:/);
     await openShell(server.link);
+    const [, ...healthCheck] = JSON.parse(/^ +CMD (.*)/m.exec(readFileSync('docker/Dockerfile', 'utf8'))[1]);
+    expect(spawnSync(process.execPath, healthCheck, { env: { SANDTERM_PORT: `${server.port}` } }).status).toBe(0);
     makeCertificate(server.root, 'Renewed');
     await expect.poll(() => organisationAt(server.port)).toBe('Renewed');
   });
