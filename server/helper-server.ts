@@ -16,10 +16,8 @@ import { lockDataDir } from './store/database.ts';
 export interface HelperServerOptions extends SettingsInput, Omit<DataFolderOptions, 'settings'> {
   /** Replaces the default profile. */
   command?: string[];
-  /** If false, the port, the origin and the driver are not saved for later runs. */
+  /** If false, this run stands apart: it saves no port, origin or driver, and leaves earlier runs' terminals alone. */
   remember?: boolean;
-  /** If false, the terminals of earlier runs are left alone for a later one, which may have another driver. */
-  restoreTerminals?: boolean;
   /** Hears what the person who started it should know, such as which driver was picked. */
   onNotice?(message: string): void;
 }
@@ -68,7 +66,6 @@ export class HelperServer {
       logTo,
       command,
       remember = true,
-      restoreTerminals,
       onNotice = () => {},
       ...settings
     } = this.options;
@@ -79,7 +76,7 @@ export class HelperServer {
     if (config.file) onNotice(`Using ${config.file}.`);
     const driver = await chooseDriver(folder, onNotice);
 
-    const services = await startServices(folder, driver, { command, restoreTerminals });
+    const services = await startServices(folder, driver, { command, restoreTerminals: remember });
     let app: App | undefined;
     // Programs end first, so that their sockets can say why.
     this.undo.push(() => app?.close(), services.stop);

@@ -6,7 +6,7 @@ const MAX_FIELD_CHARS = 200;
 /** For anything that a client chose. */
 export const capped = (text?: string): string | undefined => text?.slice(0, MAX_FIELD_CHARS);
 /** The query may hold a token. */
-export const pathOf = (url: string): string | undefined => capped(url.split(/[?#;&]/)[0]);
+const pathOf = (url: string): string | undefined => capped(url.split(/[?#;&]/)[0]);
 
 export function createLogger(level: string, destination: DestinationStream = process.stderr): Logger {
   return pino(

@@ -2,7 +2,7 @@
 import { SandtermError } from '../protocol/errors.ts';
 import { accountOf, type Credentials, type Principal } from './credentials.ts';
 
-export const MAX_SOCKETS_PER_SHARE = 50;
+const MAX_SOCKETS_PER_SHARE = 50;
 
 interface Connection {
   principal: Principal;

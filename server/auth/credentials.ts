@@ -4,7 +4,7 @@ import type { Database } from '../store/database.ts';
 import { hashSecret, newId, newSecret } from './secrets.ts';
 
 /** Of each kind. A sign-in past it replaces the device that was unused for longest; anything else is refused. */
-export const MAX_CREDENTIALS_PER_USER = 200;
+const MAX_CREDENTIALS_PER_USER = 200;
 /** "Last used" is for people to read, and is not worth a disk write per request. */
 const LAST_USED_PRECISION_MS = 60_000;
 

@@ -5,7 +5,7 @@ import { OWNER_ID } from '../protocol/constants.ts';
 import type { Database } from '../store/database.ts';
 import type { Credentials } from './credentials.ts';
 
-export const PAIRING_KEY_FILE = 'pairing-key';
+const PAIRING_KEY_FILE = 'pairing-key';
 
 /** The key is in the fragment, which browsers never send to a server. */
 export const pairingUrl = (linkBase: string, key: string, port: number): string =>

@@ -20,5 +20,3 @@ export const GatewaySchema = z
     path: ['apiKeyFile'],
     error: 'give either this or gateway.apiKey, not both',
   });
-
-export type GatewaySettings = z.output<typeof GatewaySchema>;

@@ -8,7 +8,7 @@ import { notFound } from './errors.ts';
 import type { App } from './types.ts';
 
 /** Per address. Only failures count, and a valid credential is never held back by them. */
-export const FAILED_ATTEMPTS = { max: 20, timeWindow: 60_000 };
+const FAILED_ATTEMPTS = { max: 20, timeWindow: 60_000 };
 const RANK = { guest: 1, user: 2, admin: 3 };
 
 /** Cookies ignore ports, so two servers on one host need two names. */

@@ -3,7 +3,7 @@ import type { Socket } from 'node:net';
 import type { App } from './types.ts';
 
 /** Past it the oldest goes, so that a flood can neither use up the descriptors nor lock out a real client. */
-export const MAX_WAITING_CONNECTIONS = 1000;
+const MAX_WAITING_CONNECTIONS = 1000;
 
 /** Under TLS, a request's socket is another object than the one that was accepted. */
 const keyOf = ({ remoteAddress, remotePort, localAddress }: Socket) => `${remoteAddress} ${remotePort} ${localAddress}`;

@@ -25,7 +25,7 @@ function lookUp({ dataDir, config: file, env }: ServerOptions) {
 
 async function startOwnServer({ dataDir, config, env }: ServerOptions): Promise<HelperServer> {
   const settings = { host: '127.0.0.1', port: 0, logLevel: 'error', sandbox: { driver: 'local' } } as const;
-  const server = new HelperServer({ dataDir, config, env, ...settings, remember: false, restoreTerminals: false });
+  const server = new HelperServer({ dataDir, config, env, ...settings, remember: false });
   await server.start();
   return server;
 }

@@ -46,11 +46,12 @@ async function checkClaude(sandbox: Sandbox, { gateway }: Config, isolated: bool
 export async function* checkSandbox({ config, log }: DataFolder, onProgress: OnProgress): AsyncGenerator<Finding> {
   const instanceId = `doctor${newId().slice(0, 6)}`;
   const name = config.sandbox.driver ?? (await detectDriver(config, instanceId));
-  let sandboxes: Sandboxes;
+  let sandboxes: Sandboxes | undefined;
   try {
     sandboxes = new Sandboxes(await createDriver(name, config, instanceId), config, { instanceId, log });
     await sandboxes.driver.list();
   } catch (error) {
+    sandboxes?.driver.close?.();
     return yield { topic: 'engine', said: messageOf(error), fix: ENGINE_FIXES[name] };
   }
   const { isolated } = sandboxes.driver;
@@ -66,5 +67,6 @@ export async function* checkSandbox({ config, log }: DataFolder, onProgress: OnP
     yield { topic: 'image', said: messageOf(error), fix: isolated ? IMAGE_FIX : "Install the profile's command." };
   } finally {
     await sandboxes.purge(sandbox.id).catch((err) => log.warn({ err }, 'could not remove the trial sandbox'));
+    sandboxes.driver.close?.();
   }
 }

@@ -22,6 +22,7 @@ const READ_FOLDER = `cd -P "$1" && name=\${PWD##*/} && cd .. || exit 4
 TAR_OPTIONS=--no-unquote COPYFILE_DISABLE=1 tar -czf - $skip "./$name"`;
 // Docker holds up a container's other execs while a dead process's output goes unread. So a reader stays alive until
 // this mark, which queues behind its output, has reached the server, however slow the download is.
+// last-output.ts only races Docker's two seconds, and an archive that lost that race would look whole.
 const SENT = '[sent]';
 const linger = (reader: string) => `${reader}\ncode=$?; printf '${SENT}' >&2; read -r _; exit $code`;
 /** GNU tar then exits with 1, though the archive is sound. */
