@@ -74,14 +74,17 @@ withDocker('containers', () => {
       expect(await new PlainClient(server).run('grep -lsx sleep /proc/[0-9]*/comm | wc -l')).toBe('0');
     });
 
-    test('a changed limit or network waits for the next start, and keeps the files', async () => {
+    test('a changed limit waits for the next start, the loss of the internet does not, and the files are kept', async () => {
       await new PlainClient(server).run('echo kept >file');
-      await server.stop();
-      server.configure({ sandbox: { driver: 'docker', memory: '256m', network: 'none' }, profiles });
-      await server.start();
-      await expect.poll(async () => (await server.api('GET /api/sandbox')).body.state).toBe('running');
+      async function restartWith(settings) {
+        await server.stop();
+        server.configure({ sandbox: { driver: 'docker', ...settings }, profiles });
+        await server.start();
+        await expect.poll(async () => (await server.api('GET /api/sandbox')).body.state).toBe('running');
+      }
+      await restartWith({ memory: '256m' });
       expect(inspect(server.containerOf()).HostConfig.Memory).toBe(2 ** 27);
-      await server.api('POST /api/sandbox/stop');
+      await restartWith({ memory: '256m', network: 'none' });
       expect(await new PlainClient(server).run('cat file; ls /sys/class/net | grep -c eth')).toBe('kept\n0');
       expect(inspect(server.containerOf()).HostConfig.Memory).toBe(2 ** 28);
     });
