@@ -4,8 +4,8 @@ import type { AuditEntry } from '../protocol/api.ts';
 import type { Database } from './database.ts';
 
 const MAX_FIELD_CHARS = 500;
-/** Per user, so that one user's flood of events cannot push out another's. */
-export const MAX_AUDIT_ENTRIES_PER_USER = 100_000;
+/** For each user and action, so that a flood of one event pushes out neither another user's nor their own other ones. */
+export const MAX_AUDIT_ENTRIES = 100_000;
 
 export interface Actor {
   userId: string | null;
@@ -43,9 +43,13 @@ export class Audit {
 
   prune(retentionMs: number): void {
     this.db.prepare('DELETE FROM audit WHERE at < ?').run(Date.now() - retentionMs);
-    const crowded = this.db.prepare('SELECT userId FROM audit GROUP BY userId HAVING count(*) > ?').pluck();
+    // The inner count needs only the index, and nearly always finds nobody.
+    const crowded = this.db.prepare<{ max: number }, object>(`SELECT audit.userId, action
+      FROM (SELECT userId FROM audit GROUP BY userId HAVING count(*) > :max) busy JOIN audit ON audit.userId IS busy.userId
+      GROUP BY audit.userId, action HAVING count(*) > :max`);
     const trim = this.db.prepare(`DELETE FROM audit WHERE id IN
-      (SELECT id FROM audit WHERE userId IS ? ORDER BY id DESC LIMIT -1 OFFSET ?)`);
-    for (const userId of crowded.all(MAX_AUDIT_ENTRIES_PER_USER)) trim.run(userId, MAX_AUDIT_ENTRIES_PER_USER);
+      (SELECT id FROM audit WHERE userId IS :userId AND action = :action ORDER BY id DESC LIMIT -1 OFFSET :max)`);
+    const max = MAX_AUDIT_ENTRIES;
+    for (const group of crowded.all({ max })) trim.run({ ...group, max });
   }
 }

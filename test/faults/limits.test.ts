@@ -1,9 +1,9 @@
 // Limits just under and just over, on a server with a small heap. docs/limits.md lists them all.
 import { once } from 'node:events';
 import { connect } from 'node:net';
-import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
+import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { MAX_TICKETS_PER_CREDENTIAL, Tickets } from '../../server/auth/tickets.ts';
-import { Audit, MAX_AUDIT_ENTRIES_PER_USER } from '../../server/store/audit.ts';
+import { Audit, MAX_AUDIT_ENTRIES } from '../../server/store/audit.ts';
 import { openDatabase } from '../../server/store/database.ts';
 import { ChatClient } from '../support/chat-client.ts';
 import { withDocker } from '../support/needs.ts';
@@ -203,23 +203,30 @@ test('requests in a minute count over HTTP and sockets, for one user alone, and 
   expect((await server.api('GET /api/me', { token })).status).toBe(200);
 });
 
-test('unused tickets: 1,000', () => {
+test('unused tickets: 1,000, for 30 seconds', () => {
+  vi.useFakeTimers({ toFake: ['Date'] });
+  onTestFinished(() => void vi.useRealTimers());
   const tickets = new Tickets();
-  const [first] = times(MAX_TICKETS_PER_CREDENTIAL, () => tickets.issue('one'));
+  const [first, second, third] = times(MAX_TICKETS_PER_CREDENTIAL, () => tickets.issue('one'));
   expect(() => tickets.issue('one')).toThrow(/1000 unused tickets/);
   expect(tickets.issue('another')).toBeTruthy();
   tickets.redeem(first);
   expect(tickets.issue('one')).toBeTruthy();
+  vi.setSystemTime(Date.now() + 29_999);
+  expect(tickets.redeem(second)).toBe('one');
+  vi.setSystemTime(Date.now() + 1);
+  expect(tickets.redeem(third)).toBeUndefined();
 });
 
-test("audit entries: 100,000, and one user's flood leaves another's alone", () => {
+test("audit entries: 100,000, and a flood leaves other users' and other actions' alone", () => {
   const db = openDatabase(newServer().dataDir);
   const audit = new Audit(db, console);
   audit.record({ userId: 'quiet', name: 'quiet' }, 'test');
+  audit.record({ userId: 'loud', name: 'loud' }, 'worth.hiding');
   const numbers = 'WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < ?)';
   const flood = db.prepare(`${numbers} INSERT INTO audit SELECT NULL, ?, 'loud', 'loud', 'test', '{}' FROM n`);
-  flood.run(MAX_AUDIT_ENTRIES_PER_USER, Date.now());
+  flood.run(MAX_AUDIT_ENTRIES, Date.now());
   audit.prune(60_000);
-  expect(db.prepare('SELECT count(*) FROM audit GROUP BY userId ORDER BY userId').pluck().all()).toEqual([100_000, 1]);
+  expect(db.prepare('SELECT count(*) FROM audit GROUP BY userId ORDER BY userId').pluck().all()).toEqual([100_001, 1]);
   db.close();
 });
