@@ -40,7 +40,7 @@ export class Oidc {
   }
 
   /** Asked at each sign-in, so a provider that is down or has moved an endpoint needs no restart here. */
-  private async discover(): Promise<client.Configuration> {
+  async discover(): Promise<client.Configuration> {
     const { issuer, clientId, clientSecret } = this.settings;
     const url = new URL(issuer);
     const authenticate: client.ClientAuth = (server, ...rest) => {

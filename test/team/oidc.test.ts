@@ -77,6 +77,12 @@ withBrowser('OpenID Connect', () => {
     expect(await page.getByRole('alert').first().textContent()).toMatch(/not (allowed|let)|may not/i);
   });
 
+  test('the doctor tells the right issuer from a wrong one', async () => {
+    expect((await server.cli('doctor')).stdout).toMatch(/^ok +sign-in: /m);
+    server.env.SANDTERM_AUTH_OIDC_ISSUER = `http://127.0.0.1:${listener.address().port}`;
+    expect((await server.cli('doctor')).stdout).toMatch(/^FAIL +sign-in: .*issuer.*\n +Fix: Set auth.oidc.issuer/m);
+  });
+
   test('the subject says who it is, and not the address', async () => {
     ACCOUNTS.contractor.email = 'renamed@example.org';
     await signIn('contractor');
