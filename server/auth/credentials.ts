@@ -57,14 +57,18 @@ export class Credentials {
   issue(fields: NewCredential): { id: string; secret: string } {
     const id = newId();
     const secret = newSecret();
-    const defaults = { parentId: null, terminalId: null, writable: 1, expiresAt: null };
+    const defaults = { parentId: null, terminalId: null, writable: 1 };
     this.db
       .transaction(() => {
         this.makeRoom(fields);
+        // Or a sign-in could be stretched for ever, by trading it for another.
+        const parent = this.byId.get({ id: fields.parentId ?? '', now: Date.now() });
+        const ends = [fields.expiresAt, parent?.expiresAt].filter((time) => typeof time === 'number');
+        const expiresAt = ends.length ? Math.min(...ends) : null;
         this.db
           .prepare(`INSERT INTO credentials VALUES
             (:id, :userId, :kind, :hash, :label, :parentId, :terminalId, :writable, :createdAt, NULL, :expiresAt)`)
-          .run({ ...defaults, ...fields, id, hash: hashSecret(secret), createdAt: Date.now() });
+          .run({ ...defaults, ...fields, id, expiresAt, hash: hashSecret(secret), createdAt: Date.now() });
       })
       .immediate();
     return { id, secret };

@@ -69,6 +69,17 @@ test('a cookie is hidden from scripts, and counts only on requests from our own 
   expect(await status('GET /api/me', {})).toBe(401);
 });
 
+test('a cookie that is traded for another lasts no longer for it', async () => {
+  const headers = { cookie: (await signIn()).split(';')[0], origin: server.url, 'user-agent': 'traded' };
+  await server.api('POST /api/session', { token: null, headers });
+  const { credentials } = (await server.api('GET /api/credentials', { token: null, headers })).body;
+  const [first, second] = [
+    credentials.find(({ current }) => current),
+    credentials.find(({ label }) => label === 'traded'),
+  ];
+  expect(second.expiresAt).toBe(first.expiresAt);
+});
+
 test('a user sees and revokes their own tokens, which closes the sockets', async () => {
   const { id, token } = (await server.api('POST /api/tokens', { body: { label: 'laptop' } })).body;
   const client = new V1Client({ port: server.port, key: token });
