@@ -1,6 +1,6 @@
 // One user's chat sockets: sends them events and replies, and drops those that do not read.
 import type { ServerMessage } from '../protocol/chat.ts';
-import { CLOSE_TOO_SLOW } from '../protocol/chat-constants.ts';
+import { CLOSE_TOO_SLOW } from '../protocol/constants.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { Peer } from '../protocol/socket.ts';
 

@@ -3,8 +3,6 @@ const MIB = 1024 * 1024;
 
 /** How long a socket of `/` has to send `hello`. */
 export const HELLO_TIMEOUT_MS = 5000;
-/** The close code of a client that stopped reading. It should reconnect, and catch up with `chat.open`. */
-export const CLOSE_TOO_SLOW = 4008;
 
 export const MESSAGE_ROLES = ['user', 'assistant', 'tool_use', 'tool_result', 'system', 'error'] as const;
 export const RUN_STATUSES = ['success', 'error', 'stopped', 'interrupted'] as const;

@@ -9,6 +9,10 @@ export const TERMINAL_SUBPROTOCOL = 'sandterm.v1';
 export const DEFAULT_SIZE = { cols: 80, rows: 24 };
 /** The close code of a socket whose credential is missing, wrong or revoked. Reconnecting will not help. */
 export const CLOSE_UNAUTHORIZED = 4001;
+/** The close code of a client that stopped reading. It should reconnect, and catch up. */
+export const CLOSE_TOO_SLOW = 4008;
+/** The close code of a server that cannot serve this socket just now. */
+export const CLOSE_TRY_AGAIN = 1013;
 export const TICKET_LIFETIME_MS = 30_000;
 
 /** Any WebSocket message. Chat messages with images are the largest. */

@@ -5,7 +5,7 @@ import type { Principal } from '../auth/credentials.ts';
 import { ChatConnection } from '../chat/connection.ts';
 import { ClientMessageSchema, type ServerMessage } from '../protocol/chat.ts';
 import { HELLO_TIMEOUT_MS } from '../protocol/chat-constants.ts';
-import { CLOSE_UNAUTHORIZED } from '../protocol/constants.ts';
+import { CLOSE_TRY_AGAIN, CLOSE_UNAUTHORIZED } from '../protocol/constants.ts';
 import { readJsonFrame } from '../protocol/frames.ts';
 import type { Services } from '../services.ts';
 import type { Gate } from './gate.ts';
@@ -16,7 +16,6 @@ import type { App } from './types.ts';
 const MAX_STRANGERS = 200;
 /** What a stranger may send. A hello is about 100 bytes; the rest is room for requests sent right behind it. */
 const MAX_STRANGER_BYTES = 256 * 1024;
-const TRY_AGAIN_LATER = 1013;
 /** How long a refused stranger gets to read why. */
 const CLOSE_GRACE_MS = 1000;
 
@@ -63,7 +62,7 @@ export function chatRoutes(app: App, services: Services, gate: Gate) {
     };
 
     const timer = setTimeout(() => refuse('Handshake timed out'), HELLO_TIMEOUT_MS);
-    const evict = () => dismiss(TRY_AGAIN_LATER, 'Too many connections have not said hello. Try again.');
+    const evict = () => dismiss(CLOSE_TRY_AGAIN, 'Too many connections have not said hello. Try again.');
     const startBytes = request.socket.bytesRead;
     const checkSize = () => request.socket.bytesRead - startBytes > MAX_STRANGER_BYTES && socket.terminate();
     const endHandshake = () => {

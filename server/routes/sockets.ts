@@ -2,12 +2,10 @@
 import type { FastifyRequest } from 'fastify';
 import type { WebSocket } from 'ws';
 import type { Principal } from '../auth/credentials.ts';
-import { CLOSE_UNAUTHORIZED } from '../protocol/constants.ts';
+import { CLOSE_TRY_AGAIN, CLOSE_UNAUTHORIZED } from '../protocol/constants.ts';
 import type { Peer } from '../protocol/socket.ts';
 import type { Services } from '../services.ts';
 import { createPeer } from './peer.ts';
-
-const TRY_AGAIN_LATER = 1013;
 
 export const peerOf = ({ config }: Services, socket: WebSocket, request: FastifyRequest): Peer =>
   createPeer(socket, config.heartbeat, request.log);
@@ -20,7 +18,7 @@ export function admit({ connections }: Services, peer: Peer, principal: Principa
     );
     return true;
   } catch (error) {
-    peer.close(TRY_AGAIN_LATER, peer.report(error).message);
+    peer.close(CLOSE_TRY_AGAIN, peer.report(error).message);
     return false;
   }
 }

@@ -1,7 +1,7 @@
 // A terminal of sandterm.v1. It outlives its sockets, and after its program it keeps the last screen.
 import type { Logger } from 'pino';
 import type { TerminalExit, TerminalInfo } from '../protocol/api.ts';
-import { DEFAULT_SIZE } from '../protocol/constants.ts';
+import { CLOSE_TRY_AGAIN, DEFAULT_SIZE } from '../protocol/constants.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { Size } from '../protocol/terminal.ts';
 import type { Ending } from '../sandbox/process.ts';
@@ -23,8 +23,6 @@ export interface TerminalContext {
   scrollback: number;
   log: Logger;
 }
-
-const CLOSE_TRY_AGAIN = 1013;
 
 export const serverStopped = () => new SandtermError('SERVER_STOPPED', 'This terminal ended when the server stopped.');
 

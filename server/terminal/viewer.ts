@@ -1,6 +1,5 @@
 // One socket's view of a terminal. It gets the stream while it keeps up, and repaints when it does not.
-import { CLOSE_TOO_SLOW } from '../protocol/chat-constants.ts';
-import { ACK_EVERY_BYTES } from '../protocol/constants.ts';
+import { ACK_EVERY_BYTES, CLOSE_TOO_SLOW } from '../protocol/constants.ts';
 import type { Peer } from '../protocol/socket.ts';
 import type { Size, TerminalServerFrame } from '../protocol/terminal.ts';
 import { closeCodeOf } from './frames.ts';
