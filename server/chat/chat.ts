@@ -22,6 +22,8 @@ function titleFrom(text: string): string {
 }
 
 export class StoredChat {
+  /** A terminal may hold it for longer, and clients must not hear of it again. */
+  isDeleted = false;
   private state: Chat['state'] = 'idle';
 
   constructor(
@@ -91,6 +93,6 @@ export class StoredChat {
   }
 
   private announce(): void {
-    this.context.audience.tell({ type: 'chat.updated', chat: this.describe() });
+    if (!this.isDeleted) this.context.audience.tell({ type: 'chat.updated', chat: this.describe() });
   }
 }

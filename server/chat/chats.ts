@@ -139,8 +139,10 @@ export class Chats {
   }
 
   delete(userId: string, id: string): void {
-    void this.get(userId, id).abort({ status: 'stopped' });
+    const conversation = this.get(userId, id);
+    void conversation.abort({ status: 'stopped' });
     this.store.delete(id);
+    conversation.chat.isDeleted = true;
     this.of(userId).conversations.delete(id);
     this.audienceOf(userId).tell({ type: 'chat.deleted', chatId: id });
   }

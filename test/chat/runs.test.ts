@@ -285,6 +285,13 @@ withDocker('a chat on docker', () => {
     terminal.send({ type: 'kill' });
     await expect.poll(() => client.all('chat.updated').at(-1).chat).toMatchObject({ id: chatId, state: 'idle' });
     expect((await client.say(chatId, 'mock:history')).text).toMatch(/from-the-chat.*mock:slow 3 0/);
+
+    const last = new V1Client(server, { profile });
+    const id = await last.id();
+    await client.call('chat.delete', { chatId });
+    await server.api(`DELETE /api/terminals/${id}`);
+    await client.call('ping');
+    expect(client.frames.at(-2)).toEqual({ type: 'chat.deleted', chatId });
   });
 
   test('the sign-in profile shows Claude Code’s own ways to sign in', async () => {
