@@ -2,12 +2,18 @@
 import type { Sandbox } from '../sandbox/sandbox.ts';
 
 const SHELL = /^-?(ba|da|a|z|k|c|tc|fi)?sh$/;
-const STAT_LINE = /^(\d+) \((.*)\) ([^Z]) \d+ \d+ (\d+) /gm;
+const STAT_LINE = /^(\d+) \((.*)\) [^Z] (\d+) \d+ (\d+) /gm;
 
-/** The names of the processes in a session, but for a shell that leads it. Empty where there is no /proc. */
-export async function jobsOf(sandbox: Sandbox, session: number): Promise<string[]> {
+/**
+ * The names of the processes in a session, but for the terminal's own shell. Empty where there is no /proc.
+ * `isWrapped`: the session's leader only holds the terminal's program.
+ */
+export async function jobsOf(sandbox: Sandbox, session: number, isWrapped: boolean): Promise<string[]> {
   const { stdout } = await sandbox.run({ argv: ['sh', '-c', 'cat /proc/[0-9]*/stat 2>/dev/null'] });
   const members = [...stdout.matchAll(STAT_LINE)].filter((match) => Number(match[4]) === session);
-  const jobs = members.filter(([, pid, name = '']) => !(Number(pid) === session && SHELL.test(name)));
+  const jobs = members.filter(([, pid, name = '', parent]) => {
+    const isOwn = Number(pid) === session || (isWrapped && Number(parent) === session);
+    return !(isOwn && SHELL.test(name));
+  });
   return [...new Set(jobs.map(([, , name = '']) => name))];
 }

@@ -4,6 +4,7 @@ import type { TerminalExit, TerminalInfo } from '../protocol/api.ts';
 import { CLOSE_TRY_AGAIN, DEFAULT_SIZE } from '../protocol/constants.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { Size } from '../protocol/terminal.ts';
+import type { OnProgress } from '../sandbox/driver.ts';
 import type { Ending } from '../sandbox/process.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
 import { Audience } from './audience.ts';
@@ -39,6 +40,8 @@ export class Terminal {
   private run?: Run;
   private input = new InputQueue();
   private isKilled = false;
+  /** Gives up waiting for the sandbox, which may take minutes. */
+  private cancelStart = () => {};
   /** What viewers are told if the tmux session turns out to be gone. */
   private cutOffBy?: SandtermError;
   private colors?: Colors;
@@ -63,18 +66,18 @@ export class Terminal {
   }
 
   /** Takes up the tmux session that an earlier server left, or ends as any other terminal did. */
-  adopt(sandboxesAdopted: Promise<unknown>, cutOffBy: SandtermError = serverStopped()): void {
+  adopt(awaitSandbox: () => Promise<unknown>, cutOffBy: SandtermError = serverStopped()): void {
     this.cutOffBy = cutOffBy;
-    this.start(sandboxesAdopted.then(() => undefined)).catch(() => {});
+    this.start(() => awaitSandbox().then(() => undefined)).catch(() => {});
   }
 
-  /** Resolves once the program runs. */
-  start(launching: Promise<Launch | undefined>): Promise<void> {
+  /** Resolves once the program runs. What to run is asked only once the run before has let go of all that it held. */
+  start(resolveLaunch: () => Promise<Launch | undefined>): Promise<void> {
     this.state = 'starting';
     this.isKilled = false;
     this.input = new InputQueue();
-    const earlier = this.settled;
-    const opening = Promise.all([launching, earlier]).then(([launch]) => this.open(launch));
+    const launching = this.settled.then(resolveLaunch);
+    const opening = launching.then((launch) => this.open(launch));
     const release = () => launching.then((launch) => launch?.release?.()).catch(() => {});
     this.settled = opening
       .then(
@@ -130,13 +133,22 @@ export class Terminal {
 
   async kill(): Promise<void> {
     this.isKilled = true;
+    this.cancelStart();
     await this.run?.process.end();
     await this.settled;
   }
 
   private async listJobs(): Promise<string[]> {
     const pid = this.run && (this.record.persist ? await this.tmux.pid() : this.run.process.pid);
-    return pid ? jobsOf(this.sandbox, pid) : [];
+    return pid ? jobsOf(this.sandbox, pid, this.record.persist) : [];
+  }
+
+  private awaitSandbox(onProgress: OnProgress): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.cancelStart = () => reject(new SandtermError('CONFLICT', 'This terminal was ended before it had started.'));
+      if (this.isKilled) this.cancelStart();
+      else this.sandbox.ensureRunning(onProgress).then(resolve, reject);
+    });
   }
 
   private async open(launch?: Launch): Promise<Run> {
@@ -147,8 +159,8 @@ export class Terminal {
     const tellStatus = (message: string) => {
       for (const viewer of this.audience.viewers) viewer.tell({ type: 'status', message });
     };
-    if (launch) await this.sandbox.ensureRunning(tellStatus);
-    else if (this.sandbox.state !== 'running' || !(await this.tmux.pid())) throw serverStopped();
+    if (launch) await this.awaitSandbox(tellStatus);
+    else if (this.sandbox.state !== 'running' || !(await this.tmux.exists())) throw serverStopped();
 
     const direct = launch && { argv: launch.command, cwd: launch.cwd, env: launch.env };
     const program = direct ? (launch.persist ? this.tmux.create(direct) : direct) : this.tmux.attach();
@@ -201,7 +213,7 @@ export class Terminal {
   /** A viewer follows one run, so each is told to connect again. */
   private reattach(): void {
     const problem = 'The link to the engine was lost, and this terminal did not outlast that. Files are kept.';
-    this.adopt(this.sandbox.whenReachable(), new SandtermError('SANDBOX_STOPPED', problem));
+    this.adopt(() => this.sandbox.whenReachable(), new SandtermError('SANDBOX_STOPPED', problem));
     for (const { peer } of [...this.audience.viewers]) peer.close(CLOSE_TRY_AGAIN, 'The link to the sandbox was lost.');
   }
 

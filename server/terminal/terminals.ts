@@ -34,7 +34,7 @@ export class Terminals {
     for (const record of this.context.store.all()) {
       const terminal = this.add(record);
       if (record.exit) continue;
-      if (record.persist) terminal.adopt(sandboxesAdopted);
+      if (record.persist) terminal.adopt(() => sandboxesAdopted);
       else this.context.store.trySave(Object.assign(record, { exit: exitOf({ code: null, cause: serverStopped() }) }));
     }
   }
@@ -62,8 +62,9 @@ export class Terminals {
   create(userId: string, profile = this.profiles.defaultName, sized?: Promise<void>): Terminal {
     this.checkRoom(userId);
     const terminal = this.add({ id: newId(), userId, profile, name: null, persist: false, createdAt: Date.now() });
-    const launching = Promise.resolve(sized).then(() => this.profiles.resolve(userId, profile));
-    terminal.start(launching).catch(() => this.byId.delete(terminal.record.id));
+    const resolveLaunch = () => Promise.resolve(sized).then(() => this.profiles.resolve(userId, profile));
+    // It may have been named or shared while it started, and so be saved already.
+    terminal.start(resolveLaunch).catch(() => this.delete(terminal));
     return terminal;
   }
 
@@ -72,7 +73,7 @@ export class Terminals {
     if (!terminal.hasExited) return;
     const { userId, profile } = terminal.record;
     this.checkRoom(userId);
-    await terminal.start(this.profiles.resolve(userId, profile));
+    await terminal.start(() => this.profiles.resolve(userId, profile));
   }
 
   rename(terminal: Terminal, name: string | null): void {

@@ -8,7 +8,8 @@ const OPTIONS = [
   ['status', 'off'],
   ['prefix', 'None'],
   ['escape-time', '10'],
-  ['terminal-overrides', '*:smcup@:rmcup@:indn@:Tc'],
+  // It uses `clear` only as it comes and goes, which would wipe the last screen.
+  ['terminal-overrides', '*:smcup@:rmcup@:indn@:Tc:clear=\\E[999H'],
   ['set-titles', 'on'],
   ['set-titles-string', '#{?#{==:#T,#H},,#T}'],
   ['set-clipboard', 'on'],
@@ -17,17 +18,29 @@ const OPTIONS = [
   ['remain-on-exit-format', ''],
 ];
 const DETACH = 'detach-client -E true';
+// Built with utempter, as Debian's is, tmux can miss its program's SIGCHLD, and then never reports the end.
+// Any other child that ends makes it look again. This alias repeats itself on tmux's own timer, while a client is there.
+const WATCH = 'watch-pane';
+const WATCH_ALIAS = `${WATCH}=run -b -d 0.5 -C ${WATCH} ; if -F '#{pane_dead}' 'run true'`;
 
-// The client clears the screen as it leaves, and knows no exit code: both are fetched from the dead pane.
+// A new session first scrolls an earlier run's screen out of its way. The client draws through its input, and its
+// output is only a farewell. It may leave before it has drawn all, and knows no exit code: the dead pane has both.
+// With echo on, answers to its queries would show once it has left. The pane stays until `end`, since after a
+// crash of the server nobody reads this.
 const CLIENT = `socket=$1; shift
 t() { tmux -u -f /dev/null -L "$socket" "$@"; }
-t "$@" || exit
+stty -echo
+[ "$1" = attach ] || { size=$(stty size); printf "%$((\${size% *} - 1))s" '' | tr ' ' '\\n'; }
+t "$@" >/dev/null || exit
 set -- $(t display -p '#{pane_dead} #{?pane_dead_signal,#{e|+:128,#{pane_dead_signal}},#{pane_dead_status}}')
 [ "$1" = 1 ] || exit 129
-printf '%s\\n' "$(t capture-pane -ep)"; t kill-server; exit "\${2:-0}"`;
+printf '\\033[H\\033[J%s\\n' "$(t capture-pane -ep)"; exit "\${2:-0}"`;
 
 // The program gets a marker of its own, so that it is not taken for an orphan, and may run a tmux of the user's.
-const INSIDE = `unset TMUX TMUX_PANE; export ${MARKER_VARIABLE}="$1"; shift; exec "$@"`;
+// tmux drops what it has not read when a pane's process ends, so this one stays until tmux has answered a last query.
+const INSIDE = `unset TMUX TMUX_PANE; export ${MARKER_VARIABLE}="$1"; shift
+trap : INT QUIT; (exec "$@"); trap "exit $?" EXIT
+exec 2>/dev/null; stty -icanon -echo min 0 time 20 && printf '\\033[5n' && dd count=1 >/dev/null`;
 
 export class TmuxSession {
   private readonly socket: string;
@@ -48,7 +61,9 @@ export class TmuxSession {
       ['start-server'],
       ...OPTIONS.map((option) => ['set', '-gq', ...option]),
       ['set-hook', '-g', 'pane-died', DETACH],
+      ['set', '-s', 'command-alias[100]', WATCH_ALIAS],
       ['new-session', '--', 'sh', '-c', INSIDE, 'sh', this.marker, ...literal],
+      ['run', '-bC', WATCH],
     ];
     return { ...this.client(commands), cwd, env, needs: ['tmux', argv[0] ?? ''] };
   }
@@ -56,21 +71,30 @@ export class TmuxSession {
   attach(): Program {
     return this.client([
       ['attach', '-d'],
-      ['if', '-F', '#{pane_dead}', DETACH],
+      ['run', '-bC', WATCH],
+      ['if', '-F', '#{!=:#{pane_dead_status}#{pane_dead_signal},}', DETACH],
     ]);
   }
 
-  /** The pid of the program inside, or undefined if the session is gone. */
+  async exists(): Promise<boolean> {
+    return (await this.run('has-session')).code === 0;
+  }
+
+  /** The pid of the shell that holds the program, while that runs. */
   async pid(): Promise<number | undefined> {
-    const { stdout } = await this.sandbox.run({ argv: ['tmux', '-L', this.socket, 'display', '-p', '#{pane_pid}'] });
+    const { stdout } = await this.run('display', '-p', '#{?pane_dead,,#{pane_pid}}');
     return Number(stdout) || undefined;
   }
 
   async end(): Promise<void> {
     if (this.sandbox.state !== 'running') return;
     const pid = await this.pid();
-    await this.sandbox.run({ argv: ['tmux', '-L', this.socket, 'kill-server'] });
+    await this.run('kill-server');
     await this.sandbox.endTree({ marker: this.marker, pid });
+  }
+
+  private run(...command: string[]) {
+    return this.sandbox.run({ argv: ['tmux', '-L', this.socket, ...command] });
   }
 
   private client(commands: string[][]): Program {

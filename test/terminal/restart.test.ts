@@ -10,11 +10,22 @@ withDocker('a restart of the server', () => {
   const shell = ['bash', '--norc'];
   const server = sharedServer({
     sandbox: { driver: 'docker' },
-    profiles: { shell: { command: shell }, kept: { command: shell, persist: true } },
+    profiles: {
+      shell: { command: shell },
+      kept: { command: shell, persist: true },
+      brief: { command: ['sh', '-c', 'seq 100; exit 3'], persist: true },
+    },
   });
   const pidsOf = (name) =>
     docker('exec', server.containerOf(), 'sh', '-c', `grep -lsx ${name} /proc/[0-9]*/comm | cut -d/ -f3`);
   const containerId = () => docker('inspect', '-f', '{{.Id}} {{.State.StartedAt}}', server.containerOf());
+
+  test('a terminal that is ended while the sandbox starts never runs its program', async () => {
+    const client = new V1Client(server);
+    client.send({ type: 'kill' });
+    expect((await client.frame('error')).message).toMatch(/ended before it had started/);
+    expect((await server.api('GET /api/terminals')).body.terminals).toEqual([]);
+  });
 
   test('SIGTERM tells each socket why; afterwards a terminal shows its screen, and starts again', async () => {
     const [client, plain] = [new V1Client(server), new PlainClient(server)];
@@ -35,12 +46,15 @@ withDocker('a restart of the server', () => {
     await again.sees(/>before<.*>after</s);
   });
 
-  test('after SIGKILL, a persistent vim has the same screen and pid, and the other terminals leave no orphan', async () => {
+  test('after SIGKILL, a persistent vim has the same screen and pid, a job has its result, and no orphan is left', async () => {
     const [kept, ordinary] = [new V1Client(server, { profile: 'kept' }), new V1Client(server)];
     kept.type('vim -u NONE -N\r');
     await kept.sees(/~\s*\n~/);
     kept.type('iunsaved words');
     await kept.sees(/unsaved words.*INSERT/s);
+    const job = new V1Client(server, { profile: 'kept' });
+    job.type('echo waiting$((0+1)); until [ -e go ]; do read -t 0.1; done; echo unseen$((0+1)); exit 6\r');
+    await job.sees('waiting1');
     ordinary.type("trap '' HUP; echo doomed$((0+1)); sleep 3600\r");
     const screenFile = join(server.dataDir, 'screens', await ordinary.id());
     await expect.poll(() => existsSync(screenFile) && readFileSync(screenFile, 'utf8')).toContain('doomed1');
@@ -48,7 +62,11 @@ withDocker('a restart of the server', () => {
     const screenOf = (client) => client.text.split('\n').slice(-24).join('\n');
 
     await server.stop('SIGKILL');
+    docker('exec', server.containerOf(), 'touch', 'go');
     await server.start();
+    const finished = new V1Client(server, { terminal: await job.id() });
+    expect((await finished.frame('exit')).code).toBe(6);
+    expect(finished.text).toContain('unseen1');
     const adopted = new V1Client(server, { terminal: await kept.id() });
     await expect.poll(() => screenOf(adopted)).toBe(screenOf(kept));
     expect([pidsOf('vim'), containerId(), pidsOf('sleep')]).toEqual([vim, container, '']);
@@ -56,6 +74,7 @@ withDocker('a restart of the server', () => {
     expect((await ended.frame('exit')).reason).toBe('SERVER_STOPPED');
     expect(ended.text).toContain('doomed1');
 
+    expect((await server.api(`GET /api/terminals/${await kept.id()}/jobs`)).body.jobs).toEqual(['vim']);
     adopted.type(' and more\x1b:wq saved\r');
     await expect.poll(() => pidsOf('vim')).toBe('');
     expect(await adopted.run('cat saved')).toBe('unsaved words and more');
@@ -72,6 +91,26 @@ withDocker('a restart of the server', () => {
     expect(await adopted.run('echo $$')).toBe(pid);
     await server.api(`DELETE /api/terminals/${await kept.id()}`);
     expect(pidsOf('bash').split('\n')).not.toContain(pid);
+  });
+
+  test('a short persistent program gives its last lines and its exit code, every time', async () => {
+    const clients = Array.from({ length: 8 }, () => new V1Client(server, { profile: 'brief' }));
+    for (const client of clients) {
+      expect((await client.frame('exit')).code).toBe(3);
+      expect(client.text).toMatch(/\n99\n100$/);
+    }
+  });
+
+  test('a persistent terminal keeps its last screen when it is killed, and starts again below it', async () => {
+    const first = new V1Client(server, { profile: 'kept' });
+    await first.run('echo before');
+    first.send({ type: 'kill' });
+    await first.frame('exit');
+    expect(first.text).toMatch(/>before<\/>\s+\S+\$$/);
+    await server.api(`POST /api/terminals/${await first.id()}/restart`);
+    const again = new V1Client(server, { terminal: await first.id() });
+    await again.run('echo after');
+    await again.sees(/>before<.*>after</s);
   });
 });
 
