@@ -7,6 +7,7 @@ import {
   CLIPBOARD,
   expectInput,
   expectText,
+  holdRequests,
   openShell,
   pasteText,
   sharedServer,
@@ -125,9 +126,13 @@ withBrowserAndDocker('the keyboard and the clipboard', () => {
       }
       return transfer;
     });
+    const release = await holdRequests(page, '**/api/files/content?*');
     await page.getByRole('tabpanel').dispatchEvent('drop', { dataTransfer });
+    await button(page, 'Files').focus();
+    release();
     await expectScreen(page).toContain('lines');
-    await page.keyboard.press('Enter');
+    expect(await page.locator(':focus').textContent()).toBe('Files');
+    await page.locator('.xterm textarea').press('Enter');
     await expectScreen(page).toContain('\ncontent 0\ncontent 1\nready$');
 
     await page.evaluate(async () => {
@@ -140,5 +145,13 @@ withBrowserAndDocker('the keyboard and the clipboard', () => {
     await expectScreen(page).toMatch(/pasted-\d+\.png'/);
     await page.keyboard.press('Enter');
     await expectScreen(page).toMatch(/^1\nready/);
+
+    await page.locator('.xterm textarea').evaluate((box) => {
+      const clipboardData = new DataTransfer();
+      clipboardData.items.add(new File(['a picture of the cells'], 'image.png'));
+      for (const type of ['text/plain', 'text/html']) clipboardData.setData(type, 'cells');
+      box.dispatchEvent(new ClipboardEvent('paste', { clipboardData, bubbles: true }));
+    });
+    await expectScreen(page).toContain('ready$ cells');
   });
 });

@@ -43,6 +43,14 @@ export async function chooseFromMenu(page, name: string) {
   await page.getByRole('menuitem', { name }).click();
 }
 
+/** Keeps matching requests waiting, until the function that it returns is called. */
+export async function holdRequests(page, pattern: string) {
+  const gate = new EventTarget();
+  const opened = once(gate, 'open');
+  await page.route(pattern, (route) => opened.then(() => route.continue()));
+  return () => gate.dispatchEvent(new Event('open'));
+}
+
 /** A TCP proxy that can drop bytes in either direction without closing anything. */
 export class BreakableProxy {
   drops = { up: false, down: false };

@@ -3,6 +3,7 @@ import { useLayoutEffect, useRef } from 'preact/hooks';
 import { IMAGE_TYPES, MAX_IMAGES_PER_MESSAGE, type PermissionMode } from '../../client/chat-protocol.ts';
 import { isTouch } from '../preferences.ts';
 import { Button } from '../ui/Button.tsx';
+import { filesIn } from '../ui/paste.ts';
 import type { Desk } from './desk.ts';
 import { readImage } from './images.ts';
 import { Thumbnail } from './Message.tsx';
@@ -78,11 +79,10 @@ export function Composer({ desk }: { desk: Desk }) {
     event.preventDefault();
   };
   const onPaste = (event: ClipboardEvent) => {
-    const { files = [], types = [] } = event.clipboardData ?? {};
-    // Cells from a spreadsheet come with a picture of themselves.
-    if (!files.length || (types.includes('text/plain') && types.includes('text/html'))) return;
+    const files = event.clipboardData ? filesIn(event.clipboardData) : [];
+    if (!files.length) return;
     event.preventDefault();
-    void attach(desk, [...files]);
+    void attach(desk, files);
   };
   const remove = (index: number) => {
     desk.drafts.change(chatId, { images: images.toSpliced(index, 1) });

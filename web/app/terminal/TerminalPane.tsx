@@ -5,6 +5,7 @@ import type { Host } from '../host.ts';
 import { SearchBar } from '../shell/parts.tsx';
 import { Button } from '../ui/Button.tsx';
 import { notifyError } from '../ui/notices.tsx';
+import { filesIn } from '../ui/paste.ts';
 import { pastedFiles, sendFiles, withOwnName } from './drop.ts';
 import type { Tab } from './tab.ts';
 
@@ -43,7 +44,7 @@ export function TerminalPane({ host, tab, isActive, onClose }: PaneProps) {
   const onPaste = async (event: ClipboardEvent) => {
     if (!event.clipboardData) return;
     // A copied file comes with its name as text, which is not wanted too.
-    if (event.clipboardData.files.length > 0) {
+    if (filesIn(event.clipboardData).length > 0) {
       event.preventDefault();
       event.stopPropagation();
     }

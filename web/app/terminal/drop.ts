@@ -1,6 +1,7 @@
 // Files dropped or pasted on a terminal: they are uploaded, and their paths are typed.
 import type { Host } from '../host.ts';
 import { reportUnloaded } from '../shell/parts.tsx';
+import { filesIn } from '../ui/paste.ts';
 import type { Tab } from './tab.ts';
 
 /** One word for a POSIX shell. A control character is never typed, since a line editor would act on it. */
@@ -15,16 +16,19 @@ export async function sendFiles(host: Host, tab: Tab, files: File[]): Promise<vo
   if (!host.me.files?.upload) {
     return host.notify(host.me.share ? 'A share link does not allow uploads.' : 'Uploads are off on this server.');
   }
+  // Now, since by the end of the upload the user may be typing elsewhere.
+  tab.focus();
   const upload = await import('../files/upload.ts').catch(reportUnloaded);
   const paths = upload ? await upload.uploadFiles(host, files) : [];
   if (paths.length === 0) return;
-  tab.view.paste(`${paths.map(quotePath).join(' ')} `);
-  tab.focus();
+  const words = paths.map(quotePath).join(' ');
+  if (tab.element.isConnected && !tab.view.connection.hasEnded) tab.view.paste(`${words} `);
+  else host.notify(`Uploaded ${words}, but its terminal has ended.`);
 }
 
 /** Ctrl+Shift+V pastes as plain text, which hides a screenshot from the paste event. */
-export async function pastedFiles({ files, types }: DataTransfer): Promise<File[]> {
-  if (files.length > 0 || types.includes('text/plain')) return [...files];
+export async function pastedFiles(pasted: DataTransfer): Promise<File[]> {
+  if (pasted.files.length > 0 || pasted.types.includes('text/plain')) return filesIn(pasted);
   const items = (await navigator.clipboard?.read().catch(() => undefined)) ?? [];
   const image = await items.find((item) => item.types.includes('image/png'))?.getType('image/png');
   return image ? [new File([image], 'image.png', { type: image.type })] : [];
