@@ -1,8 +1,20 @@
 // Getting in and out, and what the page loads on the way.
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
-import { accessibilityFaults, expectScreen, openPage, withBrowser } from '../support/browser.ts';
+import { accessibilityFaults, expectScreen, openPage, typeLine, withBrowser } from '../support/browser.ts';
 import { TestServer } from '../support/server.ts';
-import { button, chooseFromMenu, endTerminals, expectStatus, expectText, openShell, PROMPT, SHELL } from './support.ts';
+import {
+  button,
+  chooseFromMenu,
+  endTerminals,
+  expectInput,
+  expectStatus,
+  expectText,
+  holdRequests,
+  openShell,
+  PROMPT,
+  SHELL,
+  showInput,
+} from './support.ts';
 
 const MAX_BYTES_TO_PROMPT = 250_000;
 
@@ -70,6 +82,20 @@ withBrowser('signing in', () => {
     await Promise.all([page.waitForEvent('load'), button(page, 'Reload').click()]);
     await button(page, 'Files').click();
     await page.getByRole('complementary', { name: 'Files' }).getByRole('heading').waitFor();
+  });
+
+  test('what is typed for the chat or for a search never reaches the shell, however slowly the page loads', async () => {
+    const page = await openShell(server.link);
+    await showInput(page);
+    await holdRequests(page, '**/*.js');
+    await page.keyboard.press('Control+Shift+F');
+    await typeLine(page, 'a search');
+    await page.keyboard.press('Escape');
+    await page.keyboard.press('Control+Shift+L');
+    await page.getByRole('img', { name: 'Loading' }).waitFor();
+    await typeLine(page, 'a message');
+    await page.locator('.xterm textarea').press('x');
+    await expectInput(page, 'x');
   });
 
   test('a revoked sign-in ends at the form, which says so', async () => {

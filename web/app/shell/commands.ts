@@ -4,7 +4,7 @@ import { isApple } from '../../client/platform.ts';
 import { isNarrow, isTouch, layout } from '../preferences.ts';
 import type { Workspace } from './workspace.ts';
 
-export type DialogName = 'rename' | 'text' | 'shortcuts' | 'share' | 'account' | 'admin';
+type DialogName = 'rename' | 'text' | 'shortcuts' | 'share' | 'account' | 'admin';
 export const dialog = signal<DialogName | undefined>(undefined);
 export const showDialog = (name?: DialogName) => () => {
   dialog.value = name;
@@ -26,8 +26,11 @@ function togglePanel(workspace: Workspace, panel: Panel): void {
   if (layout[panel].value) return closePanel(workspace, panel);
   uncoverTerminal();
   layout[panel].value = true;
-  // The chat takes the focus as it loads. On a touch screen that would raise the keyboard.
-  if (panel === 'isChatOpen') layout.isChatFocused.value = !isTouch.value;
+  if (panel !== 'isChatOpen') return;
+  // The chat takes the focus once it has loaded. On a touch screen that would raise the keyboard.
+  layout.isChatFocused.value = !isTouch.value;
+  // Until then, a message for Claude must not run in the shell.
+  workspace.active.value?.view.xterm.blur();
 }
 
 function find({ active: { value: tab } }: Workspace): void {

@@ -2,11 +2,11 @@
 import './terminal.css';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Host } from '../host.ts';
-import { SearchBar } from '../shell/parts.tsx';
 import { Button } from '../ui/Button.tsx';
 import { notifyError } from '../ui/notices.tsx';
 import { filesIn } from '../ui/paste.ts';
 import { pastedFiles, sendFiles, withOwnName } from './drop.ts';
+import { SearchBar } from './SearchBar.tsx';
 import type { Tab } from './tab.ts';
 
 interface PaneProps {

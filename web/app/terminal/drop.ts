@@ -1,6 +1,6 @@
 // Files dropped or pasted on a terminal: they are uploaded, and their paths are typed.
 import type { Host } from '../host.ts';
-import { reportUnloaded } from '../shell/parts.tsx';
+import { reportUnloaded } from '../ui/lazy.tsx';
 import { filesIn } from '../ui/paste.ts';
 import type { Tab } from './tab.ts';
 
