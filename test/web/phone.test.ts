@@ -41,6 +41,17 @@ withBrowserAndDocker('on a phone', () => {
     expect(await page.evaluate(() => document.querySelector('.keys').scrollWidth)).toBeLessThanOrEqual(390);
   });
 
+  test('the compose box keeps its text while the terminal has ended', async () => {
+    const page = await openShell(server.link, PHONE);
+    await typeLine(page, 'exit');
+    await button(page, 'Compose').tap();
+    await page.keyboard.type('echo $((6*7))');
+    await expect.poll(() => button(page, 'Send').isDisabled()).toBe(true);
+    await button(page, 'Start again').tap();
+    await button(page, 'Send').tap();
+    await expectScreen(page).toMatch(/^42$/m);
+  });
+
   test("an Android keyboard's word, space and two Backspaces are each sent once", async () => {
     const page = await openShell(server.link, ANDROID);
     await showInput(page);

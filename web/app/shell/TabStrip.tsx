@@ -39,7 +39,6 @@ export function TabStrip({ workspace }: { workspace: Workspace }) {
     <div class="tabs" role="tablist" aria-label="Terminals">
       {tabs.map((tab) => {
         const mark = tab.mark.value;
-        const hasEnded = ['exited', 'failed'].includes(tab.state.value.name);
         const onClick = ({ target }: MouseEvent) => {
           if ((target as Element).closest('.tab-close')) return close(tab);
           uncoverTerminal();
@@ -49,7 +48,7 @@ export function TabStrip({ workspace }: { workspace: Workspace }) {
           <div
             key={tab.key}
             id={tab.key}
-            class={hasEnded ? 'tab ended' : 'tab'}
+            class={tab.hasEnded.value ? 'tab ended' : 'tab'}
             role="tab"
             title={tab.label.value}
             aria-selected={tab === active}

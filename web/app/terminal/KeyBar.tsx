@@ -98,7 +98,7 @@ function ComposeBox({ tab }: { tab: Tab }) {
   return (
     <div class="compose">
       <textarea ref={field} rows={1} aria-label="Text to send" placeholder="Write or paste" autocapitalize="off" />
-      <Button variant="primary" onMouseDown={keepFocus} onClick={send}>
+      <Button variant="primary" disabled={tab.hasEnded.value} onMouseDown={keepFocus} onClick={send}>
         Send
       </Button>
     </div>

@@ -15,7 +15,7 @@ import { handleLinks } from './links.ts';
 const SETTLE_MS = 400;
 const MAX_TITLE_CHARS = 200;
 
-export function profileLabel(profile: string): string {
+function profileLabel(profile: string): string {
   if (profile === '@claude-login') return 'Claude sign-in';
   return profile.startsWith('@chat:') ? 'Claude chat' : profile;
 }
@@ -34,6 +34,7 @@ export class Tab {
   readonly element = Object.assign(document.createElement('div'), { className: 'terminal-frame' });
   readonly view: TerminalView;
   readonly state = signal<TerminalState>({ name: 'connecting' });
+  readonly hasEnded = computed(() => this.state.value.name === 'exited' || this.state.value.name === 'failed');
   readonly name = signal<string | null>(null);
   readonly title = signal('');
   readonly mark = signal<'output' | 'bell' | undefined>(undefined);
@@ -62,8 +63,7 @@ export class Tab {
       onOutput: () => this.noteOutput(),
       onWarning: notify,
       onCopy: copyForProgram,
-      onInputLost: (text, why) =>
-        notify(`Some of what you typed was not sent. ${why}`, { label: 'Copy it', run: () => copyOnGesture(text) }),
+      onInputLost: handBack,
     });
     const { xterm, connection } = this.view;
     handleLinks(xterm);
@@ -133,6 +133,11 @@ export class Tab {
   private noteOutput(): void {
     if (!this.isShown && Date.now() - this.hiddenSince > SETTLE_MS) this.mark.value ??= 'output';
   }
+}
+
+function handBack(text: string, why: string): void {
+  const copy = { label: 'Copy it', run: () => copyOnGesture(text) };
+  notify(`Some of what you typed was not sent. ${why}`, copy, { isKept: true });
 }
 
 /** Safari allows no copy without a gesture, and no browser does without TLS. */

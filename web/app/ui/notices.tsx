@@ -7,6 +7,8 @@ interface Notice {
   text: string;
   /** A notice with an action stays until it is used or dismissed. */
   action?: { label: string; run(): void };
+  /** It holds the only copy of something, so no later notice replaces it. */
+  isKept?: boolean;
 }
 
 const SHOWN_MS = 6000;
@@ -17,9 +19,10 @@ function dismiss(notice: Notice): void {
   notices.value = notices.value.filter((other) => other !== notice);
 }
 
-export function notify(text: string, action?: Notice['action']): void {
-  const notice = { text, action };
-  notices.value = [...notices.value.filter((other) => other.text !== text), notice].slice(-MAX_NOTICES);
+export function notify(text: string, action?: Notice['action'], { isKept = false } = {}): void {
+  const notice = { text, action, isKept };
+  const newest = notices.value.filter((other) => !other.isKept && other.text !== text).slice(1 - MAX_NOTICES);
+  notices.value = [...notices.value.filter((other) => other.isKept || newest.includes(other)), notice];
   if (!action) setTimeout(() => dismiss(notice), SHOWN_MS);
 }
 
@@ -40,7 +43,7 @@ export function Notices() {
           dismiss(notice);
         };
         return (
-          <div class="notice" key={notice.text}>
+          <div class="notice" key={notice}>
             <span>{notice.text}</span>
             {notice.action && <Button onClick={act}>{notice.action.label}</Button>}
             <Button icon="close" label="Dismiss" onClick={() => dismiss(notice)} />
