@@ -102,6 +102,19 @@ withBrowserAndDocker('tabs', () => {
     await expect.poll(columns).toBe(whole);
   });
 
+  test('take their dialog with them when they are closed from elsewhere', async () => {
+    const page = await openShell(server.link);
+    const [{ id }] = await terminalsOf(server);
+    await button(page, 'New terminal').click();
+    await expectScreen(page).toMatch(PROMPT);
+    await page.getByRole('tab').first().click();
+    await chooseFromMenu(page, 'Share this terminal');
+    await page.getByRole('dialog').waitFor();
+    await server.api(`DELETE /api/terminals/${id}`);
+    await expectTabs(page).toHaveLength(1);
+    expect(await page.getByRole('dialog').count()).toBe(0);
+  });
+
   test('say why a program ended or did not start', async () => {
     const page = await openShell(server.link);
     const alert = page.getByRole('alert');

@@ -1,7 +1,7 @@
 // The dialog that is open, if any.
 import './dialogs.css';
 import type { Terminal } from '@xterm/xterm';
-import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { isApple } from '../../client/platform.ts';
 import { MAX_NAME_CHARS } from '../../client/protocol.ts';
 import type { Host } from '../host.ts';
@@ -17,6 +17,13 @@ const onClose = showDialog();
 
 export function Dialogs({ workspace, host }: { workspace: Workspace; host: Host }) {
   const [name, tab] = [dialog.value, workspace.active.value];
+  // A terminal can be closed from another window, and its dialog must not go on to share or rename the next one.
+  const subject = useMemo(() => tab, [name]);
+  const isOrphan = subject !== tab && (name === 'text' || name === 'rename' || name === 'share');
+  useLayoutEffect(() => {
+    if (isOrphan) onClose();
+  }, [isOrphan]);
+  if (isOrphan) return null;
   if (name === 'account') return <AccountDialog host={host} onClose={onClose} />;
   if (name === 'admin') return <AdminPage host={host} onClose={onClose} />;
   if (name === 'shortcuts') return <Shortcuts />;
