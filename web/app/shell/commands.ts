@@ -15,6 +15,11 @@ export function uncoverTerminal(): void {
   if (isNarrow.value) layout.isChatOpen.value = layout.isFilesOpen.value = false;
 }
 
+export function openTerminal(workspace: Workspace, profile?: string): void {
+  uncoverTerminal();
+  workspace.open(profile);
+}
+
 type Panel = 'isChatOpen' | 'isFilesOpen';
 
 export function closePanel(workspace: Workspace, panel: Panel): void {
@@ -51,7 +56,7 @@ interface Command {
 }
 
 export const COMMANDS = {
-  open: { label: 'New terminal', key: 'Enter', run: (workspace) => workspace.open() },
+  open: { label: 'New terminal', key: 'Enter', run: (workspace) => openTerminal(workspace) },
   close: { label: 'Close terminal', key: 'X', run: (w) => w.active.value && w.close(w.active.value) },
   previous: { label: 'Previous tab', key: '[', code: 'BracketLeft', run: (w) => w.select(w.neighbour(-1)) },
   next: { label: 'Next tab', key: ']', code: 'BracketRight', run: (w) => w.select(w.neighbour(1)) },

@@ -1,0 +1,35 @@
+// The browser's window: its title, its focus, and files dropped on it.
+import { type Signal, useSignalEffect } from '@preact/signals';
+import { layout } from '../preferences.ts';
+import type { Workspace } from './workspace.ts';
+
+export function watchWindow(signal: AbortSignal): void {
+  const noteFocus = ({ target }: FocusEvent) => {
+    layout.isChatFocused.value = !!(target as Element).closest('.chat-side');
+  };
+  // A file dropped beside its target would replace the page.
+  const ignore = (event: DragEvent) => event.dataTransfer?.types.includes('Files') && event.preventDefault();
+  addEventListener('focusin', noteFocus, { signal });
+  addEventListener('dragover', ignore, { signal });
+  addEventListener('drop', ignore, { signal });
+}
+
+/** The browser's tab is named after the terminal, and marked while something calls for the user. */
+export function useWindowTitle({ tabs, active, sandbox }: Workspace, chatCalls: Signal<boolean>): void {
+  useSignalEffect(() => {
+    const isCalled =
+      chatCalls.value || sandbox.value?.stopsSoon || tabs.value.some(({ mark }) => mark.value === 'bell');
+    document.title = `${isCalled ? '● ' : ''}${active.value ? `${active.value.label.value} – ` : ''}Sandterm`;
+  });
+  useSignalEffect(() => {
+    const [tab, isChatOpen] = [active.value, layout.isChatOpen.value];
+    const noteSeen = () => {
+      if (document.hidden) return;
+      if (tab) tab.mark.value = undefined;
+      if (isChatOpen) chatCalls.value = false;
+    };
+    noteSeen();
+    document.addEventListener('visibilitychange', noteSeen);
+    return () => document.removeEventListener('visibilitychange', noteSeen);
+  });
+}
