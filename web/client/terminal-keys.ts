@@ -1,5 +1,6 @@
 // Keys that xterm.js does not send as people expect, and each platform's keys for copy and paste.
 import type { Terminal } from '@xterm/xterm';
+import { isImeKey, keyName } from './key-events.ts';
 import { isApple, isWindows } from './platform.ts';
 
 /** Shift+Enter is a new line to Claude Code and its like. */
@@ -14,16 +15,15 @@ const SEQUENCES: Record<string, string> = {
   }),
 };
 
-function chordOf({ ctrlKey, altKey, metaKey, shiftKey, key = '', code }: KeyboardEvent): string {
-  // On a layout without Latin letters, a key goes by its place.
-  const name = /^[^ -~]$/.test(key) ? code.replace('Key', '') : key;
+function chordOf(event: KeyboardEvent): string {
+  const { ctrlKey, altKey, metaKey, shiftKey } = event;
   const held = [ctrlKey && 'Ctrl', altKey && 'Alt', metaKey && 'Meta', shiftKey && 'Shift'];
-  return [...held, name.toLowerCase()].filter(Boolean).join('+');
+  return [...held, keyName(event)].filter(Boolean).join('+');
 }
 
 export function handleKeys(terminal: Terminal): void {
   terminal.attachCustomKeyEventHandler((event) => {
-    if (event.type !== 'keydown' || event.isComposing || event.keyCode === 229) return true;
+    if (event.type !== 'keydown' || isImeKey(event)) return true;
     const chord = chordOf(event);
     // Left to the browser, which then pastes.
     if (isWindows && chord === 'Ctrl+v') return false;

@@ -1,17 +1,16 @@
 // The box in which a message is written, with its images, the model and the mode.
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { IMAGE_TYPES, MAX_IMAGES_PER_MESSAGE, type PermissionMode } from '../../client/chat-protocol.ts';
+import { isImeKey } from '../../client/key-events.ts';
 import { isTouch } from '../preferences.ts';
 import { Button } from '../ui/Button.tsx';
 import { filesIn } from '../ui/paste.ts';
 import type { Desk } from './desk.ts';
 import { readImage } from './images.ts';
-import { Thumbnail } from './Message.tsx';
+import { Thumbnail } from './Thumbnail.tsx';
 
 const MODELS: Record<string, string> = { '': 'Default model', opus: 'Opus', sonnet: 'Sonnet', haiku: 'Haiku' };
 const MODES: Record<PermissionMode, string> = { default: 'Ask first', acceptEdits: 'Accept edits', plan: 'Plan only' };
-/** Safari ends the composition before it reports the key that did so, and marks that key only by this code. */
-const IME_KEY_CODE = 229;
 
 interface ChoiceProps {
   label: string;
@@ -66,7 +65,7 @@ export function Composer({ desk }: { desk: Desk }) {
     box.current?.focus();
   };
   const onKeyDown = (event: KeyboardEvent) => {
-    if (event.isComposing || event.keyCode === IME_KEY_CODE) return;
+    if (isImeKey(event)) return;
     // A soft keyboard has no Shift+Enter, so its Enter makes a new line.
     const sends = event.key === 'Enter' && !event.shiftKey && (!isTouch.value || event.ctrlKey || event.metaKey);
     const firstControl = box.current

@@ -9,13 +9,12 @@ import {
   QUESTION_TOOL,
 } from '../../client/chat-protocol.ts';
 import { Button } from '../ui/Button.tsx';
-import { Dialog } from '../ui/Dialog.tsx';
 import { Icon } from '../ui/Icon.tsx';
 import type { Desk } from './desk.ts';
 import { describeRun, revealHidden } from './format.ts';
-import { imageUrl } from './images.ts';
 import { Markdown } from './Markdown.tsx';
 import type { Row } from './rows.ts';
+import { Thumbnail } from './Thumbnail.tsx';
 import { ToolInput } from './ToolInput.tsx';
 
 const SIGN_IN_CODES = ['NOT_LOGGED_IN', 'AUTH_FAILED'];
@@ -50,23 +49,6 @@ function ToolCall({ message, result, isRunning }: Row) {
         </div>
       )}
     </details>
-  );
-}
-
-export function Thumbnail({ image }: { image?: ChatImage }) {
-  const [isLarge, setLarge] = useState(false);
-  const picture = image && <img src={imageUrl(image)} alt="Attachment" />;
-  return (
-    <>
-      <button type="button" class="chat-thumbnail" aria-label="View the image" onClick={() => setLarge(true)}>
-        {picture ?? <Icon name="image" />}
-      </button>
-      {isLarge && image && (
-        <Dialog title="Image" wide onClose={() => setLarge(false)}>
-          <img class="chat-picture" src={imageUrl(image)} alt="Attachment" />
-        </Dialog>
-      )}
-    </>
   );
 }
 

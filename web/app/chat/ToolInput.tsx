@@ -37,7 +37,7 @@ export function ToolInput({ toolName, input = {}, replaced }: ToolInputProps) {
     return (
       <>
         <pre class="chat-output">{revealHidden(command)}</pre>
-        {isText(description) && <p class="muted">{description}</p>}
+        {isText(description) && <p class="muted">{revealHidden(description)}</p>}
         <Fields fields={rest} />
       </>
     );

@@ -4,9 +4,10 @@ import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { Button } from '../ui/Button.tsx';
 import type { Desk } from './desk.ts';
 import { StreamingMarkdown } from './Markdown.tsx';
-import { Bubble, Message, Thumbnail, UserMessage } from './Message.tsx';
+import { Bubble, Message, UserMessage } from './Message.tsx';
 import { blocksOf, type Row } from './rows.ts';
 import { Scroller } from './scroller.ts';
+import { Thumbnail } from './Thumbnail.tsx';
 
 const GUESSED_ROW_PX = 72;
 /** The newest blocks are drawn at once, without waiting to be found near. */

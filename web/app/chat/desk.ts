@@ -9,7 +9,7 @@ import { isTouch, layout, perWindow } from '../preferences.ts';
 import { Drafts } from './drafts.ts';
 import { askToNotify, newsOf, showNotification } from './notifications.ts';
 
-export type Settings = Pick<Chat, 'model' | 'permissionMode'>;
+type Settings = Pick<Chat, 'model' | 'permissionMode'>;
 
 /** In place of an id: the chat that the next message will create. */
 export const NEW_CHAT = '';

@@ -2,7 +2,7 @@
 import { signal } from '@preact/signals';
 import type { ChatImage } from '../../client/chat-protocol.ts';
 
-export interface Draft {
+interface Draft {
   text: string;
   images: ChatImage[];
 }

@@ -1,5 +1,6 @@
 // What the shortcuts, the menu and the top bar can do.
 import { signal } from '@preact/signals';
+import { keyName } from '../../client/key-events.ts';
 import { isApple } from '../../client/platform.ts';
 import { isNarrow, isTouch, layout } from '../preferences.ts';
 import type { Workspace } from './workspace.ts';
@@ -74,14 +75,14 @@ export const COMMANDS = {
 
 export const keysOf = ({ key }: Command): string => `Ctrl+Shift+${key}`;
 
-function commandFor({ ctrlKey, shiftKey, altKey, metaKey, key = '', code }: KeyboardEvent): Command | undefined {
+function commandFor(event: KeyboardEvent): Command | undefined {
+  const { ctrlKey, shiftKey, altKey, metaKey, key = '', code } = event;
   if (isApple && metaKey && !shiftKey && key === 'f' && document.activeElement?.closest('.xterm')) return COMMANDS.find;
   // On some layouts these are where the shortcuts are, and with Ctrl they are control characters.
   if (!ctrlKey || !shiftKey || altKey || metaKey || '@^_'.includes(key)) return undefined;
-  const name = /^[^ -~]$/.test(key) ? code.replace('Key', '') : key;
   const commands: Command[] = Object.values(COMMANDS);
   return (
-    commands.find((command) => command.key.toLowerCase() === name.toLowerCase()) ??
+    commands.find((command) => command.key.toLowerCase() === keyName(event)) ??
     commands.find((command) => command.code === code && !/^[a-z]$/i.test(key))
   );
 }

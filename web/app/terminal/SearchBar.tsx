@@ -1,6 +1,7 @@
 // Finds text in a terminal's screen and scrollback.
 import { SearchAddon } from '@xterm/addon-search';
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { isImeKey } from '../../client/key-events.ts';
 import { theme } from '../preferences.ts';
 import { Button } from '../ui/Button.tsx';
 import type { Tab } from './tab.ts';
@@ -38,7 +39,7 @@ export function SearchBar({ tab, onClose }: { tab: Tab; onClose(): void }) {
   }, []);
 
   const onKeyDown = (event: KeyboardEvent) => {
-    if (event.isComposing) return;
+    if (isImeKey(event)) return;
     if (event.key === 'Escape') onClose();
     // The newest output is at the bottom, so Enter goes up.
     else if (event.key === 'Enter' && event.target === field.current) {

@@ -2,7 +2,7 @@
 import type { ComponentProps } from 'preact';
 import { Icon, type IconName } from './Icon.tsx';
 
-export type ButtonProps = Omit<ComponentProps<'button'>, 'class' | 'icon'> & {
+type ButtonProps = Omit<ComponentProps<'button'>, 'class' | 'icon'> & {
   variant?: 'plain' | 'primary' | 'danger' | 'quiet';
   icon?: IconName;
   label?: string;
