@@ -50,7 +50,12 @@ withBrowserAndDocker('the chat pane', () => {
     await say(page, tool('Write', { file_path, content: 'one\n2\n3\n' }));
     await expectText(prompt(page).locator('del, ins')).toBe('three\n3');
     await box(page).fill('half a thought');
+    server.sh(`chmod 0 ${file_path}`);
+    const refused = page.waitForResponse('**/api/files/content?*');
     await page.reload();
+    await refused;
+    await expectText(prompt(page)).toContain('The whole file, in place of any that is there.');
+    server.sh(`chmod 644 ${file_path}`);
     await expectFocus(box(page));
     expect(await box(page).inputValue()).toBe('half a thought');
     await page.getByLabel('Reason for refusing').fill('Leave it alone');
@@ -60,9 +65,10 @@ withBrowserAndDocker('the chat pane', () => {
 
     await button(page, 'Chat actions').press('Enter');
     await press('ArrowDown', 'Enter');
-    await expectFocus(page.getByLabel('Title'));
+    await expectFocus(page.getByLabel('Name', { exact: true }));
     await typeLine(page, '<b>Notes</b>');
     await expectText(page.locator('.chat-head h2')).toBe('<b>Notes</b>');
+    await page.getByRole('dialog').waitFor({ state: 'detached' });
     await button(page, 'New chat').press('Enter');
     await button(page, 'Folder: app').press('Enter');
     await button(page, 'app /workspace/app').press('Enter');

@@ -11,7 +11,7 @@ import { attach, Composer } from './Composer.tsx';
 import { Desk, NEW_CHAT } from './desk.ts';
 import { FolderPicker } from './FolderPicker.tsx';
 import { folderName } from './format.ts';
-import { deleteChat, RenameDialog } from './manage.tsx';
+import { deleteChat, RenameChat } from './manage.tsx';
 import { Obstacles } from './Obstacles.tsx';
 import { Prompt } from './Prompt.tsx';
 import { Transcript } from './Transcript.tsx';
@@ -141,7 +141,7 @@ export function ChatPane({ host, onClose, onAttention }: { host: Host; onClose()
           <Composer desk={desk} />
         </div>
       </div>
-      {renamed && <RenameDialog desk={desk} chat={renamed} onClose={() => setRenamed(undefined)} />}
+      {renamed && <RenameChat desk={desk} chat={renamed} onClose={() => setRenamed(undefined)} />}
     </div>
   );
 }

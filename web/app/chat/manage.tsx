@@ -1,9 +1,7 @@
 // Renaming and deleting a chat.
-import { useLayoutEffect, useRef } from 'preact/hooks';
 import { type Chat, MAX_TITLE_CHARS } from '../../client/chat-protocol.ts';
-import { Button } from '../ui/Button.tsx';
 import { confirm } from '../ui/confirm.tsx';
-import { Dialog } from '../ui/Dialog.tsx';
+import { RenameDialog } from '../ui/RenameDialog.tsx';
 import type { Desk } from './desk.ts';
 
 export async function deleteChat(desk: Desk, { id, title, state }: Chat): Promise<boolean> {
@@ -14,30 +12,14 @@ export async function deleteChat(desk: Desk, { id, title, state }: Chat): Promis
   return true;
 }
 
-export function RenameDialog({ desk, chat, onClose }: { desk: Desk; chat: Chat; onClose(): void }) {
-  const field = useRef<HTMLInputElement>(null);
-  useLayoutEffect(() => field.current?.select(), []);
-  const submit = (event: Event) => {
-    event.preventDefault();
-    const title = field.current?.value.trim();
-    if (title) desk.client.request('chat.rename', { chatId: chat.id, title }).catch(desk.report);
-    onClose();
-  };
+export function RenameChat({ desk, chat, onClose }: { desk: Desk; chat: Chat; onClose(): void }) {
   return (
-    <Dialog title="Rename this chat" onClose={onClose}>
-      <form class="chat-rename" onSubmit={submit}>
-        <input
-          ref={field}
-          autofocus
-          required
-          aria-label="Title"
-          maxLength={MAX_TITLE_CHARS}
-          defaultValue={chat.title}
-        />
-        <Button variant="primary" type="submit">
-          Rename
-        </Button>
-      </form>
-    </Dialog>
+    <RenameDialog
+      title="Rename this chat"
+      name={chat.title}
+      maxChars={MAX_TITLE_CHARS}
+      onSave={(title) => desk.client.request('chat.rename', { chatId: chat.id, title })}
+      onClose={onClose}
+    />
   );
 }

@@ -6,9 +6,8 @@ import { isApple } from '../../client/platform.ts';
 import { MAX_NAME_CHARS } from '../../client/protocol.ts';
 import type { Host } from '../host.ts';
 import type { Tab } from '../terminal/tab.ts';
-import { Button } from '../ui/Button.tsx';
 import { Dialog } from '../ui/Dialog.tsx';
-import { notifyError } from '../ui/notices.tsx';
+import { RenameDialog } from '../ui/RenameDialog.tsx';
 import { COMMANDS, dialog, keysOf, showDialog } from './commands.ts';
 import { AccountDialog, AdminPage, ShareDialog } from './parts.tsx';
 import type { Workspace } from './workspace.ts';
@@ -33,30 +32,15 @@ export function Dialogs({ workspace, host }: { workspace: Workspace; host: Host 
 }
 
 function Rename({ workspace, tab }: { workspace: Workspace; tab: Tab }) {
-  const field = useRef<HTMLInputElement>(null);
-  useLayoutEffect(() => field.current?.select(), []);
-  const submit = (event: Event) => {
-    event.preventDefault();
-    workspace.rename(tab, field.current?.value.trim() || null).then(onClose, notifyError);
-  };
-  const save = (
-    <Button variant="primary" type="submit" form="rename">
-      Save
-    </Button>
-  );
   return (
-    <Dialog title="Rename this terminal" onClose={onClose} actions={save}>
-      <form id="rename" class="rename" onSubmit={submit}>
-        <input
-          ref={field}
-          aria-label="Name"
-          defaultValue={tab.name.peek() ?? ''}
-          maxLength={MAX_NAME_CHARS}
-          autofocus
-        />
-        <span class="muted">With no name, the tab shows the program's title.</span>
-      </form>
-    </Dialog>
+    <RenameDialog
+      title="Rename this terminal"
+      name={tab.name.peek() ?? ''}
+      maxChars={MAX_NAME_CHARS}
+      ifEmpty="With no name, the tab shows the program's title."
+      onSave={(name) => workspace.rename(tab, name || null)}
+      onClose={onClose}
+    />
   );
 }
 
