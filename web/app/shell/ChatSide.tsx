@@ -1,5 +1,4 @@
 // The chat's place beside the terminal, with the divider that sizes it.
-import { useSignal } from '@preact/signals';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Host } from '../host.ts';
 import { layout } from '../preferences.ts';
@@ -16,12 +15,15 @@ export function ChatSide({ host, onClose, onAttention }: { host: Host; onClose()
   const isOpen = layout.isChatOpen.value;
   const width = layout.chatWidth.value;
   // Once opened it stays connected, so that it can call for attention.
-  const wasOpened = useSignal(isOpen);
+  const wasOpened = useRef(false);
+  wasOpened.current ||= isOpen;
   useLayoutEffect(() => {
-    wasOpened.value ||= isOpen;
-    if (isOpen && layout.isChatFocused.peek()) side.current?.querySelector('textarea')?.focus();
+    if (!isOpen || !layout.isChatFocused.peek()) return;
+    // Also while the chat loads, or a message for Claude would run in the shell.
+    side.current?.focus();
+    side.current?.querySelector('textarea')?.focus();
   }, [isOpen]);
-  if (!wasOpened.value) return null;
+  if (!wasOpened.current) return null;
 
   return (
     <>
@@ -43,7 +45,14 @@ export function ChatSide({ host, onClose, onAttention }: { host: Host; onClose()
         }
         onKeyDown={({ key }) => setWidth(width + ({ ArrowLeft: WIDTH.step, ArrowRight: -WIDTH.step }[key] ?? 0))}
       />
-      <aside ref={side} class="side chat-side" aria-label="Chat" hidden={!isOpen} style={{ width: `${width}%` }}>
+      <aside
+        ref={side}
+        class="side chat-side"
+        aria-label="Chat"
+        tabIndex={-1}
+        hidden={!isOpen}
+        style={{ width: `${width}%` }}
+      >
         <ChatPane host={host} onClose={onClose} onAttention={onAttention} />
       </aside>
     </>

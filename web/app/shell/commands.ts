@@ -32,11 +32,8 @@ function togglePanel(workspace: Workspace, panel: Panel): void {
   if (layout[panel].value) return closePanel(workspace, panel);
   uncoverTerminal();
   layout[panel].value = true;
-  if (panel !== 'isChatOpen') return;
-  // The chat takes the focus once it has loaded. On a touch screen that would raise the keyboard.
-  layout.isChatFocused.value = !isTouch.value;
-  // Until then, a message for Claude must not run in the shell.
-  workspace.active.value?.view.xterm.blur();
+  // The chat takes the focus as it loads. On a touch screen that would raise the keyboard.
+  if (panel === 'isChatOpen') layout.isChatFocused.value = !isTouch.value;
 }
 
 function find({ active: { value: tab } }: Workspace): void {
