@@ -1,6 +1,6 @@
 // Getting in and out, and what the page loads on the way.
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
-import { accessibilityFaults, expectScreen, openPage, typeLine, withBrowser } from '../support/browser.ts';
+import { accessibilityFaults, expectScreen, openPage, withBrowser } from '../support/browser.ts';
 import { TestServer } from '../support/server.ts';
 import {
   button,
@@ -89,11 +89,11 @@ withBrowser('signing in', () => {
     await showInput(page);
     await holdRequests(page, '**/*.js');
     await page.keyboard.press('Control+Shift+F');
-    await typeLine(page, 'a search');
+    await page.keyboard.type('a search\n');
     await page.keyboard.press('Escape');
     await page.keyboard.press('Control+Shift+L');
     await page.getByRole('img', { name: 'Loading' }).waitFor();
-    await typeLine(page, 'a message');
+    await page.keyboard.type('a message\n');
     await page.locator('.xterm textarea').press('x');
     await expectInput(page, 'x');
   });
