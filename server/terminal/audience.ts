@@ -4,11 +4,11 @@ import { SandtermError } from '../protocol/errors.ts';
 import type { Size } from '../protocol/terminal.ts';
 import type { Viewer } from './viewer.ts';
 
-export const MAX_VIEWERS_PER_TERMINAL = 100;
+const MAX_VIEWERS_PER_TERMINAL = 100;
 /** Counts kept for clients that may come back. One that is forgotten sees a new epoch. */
 const MAX_CLIENTS_REMEMBERED = 200;
 
-export interface InputCount {
+interface InputCount {
   inputBytes: number;
   inputEpoch: string;
 }

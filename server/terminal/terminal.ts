@@ -136,6 +136,13 @@ export class Terminal {
     this.cancelStart();
     await this.run?.process.end();
     await this.settled;
+    await this.endAbandonedSession();
+  }
+
+  /** A session that could not be taken up, as when the engine was out of reach, may still run. */
+  private async endAbandonedSession(): Promise<void> {
+    if (!this.record.persist || !this.record.exit?.reason) return;
+    await this.tmux.end().catch((err) => this.context.log.warn({ err }, 'could not end a tmux session'));
   }
 
   private async listJobs(): Promise<string[]> {
@@ -159,7 +166,7 @@ export class Terminal {
     const tellStatus = (message: string) => {
       for (const viewer of this.audience.viewers) viewer.tell({ type: 'status', message });
     };
-    if (launch) await this.awaitSandbox(tellStatus);
+    if (launch) await this.awaitSandbox(tellStatus).then(() => this.endAbandonedSession());
     else if (this.sandbox.state !== 'running' || !(await this.tmux.exists())) throw serverStopped();
 
     const direct = launch && { argv: launch.command, cwd: launch.cwd, env: launch.env };
