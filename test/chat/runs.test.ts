@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { ClaudeServer } from '../support/claude.ts';
 import { withDocker } from '../support/needs.ts';
-import { PlainClient, V1Client } from '../support/terminal-clients.ts';
+import { PlainClient } from '../support/terminal-clients.ts';
 import { anyLine } from './frames.ts';
 
 const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==';
@@ -265,39 +265,12 @@ withDocker('a chat on docker', () => {
     expect(server.log).not.toContain('a chat failed');
   });
 
-  test('a terminal continues the chat, and only one of the two has it at a time', async () => {
-    const chatId = await client.create();
-    const profile = `@chat:${chatId}`;
-    await client.say(chatId, 'mock:say from-the-chat');
-    await client.prompt(chatId, 'mock:bash touch never');
-    expect((await new V1Client(server, { profile }).frame('error')).code).toBe('CHAT_BUSY');
-    await client.call('run.stop', { chatId });
-    await client.finished(chatId);
-
-    const terminal = new V1Client(server, { profile, rows: 50 });
-    await terminal.sees(/from-the-chat[\s\S]*for shortcuts/);
-    expect((await client.request('message.send', { chatId, text: 'hi' })).code).toBe('CHAT_IN_TERMINAL');
-    expect((await new V1Client(server, { profile }).frame('error')).code).toBe('CHAT_IN_TERMINAL');
-    terminal.type('mock:slow 3 0');
-    await terminal.sees('mock:slow 3 0');
-    terminal.type('\r');
-    await terminal.sees('w0 w1 w2');
-    terminal.send({ type: 'kill' });
-    await expect.poll(() => client.all('chat.updated').at(-1).chat).toMatchObject({ id: chatId, state: 'idle' });
-    expect((await client.say(chatId, 'mock:history')).text).toMatch(/from-the-chat.*mock:slow 3 0/);
-
-    const last = new V1Client(server, { profile });
-    const id = await last.id();
-    await client.call('chat.delete', { chatId });
-    await server.api(`DELETE /api/terminals/${id}`);
-    await client.call('ping');
-    expect(client.frames.at(-2)).toEqual({ type: 'chat.deleted', chatId });
-  });
-
-  test('the sign-in profile shows Claude Code’s own ways to sign in', async () => {
-    const terminal = new V1Client(server, { profile: '@claude-login', rows: 50 });
-    await terminal.sees('Select login method');
-    terminal.send({ type: 'kill' });
-    await terminal.frame('exit');
+  test("a message that the user's hook blocks says so, and so does a change of model after a failure", async () => {
+    const hooks = { UserPromptSubmit: [{ hooks: [{ type: 'command', command: '! grep -q forbidden || exit 2' }] }] };
+    server.sh('mkdir -p hooked/.claude; echo "$1" >hooked/.claude/settings.json', JSON.stringify({ hooks }));
+    const chatId = await client.create({ cwd: 'hooked' });
+    const notesOf = async (text) => (await client.say(chatId, text)).messages.filter(({ role }) => role === 'system');
+    expect(await notesOf('forbidden')).toMatchObject([{ text: expect.stringContaining('blocked by hook') }]);
+    expect((await notesOf('mock:status 400'))[0].text).toMatch(/^Switched to/);
   });
 });

@@ -76,6 +76,8 @@ const FrameSchema = z.discriminatedUnion('type', [
     system('background_tasks_changed', { tasks: those(z.object({ task_id: name })) }),
     system('task_notification', { task_id: name, summary: z.string() }),
     system('compact_boundary', {}),
+    system('informational', { content: z.string(), level: maybe(name) }),
+    system('model_fallback', { content: z.string() }),
   ]),
 ]);
 

@@ -3,17 +3,13 @@ import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import { SandtermError } from '../../protocol/errors.ts';
 
 /** A frame may repeat a file that a tool read, or an image. */
-export const MAX_LINE_BYTES = 64 * 1024 * 1024;
+const MAX_LINE_BYTES = 64 * 1024 * 1024;
 /** How long one process's lines may keep the server from everyone else. */
 const SLICE_MS = 10;
 const NEWLINE = 10;
 
 /** Reads only as fast as `onLine` works. A last line with no end is dropped. */
-export async function readLines(
-  chunks: AsyncIterable<Buffer>,
-  onLine: (line: string) => void,
-  maxBytes = MAX_LINE_BYTES,
-): Promise<void> {
+export async function readLines(chunks: AsyncIterable<Buffer>, onLine: (line: string) => void): Promise<void> {
   let parts: Buffer[] = [];
   let length = 0;
   let spentMs = 0;
@@ -24,8 +20,8 @@ export async function readLines(
       parts.push(chunk.subarray(start, end));
       length += end - start;
       start = end + 1;
-      if (length > maxBytes) {
-        throw new SandtermError('TOO_LARGE', `Claude Code wrote a line of more than ${maxBytes} bytes.`);
+      if (length > MAX_LINE_BYTES) {
+        throw new SandtermError('TOO_LARGE', `Claude Code wrote a line of more than ${MAX_LINE_BYTES} bytes.`);
       }
       if (newline === -1) break;
       const began = performance.now();

@@ -80,6 +80,11 @@ export function fromSystem(frame: FrameOf<'system'>): AgentEvent[] {
       return [note(frame.summary)];
     case 'compact_boundary':
       return [note('Claude summarised the conversation so far, to make room.')];
+    case 'informational':
+      // Such as why a hook blocked the message. Claude Code's own interface hides the lowest level too.
+      return frame.level === 'info' ? [] : [note(frame.content)];
+    case 'model_fallback':
+      return [note(frame.content)];
   }
 }
 
