@@ -91,7 +91,7 @@ withBrowserAndDocker('the files panel', () => {
     execFileSync('truncate', ['-s', '31M', huge]);
     execFileSync('truncate', ['-s', '30M', big]);
     await pick(huge, big);
-    await page.getByRole('alert').getByText('at most 30 MB').waitFor();
+    await page.getByRole('alert').getByText('at most 30 MiB').waitFor();
     await expect.poll(() => page.getByRole('progressbar').evaluate(({ value }) => value)).toBeGreaterThan(0);
     await expect.poll(() => sh('ls -A')).toContain('.sandterm-upload-');
     await screenshot(page, 'files-phone');

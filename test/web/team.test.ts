@@ -100,7 +100,7 @@ withBrowserAndDocker('the team dialogs', () => {
     await shell.run('curl -s -H "x-api-key: $ANTHROPIC_AUTH_TOKEN" -d @request.json $ANTHROPIC_BASE_URL/v1/messages');
     const row = page.getByRole('row', { name });
     await expectText(row).toMatch(/running.*\s1\s+just now/s);
-    await expectText(page.getByRole('row', { name: 'owner' })).toMatch(/running\s+\d+%\s+[\d.]+ [kM]B/);
+    await expectText(page.getByRole('row', { name: 'owner' })).toMatch(/running\s+\d+%\s+[\d.]+ [KM]iB/);
     await inspect(page, 'admin-users');
 
     await page.getByRole('tab', { name: 'Users' }).press('ArrowRight');
