@@ -126,7 +126,7 @@ withBrowserAndDocker('the keyboard and the clipboard', () => {
       }
       return transfer;
     });
-    const release = await holdRequests(page, '**/api/files/content?*');
+    const release = await holdRequests(page, '**/api/files/content?*', 'PUT');
     await page.getByRole('tabpanel').dispatchEvent('drop', { dataTransfer });
     await button(page, 'Files').focus();
     release();

@@ -44,10 +44,13 @@ export async function chooseFromMenu(page, name: string) {
 }
 
 /** Keeps matching requests waiting, until the function that it returns is called. */
-export async function holdRequests(page, pattern: string) {
+export async function holdRequests(page, pattern: string, method = 'GET') {
   const gate = new EventTarget();
   const opened = once(gate, 'open');
-  await page.route(pattern, (route) => opened.then(() => route.continue()));
+  await page.route(pattern, async (route) => {
+    if (route.request().method() === method) await opened;
+    await route.continue();
+  });
   return () => gate.dispatchEvent(new Event('open'));
 }
 

@@ -4,7 +4,7 @@ import { API_KEY, message, startUpstream } from '../gateway/support.ts';
 import { accessibilityFaults, LAPTOP, PHONE, screenshot, withBrowserAndDocker } from '../support/browser.ts';
 import { TestServer } from '../support/server.ts';
 import { PlainClient, V1Client } from '../support/terminal-clients.ts';
-import { chooseFromMenu, openShell, SHELL } from './support.ts';
+import { chooseFromMenu, holdRequests, openShell, SHELL } from './support.ts';
 
 const button = (page, name) => page.getByRole('button', { name, exact: true });
 const expectText = (locator) => expect.poll(async () => (await locator.allInnerTexts()).join());
@@ -88,11 +88,14 @@ withBrowserAndDocker('the team dialogs', () => {
     const page = await openShell(server.link);
     await chooseFromMenu(page, 'Admin');
     await page.getByLabel('Name of a new user').fill('owner');
+    await page.getByRole('row', { name: 'owner' }).waitFor();
+    const release = await holdRequests(page, '**/api/admin/users');
     await page.keyboard.press('Enter');
     await expectText(page.getByRole('alert')).toContain('already a user');
     const name = 'grace.hopper@example.com';
     await page.getByLabel('Name of a new user').fill(name);
     await page.keyboard.press('Enter');
+    release();
     const key = await page.getByLabel(`Token for ${name}`).inputValue();
     const files = filesOf(server, 'docker', key);
     await files.put('request.json', message('mock:say hello'));

@@ -41,8 +41,14 @@ export function useChanges(afterwards?: () => unknown) {
     if (busy.includes(key)) return;
     setProblem(undefined);
     setBusy((keys) => [...keys, key]);
-    await work().catch((error: Error) => setProblem(error.message));
-    await afterwards?.();
+    try {
+      await work();
+      await afterwards?.();
+    } catch (error) {
+      setProblem((error as Error).message);
+      // Not awaited: whoever reads the refusal may try again at once.
+      void afterwards?.();
+    }
     setBusy((keys) => keys.filter((each) => each !== key));
   }
   return { change, busy, problem };
