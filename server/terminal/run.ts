@@ -21,6 +21,7 @@ export interface RunOptions {
   input: InputQueue;
   /** The screen of an earlier run, to carry on below. */
   previous?: Repaint;
+  filterReply?(bytes: Uint8Array): Uint8Array;
   onOutput(bytes: Buffer): void;
   onSave(repaint: Repaint): void;
   onFailure(error: Error): SandtermError;
@@ -46,7 +47,7 @@ export class Run {
       size: previous?.size ?? size,
       scrollback,
       // A program that asks and never reads gets no more answers.
-      onReply: (bytes) => void (input.writableNeedDrain || input.write(bytes)),
+      onReply: (bytes) => void (input.writableNeedDrain || input.write(options.filterReply?.(bytes) ?? bytes)),
       onTitle: (title) => {
         this.title = title;
       },

@@ -15,7 +15,7 @@ import type { Launch } from './profiles.ts';
 import { Run } from './run.ts';
 import type { Colors, EmulatorPool } from './screen/pool.ts';
 import type { TerminalRecord, TerminalStore } from './store.ts';
-import { TmuxSession } from './tmux.ts';
+import { TmuxSession, withoutDeviceAttributes } from './tmux.ts';
 import type { Repaint, Viewer } from './viewer.ts';
 
 export interface TerminalContext {
@@ -181,6 +181,7 @@ export class Terminal {
       previous,
       size: this.size,
       input: this.input,
+      filterReply: this.record.persist ? withoutDeviceAttributes : undefined,
       onOutput: (bytes) => {
         for (const viewer of this.audience.viewers) viewer.output(bytes);
         this.sandbox.activity.noteOutput();

@@ -42,6 +42,13 @@ const INSIDE = `unset TMUX TMUX_PANE; export ${MARKER_VARIABLE}="$1"; shift
 trap : INT QUIT; (exec "$@"); trap "exit $?" EXIT
 exec 2>/dev/null; stty -icanon -echo min 0 time 20 && printf '\\033[5n' && dd count=1 >/dev/null`;
 
+// biome-ignore lint/suspicious/noControlCharactersInRegex: an answer begins with ESC
+const DEVICE_ATTRIBUTES = /\x1b\[[>?][\d;]*c/g;
+
+/** tmux asks for these as it attaches, and types an answer that comes late into the program. It needs none. */
+export const withoutDeviceAttributes = (replies: Uint8Array): Uint8Array =>
+  Buffer.from(Buffer.from(replies).toString('latin1').replace(DEVICE_ATTRIBUTES, ''), 'latin1');
+
 export class TmuxSession {
   private readonly socket: string;
   private readonly marker: string;
