@@ -1,0 +1,15 @@
+// `npm run test:limits`. Some of these wait for a real minute, so they are not part of `npm test`.
+import { defineConfig } from 'vitest/config';
+
+export default defineConfig({
+  test: {
+    include: ['test/limits/*.slow.ts'],
+    testTimeout: 120_000,
+    hookTimeout: 180_000,
+    expect: { poll: { timeout: 30_000, interval: 25 } },
+    // Node.js 20 has the browser's WebSocket only behind this flag.
+    execArgv: ['--experimental-websocket'],
+    maxWorkers: 3,
+    maxConcurrency: 10,
+  },
+});
