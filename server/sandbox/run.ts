@@ -1,5 +1,6 @@
 // Running a short command to its end, and keeping what it said.
 import type { Readable } from 'node:stream';
+import { finished } from 'node:stream/promises';
 import { SandtermError } from '../protocol/errors.ts';
 import type { PipedProcess } from './driver.ts';
 
@@ -36,6 +37,8 @@ export async function collect(process: PipedProcess, input = ''): Promise<RunRes
         throw new SandtermError('TOO_LARGE', 'The sandbox answered with more than 16 MiB.');
       chunks.push(chunk);
     }
+    // It can end a moment after the output does.
+    await finished(process.errors, { writable: false }).catch(() => {});
     return { code: await process.exited, stdout: Buffer.concat(chunks).toString(), stderr: stderr() };
   } finally {
     clearTimeout(timer);

@@ -38,6 +38,7 @@ export interface SandboxContext {
 /** How long a persistent terminal waits for an engine that does not answer. */
 const OUTAGE_MS = 30 * 60_000;
 const OUTAGE_CHECK_MS = 2000;
+const END_TREE_TRIES = 6;
 
 export class Sandbox {
   state: SandboxState = 'stopped';
@@ -124,8 +125,8 @@ export class Sandbox {
   /** Ends a tree that no SandboxProcess stands for, such as one under tmux. */
   async endTree(tree: Tree): Promise<void> {
     if (this.stopCause?.code === 'SANDBOX_UNAVAILABLE') return this.trees.endWithOrphans(tree);
-    // In a sandbox that is out of pids, the first try only makes room for the second.
-    for (let tries = 0; tries < 2; tries++) {
+    // In a sandbox that is out of pids, an exec may fail to start, and the first that does only makes room for the next.
+    for (let tries = 0; tries < END_TREE_TRIES; tries++) {
       if (this.state !== 'running' || !this.context.driver.hasShell || (await this.trees.end(tree))) return;
     }
     if (this.state === 'running') this.context.log.warn({ sandbox: this.id }, 'could not end a process tree');

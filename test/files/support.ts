@@ -20,6 +20,8 @@ export function filesOf(server, driver = 'local', token = server.key) {
         headers: { ...headers, ...(bytes !== undefined && { 'content-length': bytes }) },
         agent: new Agent({ keepAlive: true }),
       });
+      // Once it is answered, the request no longer hears of its socket's errors.
+      sending.on('socket', (socket) => socket.on('error', () => {}));
       const answer = new Promise((resolve) => {
         sending.on('error', () => resolve(undefined));
         sending.on('response', async (response) =>
