@@ -1,9 +1,10 @@
-// One run of a terminal's program. Its output goes to the viewers first, then to the emulator, which alone paces it.
+// One run of a terminal's program. Its output goes to the viewers first, then to the emulator. No viewer paces it.
 import type { SandtermError } from '../protocol/errors.ts';
 import type { Size } from '../protocol/terminal.ts';
 import type { Ending } from '../sandbox/process.ts';
 import type { PtyProcess } from '../sandbox/sandbox.ts';
 import type { InputQueue } from './frames.ts';
+import type { Pacer } from './pacer.ts';
 import type { Emulator, EmulatorPool } from './screen/pool.ts';
 import type { Painter, Repaint } from './viewer.ts';
 
@@ -19,6 +20,7 @@ export interface RunOptions {
   scrollback: number;
   size: Size;
   input: InputQueue;
+  pacer: Pacer;
   /** The screen of an earlier run, to carry on below. */
   previous?: Repaint;
   filterReply?(bytes: Uint8Array): Uint8Array;
@@ -69,7 +71,8 @@ export class Run {
     output.resume().on('data', (bytes: Buffer) => {
       this.isBlank = false;
       this.options.onOutput(bytes);
-      if (!this.emulator.write(bytes)) output.pause();
+      if (this.emulator.write(bytes)) this.giveWay(this.options.pacer.delayAfter(bytes.length));
+      else output.pause();
       this.noteChanged();
     });
     const ending = await ended;
@@ -82,6 +85,13 @@ export class Run {
     this.size = size;
     this.emulator.resize(size);
     this.process.channel.resize(size);
+  }
+
+  private giveWay(delayMs: number): void {
+    if (delayMs === 0) return;
+    const { output } = this.process;
+    output.pause();
+    setTimeout(() => output.resume(), delayMs);
   }
 
   private noteChanged(): void {

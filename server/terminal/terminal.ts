@@ -11,6 +11,7 @@ import { Audience } from './audience.ts';
 import { InputQueue } from './frames.ts';
 import { jobsOf } from './jobs.ts';
 import { explainKill, saysKilled } from './killed-job.ts';
+import { type LastKey, Pacer } from './pacer.ts';
 import type { Launch } from './profiles.ts';
 import { Run } from './run.ts';
 import type { Colors, EmulatorPool } from './screen/pool.ts';
@@ -22,6 +23,7 @@ export interface TerminalContext {
   pool: EmulatorPool;
   store: TerminalStore;
   scrollback: number;
+  lastKey: LastKey;
   log: Logger;
 }
 
@@ -47,12 +49,14 @@ export class Terminal {
   private colors?: Colors;
   private listingJobs?: Promise<string[]>;
   private readonly tmux: TmuxSession;
+  private readonly pacer: Pacer;
 
   constructor(
     readonly record: TerminalRecord,
     private readonly sandbox: Sandbox,
     private readonly context: TerminalContext,
   ) {
+    this.pacer = new Pacer(context.lastKey);
     this.tmux = new TmuxSession(sandbox, record.id);
   }
 
@@ -106,6 +110,7 @@ export class Terminal {
     this.audience.noteInput(viewer, bytes.length);
     this.fit();
     this.input.add(bytes, viewer.peer);
+    this.pacer.noteInput(bytes);
     this.sandbox.activity.noteInput();
   }
 
@@ -181,6 +186,7 @@ export class Terminal {
       previous,
       size: this.size,
       input: this.input,
+      pacer: this.pacer,
       filterReply: this.record.persist ? withoutDeviceAttributes : undefined,
       onOutput: (bytes) => {
         for (const viewer of this.audience.viewers) viewer.output(bytes);

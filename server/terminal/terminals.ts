@@ -26,7 +26,13 @@ export class Terminals {
     log: Logger,
   ) {
     const store = new TerminalStore(db, config.dataDir, log);
-    this.context = { pool: new EmulatorPool(), store, scrollback: config.terminals.scrollback, log };
+    this.context = {
+      pool: new EmulatorPool(),
+      store,
+      lastKey: { at: 0 },
+      scrollback: config.terminals.scrollback,
+      log,
+    };
   }
 
   /** Takes over from the server before. Persistent terminals are taken up once `sandboxesAdopted` resolves. */
