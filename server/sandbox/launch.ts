@@ -74,7 +74,9 @@ export async function awaitLaunch(output: Readable, program: Program, errors = (
   }
   if (report) return Number(report);
   const said = stripVTControlCharacters(before + errors()).trim() || 'it gave no reason';
-  const problem = /resource temporarily unavailable|(cannot|can't) fork|pthread_create|procReady|read init-p/i.test(said)
+  const problem = /resource temporarily unavailable|(cannot|can't) fork|pthread_create|procReady|read init-p/i.test(
+    said,
+  )
     ? 'The sandbox has reached its limit on processes. End some, or stop the sandbox.'
     : `The sandbox could not start a process: ${said.slice(0, 500)}`;
   throw new SandtermError('SANDBOX_UNAVAILABLE', problem);

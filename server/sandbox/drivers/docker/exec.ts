@@ -41,7 +41,14 @@ async function attach(container: Docker.Container, { argv, env = {} }: Command, 
     AttachStdout: true,
     AttachStderr: true,
   });
-  const socket: Duplex = await exec.start({ hijack: true, stdin: true, Tty });
+  const request = new AbortController();
+  const socket: Duplex = await exec
+    .start({ hijack: true, stdin: true, Tty, abortSignal: request.signal })
+    .catch((error) => {
+      // dockerode leaves the connection of a refused start open for ever.
+      request.abort();
+      throw error;
+    });
   socket.on('error', () => {});
   const closed = new Promise<void>((resolve) => socket.on('end', resolve).on('close', resolve));
   let abandoned = false;
