@@ -72,6 +72,16 @@ export const ignoring =
     if (!(error instanceof ApiException && statuses.includes(error.code))) throw error;
   };
 
+/** Whether the object exists now. A 409 is "already exists", or else a race to update the quota, which made nothing. */
+export const wasCreated = (creating: Promise<unknown>): Promise<boolean> =>
+  creating.then(
+    () => true,
+    (error) => {
+      ignoring(409)(error);
+      return /"reason":\s*"AlreadyExists"/.test(String(error.body));
+    },
+  );
+
 /** The body is a Status in JSON, or a proxy's own text. */
 function messageOf(body: unknown): string {
   try {

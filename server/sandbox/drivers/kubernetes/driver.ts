@@ -5,7 +5,7 @@ import { SandtermError } from '../../../protocol/errors.ts';
 import type { Size } from '../../../protocol/terminal.ts';
 import type { Command, OnProgress, SandboxDriver, SandboxId, SandboxSpec } from '../../driver.ts';
 import { collect } from '../../run.ts';
-import { type Cluster, clusterError, connectCluster, ignoring } from './cluster.ts';
+import { type Cluster, clusterError, connectCluster, ignoring, wasCreated } from './cluster.ts';
 import { openPty, spawn } from './exec.ts';
 import { claimManifest, podManifest, WORKSPACE } from './manifests.ts';
 import { causeOfEnd, hasEnded, isNodeSilent, isRunning, startFailure, waitingFor } from './pod-status.ts';
@@ -139,7 +139,7 @@ export class KubernetesDriver implements SandboxDriver {
     }
   }
 
-  /** False while a deleted claim still holds the name. "Already exists" is success. */
+  /** False if it has to be tried again, as while a deleted claim still holds the name. "Already exists" is success. */
   private async create(id: SandboxId): Promise<boolean> {
     const { api, namespace } = this.cluster;
     const metadata = { name: this.nameOf(id), labels: { [INSTANCE_LABEL]: this.instanceId, [SANDBOX_LABEL]: id } };
@@ -148,10 +148,9 @@ export class KubernetesDriver implements SandboxDriver {
     if (claim?.metadata?.deletionTimestamp) return false;
     if (!claim) {
       const body = claimManifest(metadata, this.settings);
-      await api.createNamespacedPersistentVolumeClaim({ namespace, body }).catch(ignoring(409));
+      if (!(await wasCreated(api.createNamespacedPersistentVolumeClaim({ namespace, body })))) return false;
     }
-    await api.createNamespacedPod({ namespace, body: podManifest(metadata, this.settings) }).catch(ignoring(409));
-    return true;
+    return wasCreated(api.createNamespacedPod({ namespace, body: podManifest(metadata, this.settings) }));
   }
 
   /** The Pod would hold its quota, and keep the settings that it failed with. */
