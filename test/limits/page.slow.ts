@@ -134,6 +134,32 @@ withBrowserAndDocker('the page', () => {
     await expect.poll(firstLines).toEqual(['SPAN', 'DEL']);
   });
 
+  test('time to work out a diff: 200 ms, on a moved clock', async () => {
+    const input = { file_path: 'f', old_string: 'same\na\nb\nc', new_string: 'same\nc\nb\na' };
+    const edits = times(2, (id) => ({ role: 'tool_use', text: 'f', toolName: 'Edit', toolUseId: `${id}`, input }));
+    await seedChat(server, 'Timed', edits);
+    const page = await openChat(server.link);
+    await showChat(page, 'Timed');
+    for (const [index, ms] of [200, 201].entries()) {
+      // Each run of code finds that this long has passed since it first looked.
+      await page.evaluate((ms) => {
+        const began = Date.now();
+        let hasLooked = false;
+        Date.now = () => {
+          if (hasLooked) return began + ms;
+          hasLooked = true;
+          queueMicrotask(() => {
+            hasLooked = false;
+          });
+          return began;
+        };
+      }, ms);
+      await page.locator('summary').nth(index).click();
+      const first = page.locator('.chat-diff > :first-child').nth(index);
+      expect(await first.evaluate(({ tagName }) => tagName)).toBe(ms === 200 ? 'SPAN' : 'DEL');
+    }
+  });
+
   test('terminals drawn with WebGL: 6', async () => {
     await endTerminals(server);
     await Promise.all(times(7, () => new V1Client(server).id()));

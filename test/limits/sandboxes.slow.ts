@@ -41,9 +41,24 @@ withDocker('a container', () => {
     sh('rm /dev/shm/file');
   });
 
-  test('CPU', async () => {
+  test('CPU, over its limit', async () => {
     const script = 'bash -c \'TIMEFORMAT=%P; time timeout 4 sh -c "while :; do :; done"\' 2>&1';
     expect(Number(await new PlainClient(server).run(script))).toBeLessThan(28);
+  });
+
+  test('CPU, under its limit', async () => {
+    // The quota is 25 ms in each 100. This works for 18, and prints how often the kernel held it back meanwhile.
+    const script = [
+      'const held = () => fs.readFileSync(process.argv[1], "utf8").match(/nr_throttled (.+)/)[1];',
+      'const rest = (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);',
+      'const work = () => { for (const end = Date.now() + 18; Date.now() < end; ); rest(100); };',
+      'for (let n = 0; n < 10; n++) work();',
+      'const before = held();',
+      'for (let n = 0; n < 20; n++) work();',
+      'console.log(held() - before);',
+    ];
+    const stat = '$(ls /sys/fs/cgroup/cpu.stat /sys/fs/cgroup/cpu/cpu.stat 2>/dev/null)';
+    expect(await new PlainClient(server).run(`node -e '${script.join(' ')}' ${stat}`)).toBe('0');
   });
 
   test('processes', async () => {
