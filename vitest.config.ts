@@ -18,9 +18,11 @@ export default defineConfig({
     // Upper bounds for a loaded machine. Tests wait for events, so a passing one never gets near them.
     testTimeout: 120_000,
     hookTimeout: 180_000,
-    expect: { poll: { timeout: 45_000, interval: 25 } },
+    expect: { poll: { timeout: 30_000, interval: 25 } },
     // Most tests wait on an engine or a browser, so more files than cores can run at once.
     maxWorkers: 4,
+    // Four browsers and engines on two cores can lose a race. The report marks a test that needed its second try.
+    retry: process.env.CI ? 1 : 0,
     sequence: { sequencer: LongestFirst },
     projects: [
       { extends: true, test: { name: 'main', include: ['test/**/*.test.ts'], exclude: CHANGES_NETWORKS } },

@@ -110,7 +110,9 @@ withBrowserAndDocker('on a phone', () => {
     await chooseFromMenu(page, 'Select text');
     expect(await page.getByLabel("The terminal's text").inputValue()).toContain('seq 500\n1\n2\n');
     await button(page, 'Close').tap();
+    await page.getByRole('dialog').waitFor({ state: 'detached' });
 
+    await page.locator('.xterm-helper-textarea').focus();
     await showInput(page, '\\033[?1049h');
     await dragDown(page);
     await expectScreen(page).toContain('raw:^[[A^[[A');

@@ -96,6 +96,7 @@ withBrowserAndDocker('tabs', () => {
     await page.getByRole('tab').click();
     await page.reload();
     await box.waitFor();
+    await expect.poll(() => isFocused(page.locator('.xterm-helper-textarea'))).toBe(true);
     await page.keyboard.type('here');
     await expectScreen(page).toContain('ready$ here');
     await page.keyboard.press('Control+Shift+L');

@@ -42,6 +42,8 @@ export function scrollByTouch(terminal: Terminal, frame: HTMLElement): void {
     });
   };
 
+  // A key scrolls to the cursor, and a flick must not carry on away from it.
+  terminal.onKey(() => cancelAnimationFrame(glideFrame));
   screen.style.touchAction = 'pan-x pinch-zoom';
   screen.addEventListener('pointerdown', ({ pointerType, pointerId, clientX, clientY, timeStamp }) => {
     cancelAnimationFrame(glideFrame);
