@@ -21,8 +21,6 @@ export default defineConfig({
     expect: { poll: { timeout: 30_000, interval: 25 } },
     // Most tests wait on an engine or a browser, so more files than cores can run at once.
     maxWorkers: 4,
-    // Four browsers and engines on two cores can lose a race. The report marks a test that needed its second try.
-    retry: process.env.CI ? 1 : 0,
     sequence: { sequencer: LongestFirst },
     projects: [
       { extends: true, test: { name: 'main', include: ['test/**/*.test.ts'], exclude: CHANGES_NETWORKS } },

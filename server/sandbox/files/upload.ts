@@ -15,7 +15,8 @@ const CLEANUP_GRACE_MS = 2000;
 const EXTENSION = /(?<=.)(\.tar)?\.[^.]+$/s;
 
 // The script compares the size itself, so it also cleans up after a server that died. `set -C` claims a name
-// atomically, which settles a race between two uploads, and needs no hard links.
+// atomically, which settles a race between two uploads, and needs no hard links. The hang-up that ends
+// the script reaches every process of its tree, so the clean-up ignores it.
 const UPLOAD = `folder=$1 stem=$2 extension=$3 bytes=$4 if_exists=$5 part=./$6 name=$2$3
 taken() { [ -e "./$name" ] || [ -L "./$name" ]; }
 check_name() {
@@ -33,7 +34,7 @@ find . ! -name . -prune -name '${PART_PREFIX}*' -mmin +${STALE_PART_MINUTES} -ex
 set -- $(df -Pk . 2>/dev/null | tail -n 1)
 if [ "$2" -gt 0 ] 2>/dev/null && [ "$4" -lt $((bytes / 1024)) ] 2>/dev/null; then refuse noRoom; fi
 
-trap 'rm -f "$part"' EXIT
+trap 'trap "" HUP; rm -f "$part"' EXIT
 trap 'exit 4' HUP INT TERM PIPE
 cat >"$part" || exit 4
 [ "$(stat $format $size "$part")" = "$bytes" ] || refuse short
