@@ -1,7 +1,6 @@
 // The chat sockets: `/chat`, with a token before the upgrade, and `/`, with the key in a first `hello`.
 import type { FastifyRequest } from 'fastify';
 import type { WebSocket } from 'ws';
-import type { Principal } from '../auth/credentials.ts';
 import { ChatConnection } from '../chat/connection.ts';
 import { ClientMessageSchema, type ServerMessage } from '../protocol/chat.ts';
 import { HELLO_TIMEOUT_MS } from '../protocol/chat-constants.ts';
@@ -30,7 +29,6 @@ function helloIn(data: Uint8Array) {
 
 /** Returns the handler of `/`, which shares its route with the page. */
 export function chatRoutes(app: App, services: Services, gate: Gate) {
-  const { credentials, tickets } = services;
   const strangers = new Set<() => void>();
 
   app.get(
@@ -44,11 +42,6 @@ export function chatRoutes(app: App, services: Services, gate: Gate) {
       peer.onMessage((data) => void connection.receive(data), peer.report);
     },
   );
-
-  function identify(key: string): Principal | undefined {
-    const ticketHolder = tickets.redeem(key);
-    return ticketHolder ? credentials.current(ticketHolder) : credentials.authenticate(key);
-  }
 
   return function greet(socket: WebSocket, request: FastifyRequest): void {
     const peer = peerOf(services, socket, request);
@@ -77,7 +70,7 @@ export function chatRoutes(app: App, services: Services, gate: Gate) {
       receive = () => {};
       const hello = helloIn(data);
       if (!hello) return refuse('The first frame must be a hello with the pairing key.');
-      const principal = identify(hello.key ?? '');
+      const principal = gate.identifySocket(hello.key ?? '');
       if (!principal) {
         return void gate.refuse(request, 'Invalid pairing key').then(({ message }) => refuse(message, hello.reqId));
       }

@@ -15,6 +15,8 @@ const RANK = { guest: 1, user: 2, admin: 3 };
 export const cookieName = ({ saved }: Services): string => `sandterm-${saved.instanceId}`;
 
 export interface Gate {
+  /** Who holds a key, token or ticket. A ticket is used up, and opens only sockets. */
+  identifySocket(secret: string): Principal | undefined;
   /** Counts a wrong credential, and returns the error to answer it with. */
   refuse(request: FastifyRequest, message: string): Promise<SandtermError>;
 }
@@ -60,6 +62,11 @@ export function installGate(app: App, services: Services): Gate {
     return identityHeader?.principalOf(request.raw) ?? (secret ? credentials.authenticate(secret) : undefined);
   }
 
+  function identifySocket(secret: string): Principal | undefined {
+    const ticketHolder = tickets.redeem(secret);
+    return ticketHolder ? credentials.current(ticketHolder) : credentials.authenticate(secret);
+  }
+
   async function identify(request: FastifyRequest): Promise<Principal> {
     const { token } = request.query as { token?: unknown };
     const bearer = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? '')?.[1];
@@ -69,8 +76,7 @@ export function installGate(app: App, services: Services): Gate {
       if (principal) return principal;
       throw new SandtermError('UNAUTHORIZED', 'Sign in first, or send a token.');
     }
-    const ticketHolder = request.ws ? tickets.redeem(secret) : undefined;
-    const principal = ticketHolder ? credentials.current(ticketHolder) : credentials.authenticate(secret);
+    const principal = request.ws ? identifySocket(secret) : credentials.authenticate(secret);
     if (!principal) throw await refuse(request, 'The key, token or link is wrong, has expired or was revoked.');
     return principal;
   }
@@ -100,5 +106,5 @@ export function installGate(app: App, services: Services): Gate {
       );
     }
   });
-  return { refuse };
+  return { identifySocket, refuse };
 }
