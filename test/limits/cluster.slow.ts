@@ -69,6 +69,34 @@ needing(missingCluster)('on Kubernetes', () => {
       .toEqual([[], 'SANDBOX_UNAVAILABLE: Cannot reach the Kubernetes API server: it did not answer in time.']);
   });
 
+  test.concurrent('one API request: tried again while the API server turns it away', async (context) => {
+    const name = namespace.name;
+    const flowControl = (kind, spec) =>
+      namespace.create({ apiVersion: 'flowcontrol.apiserver.k8s.io/v1', kind, metadata: { name }, spec });
+    const everything = { verbs: ['*'], apiGroups: ['*'], resources: ['*'], namespaces: ['*'] };
+    const limited = { nominalConcurrencyShares: 0, borrowingLimitPercent: 0, limitResponse: { type: 'Reject' } };
+    await namespace.kubectl('create', 'rolebinding', name, '--clusterrole=cluster-admin', `--user=${name}`);
+    await flowControl('PriorityLevelConfiguration', { type: 'Limited', limited });
+    await flowControl('FlowSchema', {
+      priorityLevelConfiguration: { name },
+      rules: [{ subjects: [{ kind: 'User', user: { name } }], resourceRules: [everything] }],
+    });
+    const direct = namespace.settings().kubernetes.kubeconfig;
+    const kubeconfig = `${direct}-busy`;
+    writeFileSync(kubeconfig, readFileSync(direct, 'utf8').replace(/^( +)client-key-data/m, `$1as: ${name}\n$&`));
+    const { driver } = await newSandbox({ onTestFinished() {} }, namespace, { kubernetes: { kubeconfig } });
+    context.onTestFinished(() =>
+      namespace.kubectl('delete', `flowschema/${name}`, `prioritylevelconfiguration/${name}`),
+    );
+    // Such a level serves one request at a time.
+    const rejected = async () =>
+      (await namespace.kubectl('get', '--raw', '/debug/api_priority_and_fairness/dump_priority_levels'))
+        .match(new RegExp(`^${name},.*`, 'm'))?.[0]
+        .split(',')[7];
+    while (!Number(await rejected()))
+      context.expect(await Promise.all(times(4, () => driver.list()))).toEqual(times(4, () => []));
+  });
+
   test.concurrent("workspace and home: a claim at and past the volumes' 100 GiB", async (context) => {
     const at = await newSandbox(context, namespace, { kubernetes: { storageSize: '100g' } });
     const past = await newSandbox(context, namespace, { kubernetes: { storageSize: '102401m', startTimeout: '20s' } });

@@ -1,6 +1,7 @@
 // The way to the API server, and its failures in plain words.
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import {
   ApiException,
   CoreV1Api,
@@ -8,6 +9,7 @@ import {
   KubeConfig,
   type RequestContext,
   ServerConfiguration,
+  wrapHttpLibrary,
 } from '@kubernetes/client-node';
 import type { KubernetesSettings } from '../../../config/kubernetes.ts';
 import type { Environment } from '../../../config/schema.ts';
@@ -40,21 +42,27 @@ function loadKubeConfig({ kubeconfig, context }: KubernetesSettings, hostEnv: En
   return config;
 }
 
+/** A busy API server turns a request away with 429, untouched, and says when to come again. */
+async function send(request: RequestContext) {
+  const deadline = Date.now() + REQUEST_TIMEOUT_MS;
+  request.setSignal(AbortSignal.timeout(REQUEST_TIMEOUT_MS));
+  for (;;) {
+    const response = await createConfiguration().httpApi.send(request).toPromise();
+    const waitMs = 1000 * (Number(response.headers['retry-after']) || 1);
+    if (response.httpStatusCode !== 429 || Date.now() + waitMs >= deadline) return response;
+    await response.body.text();
+    await sleep(waitMs);
+  }
+}
+
 export function connectCluster(settings: KubernetesSettings, hostEnv: Environment): Cluster {
   try {
     const config = loadKubeConfig(settings, hostEnv);
     const server = config.getCurrentCluster()?.server;
     if (!server) throw new Error(`the context "${config.currentContext ?? ''}" names no cluster`);
-    const withTimeout = {
-      async pre(request: RequestContext) {
-        request.setSignal(AbortSignal.timeout(REQUEST_TIMEOUT_MS));
-        return request;
-      },
-      post: async <Response>(response: Response) => response,
-    };
     const baseServer = new ServerConfiguration(server, {});
     const api = new CoreV1Api(
-      createConfiguration({ baseServer, authMethods: { default: config }, promiseMiddleware: [withTimeout] }),
+      createConfiguration({ baseServer, authMethods: { default: config }, httpApi: wrapHttpLibrary({ send }) }),
     );
     return { config, api, server, namespace: settings.namespace };
   } catch (error) {
