@@ -1,8 +1,6 @@
 // The `gateway` section of the config.
 import { z } from 'zod';
-import { httpUrl, integer, text } from './values.ts';
-
-const baseUrl = httpUrl.transform((url) => new URL(url).origin + new URL(url).pathname.replace(/\/+$/, ''));
+import { baseUrl, integer, text } from './values.ts';
 
 export const GatewaySchema = z
   .strictObject({

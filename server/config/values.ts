@@ -65,6 +65,9 @@ export function list<Item extends z.ZodType<unknown, string>>(item: Item) {
 
 export const httpUrl = z.url({ protocol: /^https?$/, error: 'write a full address, such as https://example.com' });
 
+/** With no query and no final slash, so that paths can be appended. */
+export const baseUrl = httpUrl.transform((url) => new URL(url).origin + new URL(url).pathname.replace(/\/+$/, ''));
+
 export const variables = z.record(
   z.string().regex(/^[A-Za-z_]\w*$/),
   z.union([z.string(), z.number(), z.boolean()], { error: 'write one value, as text' }).transform(String),
