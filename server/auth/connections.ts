@@ -23,8 +23,12 @@ export class Connections {
 
   /** Returns the function to call when the connection ends. */
   add(principal: Principal, onRevoked: () => void): () => void {
-    const limit = principal.share ? MAX_SOCKETS_PER_SHARE : this.maxPerUser;
-    if ([...this.open].filter((other) => accountOf(other.principal) === accountOf(principal)).length >= limit) {
+    const same = [...this.open]
+      .map((other) => other.principal)
+      .filter((other) => accountOf(other) === accountOf(principal));
+    const ofLink = principal.share ? same.filter(({ credentialId }) => credentialId === principal.credentialId) : [];
+    if (same.length >= this.maxPerUser || ofLink.length >= MAX_SOCKETS_PER_SHARE) {
+      const limit = same.length >= this.maxPerUser ? this.maxPerUser : MAX_SOCKETS_PER_SHARE;
       throw new SandtermError('LIMIT_REACHED', `You have ${limit} connections open, which is the limit. Close some.`);
     }
     const connection = { principal, onRevoked };

@@ -32,8 +32,8 @@ export interface Principal {
   share?: { terminalId: string; writable: boolean };
 }
 
-/** Whose allowances are used. Each share link has its own, so that guests cannot use up the owner's. */
-export const accountOf = ({ share, credentialId, userId }: Principal): string => (share ? credentialId : userId);
+/** Whose allowances are used. A user's guests share one, so they neither use up the user's nor multiply them. */
+export const accountOf = ({ share, userId }: Principal): string => (share ? `${userId}'s guests` : userId);
 
 type Holder = Credential & { name: string; admin: 0 | 1 };
 const UNEXPIRED = '(expiresAt IS NULL OR expiresAt > :now)';
