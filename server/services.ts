@@ -71,6 +71,11 @@ export async function startServices(
     return run();
   }
 
+  function endRevoked(): void {
+    connections.closeRevoked();
+    chats.stopRevoked();
+  }
+
   function stopRemovedUsers(): Promise<unknown> {
     const removed = new Set(users.removedIds());
     const cause = new SandtermError('UNAUTHORIZED', 'Your account was removed.');
@@ -81,12 +86,12 @@ export async function startServices(
   if (!driver.isolated) await driver.start({ id: OWNER_ID }, () => {});
   const adopted = repeat('adopting and reaping sandboxes', reaperIntervalMs(config.sandbox), () => reap(sandboxes));
   if (restoreTerminals) terminals.restore(adopted);
-  void repeat('closing revoked sockets', REVOCATION_CHECK_MS, () => connections.closeRevoked());
-  void repeat('stopping revoked runs', REVOCATION_CHECK_MS, () => chats.stopRevoked());
+  void repeat('ending what was revoked', REVOCATION_CHECK_MS, endRevoked);
   void repeat("stopping removed users' sandboxes", REVOCATION_CHECK_MS, stopRemovedUsers);
   void repeat('pruning terminals', Math.min(PRUNE_TERMINALS_MS, config.terminals.keepExited), () => terminals.prune());
   void repeat('saving terminals again', SAVE_AGAIN_MS, () => terminals.catchUp());
   void repeat('saving chats again', SAVE_AGAIN_MS, () => chats.history.catchUp());
+  void repeat('saving the audit log again', SAVE_AGAIN_MS, () => audit.catchUp());
   void repeat('pruning the audit log', PRUNE_AUDIT_MS, () => audit.prune(config.audit.retention));
 
   async function stop(): Promise<void> {
@@ -105,6 +110,7 @@ export async function startServices(
     requestRate: new RequestRate(config.limits.requestsPerMinute),
     identityHeader,
     connections,
+    endRevoked,
     gateway,
     sandboxes,
     terminals,

@@ -14,7 +14,7 @@ const MAX_AUDIT_PAGE = 1000;
 const FIRST_READING_WAIT_MS = 2000;
 
 export function adminRoutes(app: App, services: Services): void {
-  const { users, credentials, connections, sandboxes, terminals, chats, audit } = services;
+  const { users, credentials, endRevoked, sandboxes, terminals, chats, audit } = services;
   const config = allow('admin');
   const stopped = (how: string) => new SandtermError('SANDBOX_STOPPED', `An admin ${how} the sandbox. Files are kept.`);
 
@@ -90,7 +90,7 @@ export function adminRoutes(app: App, services: Services): void {
 
   action('DELETE', '', 'user.remove', 'Remove a user, keeping their files', ({ id }) => {
     users.remove(id);
-    connections.closeRevoked();
+    endRevoked();
   });
 
   action('POST', '/stop', 'sandbox.stop', "Stop a user's sandbox", ({ id }) =>

@@ -7,7 +7,7 @@ import { type App, allow } from './types.ts';
 export const NewTokenSchema = z.object({ id: z.string(), token: z.string() });
 
 export function credentialRoutes(app: App, services: Services): void {
-  const { config: settings, credentials, connections, terminals, site, audit } = services;
+  const { config: settings, credentials, endRevoked, terminals, site, audit } = services;
   const config = allow('user');
 
   app.get(
@@ -31,7 +31,7 @@ export function credentialRoutes(app: App, services: Services): void {
     { config, schema: { summary: 'Revoke one, and close its sockets', params: IdParamsSchema } },
     ({ principal, params }, reply) => {
       credentials.revoke(principal.userId, params.id);
-      connections.closeRevoked();
+      endRevoked();
       audit.record(principal, 'credential.revoke', { credential: params.id });
       return reply.code(204).send();
     },

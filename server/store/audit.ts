@@ -6,6 +6,8 @@ import type { Database } from './database.ts';
 const MAX_FIELD_CHARS = 500;
 /** For each user and action, so that a flood of one event pushes out neither another user's nor their own other ones. */
 export const MAX_AUDIT_ENTRIES = 100_000;
+/** Entries that wait in memory while the disk takes none. */
+export const MAX_UNSAVED_AUDIT_ENTRIES = 10_000;
 
 export interface Actor {
   userId: string | null;
@@ -16,6 +18,8 @@ export type AuditDetail = Record<string, string | number | boolean | null | unde
 export const COMMAND_LINE: Actor = { userId: null, name: 'command line' };
 
 export class Audit {
+  private readonly unsaved: unknown[][] = [];
+
   constructor(
     private readonly db: Database,
     private readonly log: Logger,
@@ -26,11 +30,26 @@ export class Audit {
     const capped = JSON.stringify(detail, (_, value) =>
       typeof value === 'string' ? value.slice(0, MAX_FIELD_CHARS) : value,
     );
+    if (this.unsaved.length >= MAX_UNSAVED_AUDIT_ENTRIES) {
+      return this.log.error({ userId, action }, 'lost an entry of the audit log');
+    }
+    // Behind earlier ones, it waits for the next `catchUp`.
+    if (this.unsaved.push([Date.now(), userId, name, action, capped]) > 1) return;
     try {
-      this.db.prepare('INSERT INTO audit VALUES (NULL, ?, ?, ?, ?, ?)').run(Date.now(), userId, name, action, capped);
+      this.catchUp();
     } catch (err) {
       this.log.error({ err, userId, action }, 'could not write the audit log');
     }
+  }
+
+  /** Writes what the disk did not take. Throws while it still fails. */
+  catchUp(): void {
+    if (this.unsaved.length === 0) return;
+    const insert = this.db.prepare('INSERT INTO audit VALUES (NULL, ?, ?, ?, ?, ?)');
+    this.db.transaction(() => {
+      for (const row of this.unsaved) insert.run(row);
+    })();
+    this.unsaved.length = 0;
   }
 
   /** Newest first. */

@@ -38,6 +38,8 @@ needing(missingRoot)('a full data disk', () => {
       await expect.poll(() => existsSync(file) && readFileSync(file, 'utf8')).toContain('>during<');
     }
     expect((await server.api('POST /api/tokens', { body: { label: 'kept' } })).status).toBe(200);
+    const ending = expect.objectContaining({ action: 'terminal.end', detail: { terminal: await closed.id() } });
+    await expect.poll(async () => (await server.api('GET /api/admin/audit')).body.entries).toContainEqual(ending);
     expect(old.frames.filter(({ type }) => type === 'error')).toHaveLength(1);
     await server.stop();
     await server.start();
