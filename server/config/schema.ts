@@ -4,7 +4,19 @@ import { DEFAULT_PORT } from '../protocol/constants.ts';
 import { AuthSchema, TlsSchema } from './auth.ts';
 import { GatewaySchema } from './gateway.ts';
 import { KubernetesSchema } from './kubernetes.ts';
-import { byteSize, choice, decimal, duration, httpUrl, integer, list, text, toggle, variables } from './values.ts';
+import {
+  baseUrl,
+  byteSize,
+  choice,
+  decimal,
+  duration,
+  httpUrl,
+  integer,
+  list,
+  text,
+  toggle,
+  variables,
+} from './values.ts';
 
 export const DEFAULT_IMAGE = 'sandterm-sandbox';
 export const DEV_ORIGIN = 'http://localhost:5173';
@@ -50,7 +62,7 @@ export const SettingsSchema = z.strictObject({
     .transform((url) => (url === 'none' ? undefined : new URL(url).origin))
     .optional(),
   dev: toggle.default(false),
-  publicUrl: httpUrl.transform((url) => new URL(url).origin + new URL(url).pathname.replace(/\/+$/, '')).optional(),
+  publicUrl: baseUrl.optional(),
   trustedProxies: list(
     text.pipe(z.union([z.ipv4(), z.ipv6(), z.cidrv4(), z.cidrv6()], { error: 'write an IP address or a CIDR range' })),
   ).default([]),
@@ -82,6 +94,7 @@ export const SettingsSchema = z.strictObject({
     .strictObject({
       sandboxes: integer(1, 100_000).default(100),
       terminalsPerUser: integer(1, 10_000).default(100),
+      screenBytesPerUser: byteSize.prefault('1g'),
       socketsPerUser: integer(1, 100_000).default(500),
       requestsPerMinute: integer(1, 100_000_000).default(10_000),
       chatsPerUser: integer(1, 100_000).default(2000),

@@ -35,6 +35,7 @@ export interface SandboxContext {
   prepare?(sandbox: Sandbox): Promise<void>;
 }
 
+export const TERMINAL_ENV = { TERM: 'xterm-256color', COLORTERM: 'truecolor' };
 /** How long a persistent terminal waits for an engine that does not answer. */
 const OUTAGE_MS = 30 * 60_000;
 const OUTAGE_CHECK_MS = 2000;
@@ -95,7 +96,7 @@ export class Sandbox {
   }
 
   openPty(program: Program, size: Size, onProgress?: OnProgress): Promise<PtyProcess> {
-    const env = { TERM: 'xterm-256color', COLORTERM: 'truecolor', ...this.envWith(program) };
+    const env = { ...TERMINAL_ENV, ...this.envWith(program) };
     const open = (command: Command) => this.context.driver.openPty(this.id, command, size);
     return this.whenRunning(() => this.launch({ ...program, env }, open, size), onProgress);
   }

@@ -1,11 +1,12 @@
 // One run of a terminal's program. Its output goes to the viewers first, then to the emulator. No viewer paces it.
+import type { Readable, Writable } from 'node:stream';
 import type { SandtermError } from '../protocol/errors.ts';
 import type { Size } from '../protocol/terminal.ts';
 import type { Ending } from '../sandbox/process.ts';
-import type { PtyProcess } from '../sandbox/sandbox.ts';
 import type { InputQueue } from './frames.ts';
 import type { Pacer } from './pacer.ts';
 import type { Emulator, EmulatorPool } from './screen/pool.ts';
+import type { ScreenBudget } from './screen-budget.ts';
 import type { Painter, Repaint } from './viewer.ts';
 
 /** After a crash, the saved screen is at most this old. */
@@ -15,15 +16,30 @@ const SAVE_SCROLLBACK_AFTER_MS = 10_000;
 /** Takes an old screen out of what its program left on: a cut sequence, the alternate screen, mouse and paste modes. */
 const AFTER_OLD_SCREEN = Buffer.from('\x18\x1b[?1049h\x1b[?1049l\x1b[!p\x1b[?9;1000;1002;1003;1004;1006;2004l\r\n');
 
+/** The way to a terminal's program: its own PTY, or tmux. */
+export interface Attachment {
+  readonly input: Writable;
+  readonly output: Readable;
+  readonly ended: Promise<Ending>;
+  /** The leader of the program's process session, where that is known. */
+  readonly pid?: number;
+  /** If so, the emulator's answers would be second ones. */
+  readonly answersQueries?: boolean;
+  resize(size: Size): void;
+  end(cause?: SandtermError): Promise<void>;
+}
+
 export interface RunOptions {
   pool: EmulatorPool;
   scrollback: number;
   size: Size;
   input: InputQueue;
   pacer: Pacer;
+  budget: ScreenBudget;
   /** The screen of an earlier run, to carry on below. */
   previous?: Repaint;
-  filterReply?(bytes: Uint8Array): Uint8Array;
+  /** The program is the one that drew `previous`, and still counts on its modes. */
+  isResumed: boolean;
   onOutput(bytes: Buffer): void;
   onSave(repaint: Repaint): void;
   onFailure(error: Error): SandtermError;
@@ -39,25 +55,26 @@ export class Run {
   private isSaveDue = false;
 
   constructor(
-    readonly process: PtyProcess,
+    readonly process: Attachment,
     private readonly options: RunOptions,
   ) {
-    const { pool, scrollback, size, input, previous } = options;
+    const { pool, scrollback, size, input, previous, isResumed } = options;
     this.size = size;
     this.isBlank = !previous;
     this.emulator = pool.open({
       size: previous?.size ?? size,
       scrollback,
       // A program that asks and never reads gets no more answers.
-      onReply: (bytes) => void (input.writableNeedDrain || input.write(options.filterReply?.(bytes) ?? bytes)),
+      onReply: (bytes) => void (process.answersQueries || input.writableNeedDrain || input.write(bytes)),
       onTitle: (title) => {
         this.title = title;
       },
       onDrain: () => process.output.resume(),
+      onWeight: (bytes) => options.budget.note(this, bytes),
       onFailure: (error) => void process.end(options.onFailure(error)),
     });
     if (previous) {
-      this.emulator.write(Buffer.concat([previous.bytes, AFTER_OLD_SCREEN]));
+      this.emulator.write(isResumed ? previous.bytes : Buffer.concat([previous.bytes, AFTER_OLD_SCREEN]));
       this.emulator.resize(size);
     }
   }
@@ -84,7 +101,17 @@ export class Run {
   resize(size: Size): void {
     this.size = size;
     this.emulator.resize(size);
-    this.process.channel.resize(size);
+    this.process.resize(size);
+  }
+
+  evict(cause: SandtermError): void {
+    this.dispose();
+    void this.process.end(cause);
+  }
+
+  dispose(): void {
+    this.emulator.dispose();
+    this.options.budget.release(this);
   }
 
   private giveWay(delayMs: number): void {

@@ -13,10 +13,11 @@ import { jobsOf } from './jobs.ts';
 import { explainKill, saysKilled } from './killed-job.ts';
 import { type LastKey, Pacer } from './pacer.ts';
 import type { Launch } from './profiles.ts';
-import { Run } from './run.ts';
+import { type Attachment, Run } from './run.ts';
 import type { Colors, EmulatorPool } from './screen/pool.ts';
+import type { ScreenBudget } from './screen-budget.ts';
 import type { TerminalRecord, TerminalStore } from './store.ts';
-import { TmuxSession, withoutDeviceAttributes } from './tmux.ts';
+import { TmuxSession } from './tmux/session.ts';
 import type { Repaint, Viewer } from './viewer.ts';
 
 export interface TerminalContext {
@@ -24,6 +25,7 @@ export interface TerminalContext {
   store: TerminalStore;
   scrollback: number;
   lastKey: LastKey;
+  budgetOf(userId: string): ScreenBudget;
   log: Logger;
 }
 
@@ -57,7 +59,7 @@ export class Terminal {
     private readonly context: TerminalContext,
   ) {
     this.pacer = new Pacer(context.lastKey);
-    this.tmux = new TmuxSession(sandbox, record.id);
+    this.tmux = new TmuxSession(sandbox, record.id, context.scrollback);
   }
 
   get hasExited(): boolean {
@@ -69,10 +71,13 @@ export class Terminal {
     return { ...this.record, ...this.size, state: this.state, title: this.run?.title ?? '', viewers };
   }
 
-  /** Takes up the tmux session that an earlier server left, or ends as any other terminal did. */
-  adopt(awaitSandbox: () => Promise<unknown>, cutOffBy: SandtermError = serverStopped()): void {
+  /** Takes up its tmux session once the engine answers, or ends as any other terminal did. */
+  adopt(after: Promise<unknown>, cutOffBy: SandtermError = serverStopped()): void {
     this.cutOffBy = cutOffBy;
-    this.start(() => awaitSandbox().then(() => undefined)).catch(() => {});
+    const reached = after.then(() => this.sandbox.whenReachable());
+    this.start(() => this.unlessKilled(() => reached).then(() => undefined))
+      .catch(() => reached.then(() => (this.isKilled ? this.endAbandonedSession() : undefined)))
+      .catch(() => {});
   }
 
   /** Resolves once the program runs. What to run is asked only once the run before has let go of all that it held. */
@@ -155,30 +160,36 @@ export class Terminal {
     return pid ? jobsOf(this.sandbox, pid, this.record.persist) : [];
   }
 
-  private awaitSandbox(onProgress: OnProgress): Promise<void> {
+  private unlessKilled(wait: () => Promise<void>): Promise<void> {
     return new Promise((resolve, reject) => {
       this.cancelStart = () => reject(new SandtermError('CONFLICT', 'This terminal was ended before it had started.'));
       if (this.isKilled) this.cancelStart();
-      else this.sandbox.ensureRunning(onProgress).then(resolve, reject);
+      else wait().then(resolve, reject);
     });
+  }
+
+  /** With no launch, the program is the one in its tmux session. */
+  private async reach(launch?: Launch): Promise<Attachment> {
+    if (!launch) return (await this.tmux.exists()) ? this.tmux.attach(this.size) : Promise.reject(serverStopped());
+    const tellStatus: OnProgress = (message) => {
+      for (const viewer of this.audience.viewers) viewer.tell({ type: 'status', message });
+    };
+    await this.unlessKilled(() => this.sandbox.ensureRunning(tellStatus));
+    await this.endAbandonedSession();
+    const program = { argv: launch.command, cwd: launch.cwd, env: launch.env };
+    if (launch.persist) return this.tmux.create(program, this.size, tellStatus);
+    const process = await this.sandbox.openPty(program, this.size, tellStatus);
+    return Object.assign(process, { resize: process.channel.resize });
   }
 
   private async open(launch?: Launch): Promise<Run> {
     const { id } = this.record;
     const { pool, store, scrollback, log } = this.context;
     const previous = this.record.exit || !launch ? await store.loadScreen(id) : undefined;
-    this.size = this.audience.wantedSize ?? previous?.size ?? this.size;
-    const tellStatus = (message: string) => {
-      for (const viewer of this.audience.viewers) viewer.tell({ type: 'status', message });
-    };
-    if (launch) await this.awaitSandbox(tellStatus).then(() => this.endAbandonedSession());
-    else if (this.sandbox.state !== 'running' || !(await this.tmux.exists())) throw serverStopped();
-
-    const direct = launch && { argv: launch.command, cwd: launch.cwd, env: launch.env };
-    const program = direct ? (launch.persist ? this.tmux.create(direct) : direct) : this.tmux.attach();
-    const { size } = this;
-    const process = await this.sandbox.openPty(program, size, tellStatus);
-    if (this.size !== size) process.channel.resize(this.size);
+    const size = this.audience.wantedSize ?? previous?.size ?? this.size;
+    this.size = size;
+    const process = await this.reach(launch);
+    if (this.size !== size) process.resize(this.size);
     Object.assign(this.record, { persist: launch?.persist ?? true, exit: undefined });
     return new Run(process, {
       pool,
@@ -187,7 +198,8 @@ export class Terminal {
       size: this.size,
       input: this.input,
       pacer: this.pacer,
-      filterReply: this.record.persist ? withoutDeviceAttributes : undefined,
+      budget: this.context.budgetOf(this.record.userId),
+      isResumed: !launch,
       onOutput: (bytes) => {
         for (const viewer of this.audience.viewers) viewer.output(bytes);
         this.sandbox.activity.noteOutput();
@@ -217,7 +229,7 @@ export class Terminal {
     const isKept = this.record.persist && (isCutOff || ending.cause?.code === 'SERVER_STOPPED') && !this.isKilled;
     const saved = last && store.saveScreen(this.record.id, last);
     this.run = undefined;
-    run.emulator.dispose();
+    run.dispose();
     if (!isKept) this.finish(exitOf(ending), last);
     else if (isCutOff) this.reattach();
     await saved;
@@ -227,7 +239,7 @@ export class Terminal {
   /** A viewer follows one run, so each is told to connect again. */
   private reattach(): void {
     const problem = 'The link to the engine was lost, and this terminal did not outlast that. Files are kept.';
-    this.adopt(() => this.sandbox.whenReachable(), new SandtermError('SANDBOX_STOPPED', problem));
+    this.adopt(Promise.resolve(), new SandtermError('SANDBOX_STOPPED', problem));
     for (const { peer } of [...this.audience.viewers]) peer.close(CLOSE_TRY_AGAIN, 'The link to the sandbox was lost.');
   }
 

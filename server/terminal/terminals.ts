@@ -10,12 +10,14 @@ import type { Database } from '../store/database.ts';
 import { PlainTerminal } from './plain.ts';
 import type { Profiles } from './profiles.ts';
 import { EmulatorPool } from './screen/pool.ts';
+import { ScreenBudget } from './screen-budget.ts';
 import { type TerminalRecord, TerminalStore } from './store.ts';
 import { exitOf, serverStopped, Terminal, type TerminalContext } from './terminal.ts';
 
 export class Terminals {
   private readonly byId = new Map<string, Terminal>();
   private readonly plain = new Map<PlainTerminal, string>();
+  private readonly budgets = new Map<string, ScreenBudget>();
   private readonly context: TerminalContext;
 
   constructor(
@@ -30,6 +32,7 @@ export class Terminals {
       pool: new EmulatorPool(),
       store,
       lastKey: { at: 0 },
+      budgetOf: (userId) => this.budgetOf(userId),
       scrollback: config.terminals.scrollback,
       log,
     };
@@ -40,7 +43,7 @@ export class Terminals {
     for (const record of this.context.store.all()) {
       const terminal = this.add(record);
       if (record.exit) continue;
-      if (record.persist) terminal.adopt(() => sandboxesAdopted);
+      if (record.persist) terminal.adopt(sandboxesAdopted);
       else this.context.store.trySave(Object.assign(record, { exit: exitOf({ code: null, cause: serverStopped() }) }));
     }
   }
@@ -138,6 +141,12 @@ export class Terminals {
     const terminal = new Terminal(record, this.sandboxes.of(record.userId), this.context);
     this.byId.set(record.id, terminal);
     return terminal;
+  }
+
+  private budgetOf(userId: string): ScreenBudget {
+    const budget = this.budgets.get(userId) ?? new ScreenBudget(this.config.limits.screenBytesPerUser);
+    this.budgets.set(userId, budget);
+    return budget;
   }
 
   private checkRoom(userId: string): void {

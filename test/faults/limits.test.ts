@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { connect } from 'node:net';
 import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { MAX_TICKETS_PER_CREDENTIAL, Tickets } from '../../server/auth/tickets.ts';
-import { Audit, MAX_AUDIT_ENTRIES } from '../../server/store/audit.ts';
+import { Audit, MAX_AUDIT_ENTRIES, MAX_UNSAVED_AUDIT_ENTRIES } from '../../server/store/audit.ts';
 import { openDatabase } from '../../server/store/database.ts';
 import { ChatClient } from '../support/chat-client.ts';
 import { withDocker } from '../support/needs.ts';
@@ -174,12 +174,16 @@ withDocker('limits from the config', () => {
     expect([await upload(1025), await upload(1024)]).toEqual([413, 201]);
   });
 
-  test('terminals, sockets and sandboxes', async () => {
+  test('terminals, sockets, the sockets of all guests together, and sandboxes', async () => {
     const [terminal] = await Promise.all(times(2, () => new V1Client(server).id()));
     expect((await new V1Client(server).closed).reason).toMatch(/2 terminals running/);
     expect((await new PlainClient(server).closed).reason).toMatch(/2 terminals running/);
     await Promise.all(times(2, () => new V1Client(server, { terminal }).id()));
     expect((await new V1Client(server, { terminal }).closed).reason).toMatch(/4 connections open/);
+    const share = async () => (await server.api(`POST /api/terminals/${terminal}/shares`, { body: {} })).body.token;
+    const guest = async () => new V1Client({ port: server.port, key: await share() }, { terminal });
+    for (let links = 0; links < 4; links++) await (await guest()).id();
+    expect((await (await guest()).closed).reason).toMatch(/4 connections open/);
     const other = new V1Client({ port: server.port, key: await addUser('ann') });
     expect((await other.frame('error')).message).toMatch(/limit of 1 running sandboxes/);
   });
@@ -201,6 +205,21 @@ test('requests in a minute count over HTTP and sockets, for one user alone, and 
   ]);
   expect(await client.run('echo typed')).toBe('typed');
   expect((await server.api('GET /api/me', { token })).status).toBe(200);
+});
+
+test("screens that would fill the emulators' heap are ended, largest first, and a small one is not", async () => {
+  // Every cell gets 31 combining marks, which makes gigabytes of each screen.
+  const swell = `printf 'e${'\u0301'.repeat(31)}\\033[1000b%.0s' $(seq 2500); read -r _`;
+  const limits = { screenBytesPerUser: '40m' };
+  const server = newServer({ profiles: { ...profiles, swell: { command: ['sh', '-c', swell] } }, limits });
+  server.env.NODE_OPTIONS = SMALL_HEAP;
+  await server.start();
+  const small = new V1Client(server);
+  await small.run('seq 3000 >&2');
+  const large = times(3, () => new V1Client(server, { profile: 'swell', cols: 1000, rows: 50 }));
+  for (const { socket } of large) socket.removeAllListeners('message');
+  for (const { closed } of large) expect((await closed).reason).toMatch(/hold 40 MiB, which is the limit/);
+  expect(await small.run('echo on')).toBe('on');
 });
 
 test('unused tickets: 1,000, for 30 seconds', () => {
@@ -228,5 +247,21 @@ test("audit entries: 100,000, and a flood leaves other users' and other actions'
   flood.run(MAX_AUDIT_ENTRIES, Date.now());
   audit.prune(60_000);
   expect(db.prepare('SELECT count(*) FROM audit GROUP BY userId ORDER BY userId').pluck().all()).toEqual([100_001, 1]);
+  db.close();
+});
+
+test('audit entries that the database does not take: 10,000 wait, in order', () => {
+  const db = openDatabase(newServer().dataDir);
+  const error = vi.fn();
+  const audit = new Audit(db, { error });
+  db.pragma('query_only = ON');
+  for (let n = 0; n <= MAX_UNSAVED_AUDIT_ENTRIES; n++) audit.record({ userId: null, name: 'test' }, 'test', { n });
+  expect(error.mock.calls.map(([, said]) => said)).toEqual([
+    'could not write the audit log',
+    'lost an entry of the audit log',
+  ]);
+  db.pragma('query_only = OFF');
+  audit.catchUp();
+  expect(audit.page({ limit: 1 })).toMatchObject([{ id: 10_000, detail: { n: 9999 } }]);
   db.close();
 });

@@ -16,8 +16,9 @@ const SETTINGS = [
   '\x1b]2;',
 ];
 const untitled = ({ internals }) => stateOf({ internals });
-const numbered = (count, width) =>
-  Buffer.from(Array.from({ length: count }, (_, n) => `${String(n).padEnd(width, '.')}\r\n`).join(''));
+const numbered = (count, width, pen = () => '') =>
+  Buffer.from(Array.from({ length: count }, (_, n) => `${pen(n)}${String(n).padEnd(width, '.')}\r\n`).join(''));
+const rainbow = (n) => `${{ 70: '\x1b[3m', 39950: '\x1b[1m' }[n] ?? ''}\x1b[38;5;${n % 256}m\x1b[K`;
 
 test('skipping lines changes nothing, in any state and with repaints in between', () => {
   const round = fc.tuple(stream, fc.constantFrom(...SETTINGS), flood, fc.boolean());
@@ -47,19 +48,21 @@ test('skipping lines changes nothing, in any state and with repaints in between'
 });
 
 test.each([
-  ['parses little of a flood that arrives in 4 KB chunks', numbered(20_000, 78), 0.05],
-  ['parses all of lines that are too long to skip', numbered(120, 5000), 1],
+  ['parses little of a flood that arrives in 4 KB chunks', numbered(40_000, 78), 0.05],
+  ['parses little of a coloured flood, and keeps every pen', numbered(40_000, 78, rainbow), 0.05],
+  ['parses all of lines that are too long to skip', numbered(150, 8000), 1],
 ])('%s', (_, bytes, share) => {
   const [server, witness] = [openScreen(), openViewer()];
   const parse = vi.spyOn(server.screen.internals, 'parse');
   for (let offset = 0; offset < bytes.length; offset += 4096) server.write(bytes.subarray(offset, offset + 4096));
+  server.repaint('screen');
   finish(server.screen.catchUp());
   witness.write(bytes);
   expect(untitled(server.screen)).toEqual(untitled(witness));
   expect(parse.mock.calls.reduce((sum, [slice]) => sum + slice.length, 0)).toBeLessThanOrEqual(share * bytes.length);
 });
 
-test.each(['\u009b31m', '\x1b[31m', '\x1b)0\x0e'])('%j in a flood is never skipped, even when split', (sequence) => {
+test.each(['\u009b31m', '\x1b[31m', '\x1b)0\x0e'])('%j in a flood takes effect, even when split', (sequence) => {
   const [server, witness] = [openScreen(), openViewer()];
   for (const chunk of [
     numbered(300, 20),

@@ -81,11 +81,18 @@ export const flood = fc
     lines: fc.array(fc.constantFrom('', 'y', 'a line that wraps around', '世界—©\u0301', '\tx\b\b\b', 'a\rb'), {
       minLength: 1,
     }),
+    pens: fc.array(fc.oneof(rendition, pick(`${CSI}m ${CSI}0;4m ${CSI}K ${CSI}1K ${CSI}38m ${CSI}0;1K`)), {
+      maxLength: 8,
+    }),
+    // Each pen is used on one line in this many, so that some are used only in what is skipped.
+    rarity: fc.constantFrom(8, 11, 150, 700),
     ends: fc.array(fc.constantFrom('\r\n', '\r\n', '\n', '\n\r', '\r', '\x0b', ''), { minLength: 1, maxLength: 3 }),
     bytes: fc.integer({ min: 4000, max: 12_000 }),
   })
-  .map(({ lines, ends, bytes }) => {
+  .map(({ lines, pens, rarity, ends, bytes }) => {
     let out = '';
-    for (let n = 0; out.length < bytes; n++) out += n + lines[n % lines.length] + ends[n % ends.length];
+    for (let n = 0; out.length < bytes; n++) {
+      out += n + (pens[n % rarity] ?? '') + lines[n % lines.length] + ends[n % ends.length];
+    }
     return Buffer.from(out);
   });

@@ -1,5 +1,5 @@
 // What is left of terminals after the server stops or is killed.
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { docker, withDocker } from '../support/needs.ts';
@@ -91,6 +91,20 @@ withDocker('a restart of the server', () => {
     expect(await adopted.run('echo $$')).toBe(pid);
     await server.api(`DELETE /api/terminals/${await kept.id()}`);
     expect(pidsOf('bash').split('\n')).not.toContain(pid);
+  });
+
+  test('persistent programs wait for an engine that is away at the start, and one can be closed meanwhile', async () => {
+    const [kept, closed] = [new V1Client(server, { profile: 'kept' }), new V1Client(server, { profile: 'kept' })];
+    const pids = await Promise.all([kept.run('echo $$'), closed.run('echo $$')]);
+    await server.stop();
+    const socket = join(server.root, 'engine.sock');
+    server.env.DOCKER_HOST = `unix://${socket}`;
+    await server.start();
+    expect((await server.api(`DELETE /api/terminals/${await closed.id()}`)).status).toBe(204);
+
+    symlinkSync(process.env.DOCKER_HOST?.replace('unix://', '') ?? '/var/run/docker.sock', socket);
+    expect(await new V1Client(server, { terminal: await kept.id() }).run('echo $$')).toBe(pids[0]);
+    await expect.poll(() => pidsOf('bash').split('\n')).not.toContain(pids[1]);
   });
 
   test('a short persistent program gives its last lines and its exit code, every time', async () => {

@@ -9,6 +9,8 @@ export interface EmulatorOptions {
   onReply(bytes: Uint8Array): void;
   onTitle(title: string): void;
   onDrain(): void;
+  /** About how much memory it holds. Told from time to time while it works. */
+  onWeight?(bytes: number): void;
   /** The emulator is gone, and its repaints reject. Called at most once, and never after `dispose`. */
   onFailure(error: Error): void;
 }
@@ -105,6 +107,9 @@ export class RemoteEmulator implements Emulator {
           this.#paused = false;
           this.#options.onDrain();
         }
+        break;
+      case 'weight':
+        this.#options.onWeight?.(report.bytes);
         break;
       case 'reply':
         this.#options.onReply(Buffer.from(report.text));

@@ -37,7 +37,7 @@ export interface ScreenBuffer {
   savedY: number;
   savedCurAttrData: { fg: number; bg: number };
   savedCharset: Charset;
-  lines: { get(y: number): Line };
+  lines: { _array: (Line | undefined)[]; get(y: number): Line };
 }
 
 export interface ColorRequest {
@@ -49,14 +49,24 @@ export interface ColorRequest {
 export const ColorRequestType = { report: 0, set: 1, restore: 2 } as const;
 
 export const HAS_EXTENDED = 0x10000000;
+/** A cell's link and kind of underline are an object of their own, and each combining mark a link in a chain. */
+const BYTES_PER = { extendedCell: 64, combinedCharacter: 32 };
 
 interface Extended {
   _ext: number;
   urlId: number;
 }
 
+interface Attributes {
+  fg: number;
+  bg: number;
+  extended: Extended;
+  clone(): Attributes;
+}
+
 interface Line {
   _data: Uint32Array;
+  _combined: Record<number, string>;
   _extendedAttrs: Record<number, Extended | undefined>;
   isWrapped: boolean;
   getString(x: number): string;
@@ -71,7 +81,7 @@ interface Core {
   _inputHandler: {
     parse(data: string | Uint8Array, promiseResult?: boolean): Promise<boolean> | undefined;
     onColor(listener: (requests: ColorRequest[]) => void): void;
-    _curAttrData: { fg: number; bg: number; extended: Extended };
+    _curAttrData: Attributes;
     _utf8Decoder: { interim: Uint8Array };
     _parser: {
       currentState: number;
@@ -154,6 +164,30 @@ export class Internals {
   get pen(): Pen {
     const { fg, bg, extended } = this.#core._inputHandler._curAttrData;
     return { fg, bg, underline: extended._ext, link: extended.urlId };
+  }
+
+  /** Returns the way to put the pen back as it is now. */
+  savePen(): () => void {
+    const input = this.#core._inputHandler;
+    const saved = input._curAttrData.clone();
+    return () => {
+      input._curAttrData = saved.clone();
+    };
+  }
+
+  /** An estimate of the bytes that its lines hold, those out of use included. Yields after each that is costly. */
+  *weigh(): Generator<void, number> {
+    const { normal, alt } = this.buffers;
+    let bytes = 0;
+    for (const line of [...normal.lines._array, ...alt.lines._array]) {
+      if (!line) continue;
+      const extras =
+        Object.keys(line._extendedAttrs).length * BYTES_PER.extendedCell +
+        Object.values(line._combined).reduce((sum, text) => sum + text.length, 0) * BYTES_PER.combinedCharacter;
+      bytes += line._data.buffer.byteLength + extras;
+      if (extras) yield;
+    }
+    return bytes;
   }
 
   link(id: number): Link | undefined {

@@ -9,14 +9,18 @@ const QUIET_MS = 250;
 const MAX_REPLY_CHARS_PER_SECOND = 256 * 1024;
 /** Each reflows the scrollback, so a flood of them is minutes of work. Older ones are skipped. */
 const MAX_WAITING_RESIZES = 16;
+/** A screen grows only as fast as it is worked on: by a few megabytes in this time. */
+const WEIGH_AFTER_WORK_MS = 20;
 
 export class JobQueue {
   readonly #screen: Screen;
   readonly #wake: () => void;
   readonly #jobs: (Job | { type: 'catchUp' })[] = [];
-  #current: Generator<void> | undefined;
+  /** The job in hand, and above it a weighing that has interrupted it. */
+  readonly #begun: Generator<void>[] = [];
   #quietTimer: NodeJS.Timeout | undefined;
   #resizes = 0;
+  #unweighedMs = 0;
   #reports: Report[] = [];
   #title: string | undefined;
   #replies = '';
@@ -36,7 +40,7 @@ export class JobQueue {
   }
 
   get isIdle(): boolean {
-    return !this.#current && this.#jobs.length === 0;
+    return this.#begun.length === 0 && this.#jobs.length === 0;
   }
 
   push(job: Job | { type: 'catchUp' }): void {
@@ -48,10 +52,16 @@ export class JobQueue {
 
   /** Works until idle or until `deadline`, on the clock of `performance.now()`. */
   takeTurn(deadline: number): Report[] {
+    const began = performance.now();
     do {
-      this.#current ??= this.#runNext();
-      if (this.#current.next().done) this.#current = undefined;
+      const current = this.#begun.pop() ?? this.#runNext();
+      if (!current.next().done) this.#begun.push(current);
     } while (!this.isIdle && performance.now() < deadline);
+    this.#unweighedMs += performance.now() - began;
+    if (this.#unweighedMs > WEIGH_AFTER_WORK_MS) {
+      this.#unweighedMs = Number.NEGATIVE_INFINITY;
+      this.#begun.push(this.#weigh());
+    }
     if (this.isIdle && this.#screen.isBehind) {
       this.#quietTimer = setTimeout(() => this.push({ type: 'catchUp' }), QUIET_MS);
     }
@@ -84,6 +94,12 @@ export class JobQueue {
       case 'catchUp':
         yield* this.#screen.catchUp();
     }
+  }
+
+  *#weigh(): Generator<void> {
+    const bytes = yield* this.#screen.internals.weigh();
+    this.#reports.push({ type: 'weight', bytes });
+    this.#unweighedMs = 0;
   }
 
   #reply(text: string): void {

@@ -21,6 +21,7 @@ export type Request = { id: number } & (Job | { type: 'open'; size: Size; scroll
 
 export type Report =
   | { type: 'consumed'; bytes: number }
+  | { type: 'weight'; bytes: number }
   | { type: 'reply'; text: string }
   | { type: 'title'; title: string }
   | { type: 'repaint'; bytes: Uint8Array }

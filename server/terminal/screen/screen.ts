@@ -5,12 +5,13 @@ import { Internals } from './internals.ts';
 import type { Colors, Extent } from './messages.ts';
 import { Palette } from './palette.ts';
 import { CSI, osc } from './pen.ts';
-import { PlainRun, plainLength } from './plain-run.ts';
 import { repaint } from './repaint.ts';
+import { TextRun } from './text-run.ts';
+import { TextScanner } from './text-scanner.ts';
 
 /** Parsed without a pause. Even if all are line feeds on the largest screen, that is some milliseconds. */
 const SLICE_BYTES = 1024;
-/** Less plain text than this at once is not a flood, and is parsed straight away. */
+/** Less text than this at once is not a flood, and is parsed straight away. */
 const FLOOD_BYTES = 4096;
 const CURSOR_BLINK_MODE = 12;
 
@@ -28,8 +29,9 @@ export class Screen {
   #title: string | undefined;
   /** Until the program says otherwise, blinking is each viewer's own preference. */
   #blinkWasSet = false;
-  #run: PlainRun | undefined;
-  #lastByte: number | undefined;
+  #run: TextRun | undefined;
+  /** Puts the pen back as it was when the run began. */
+  #rewindPen = () => {};
 
   constructor({ size, scrollback, onReply, onTitle }: ScreenOptions) {
     const terminal = createTerminal(size, scrollback);
@@ -54,25 +56,23 @@ export class Screen {
     }
   }
 
-  /** Whether some plain text is still held back. */
+  /** Whether some text is still held back. */
   get isBehind(): boolean {
     return this.#run !== undefined;
   }
 
   *write(bytes: Buffer): Generator<void> {
-    let plainEnd = 0;
-    for (let offset = 0; offset < bytes.length; ) {
-      if (offset >= plainEnd) plainEnd = offset + plainLength(bytes.subarray(offset), this.#lastByte);
-      if (!this.#run && plainEnd - offset >= FLOOD_BYTES && this.#canSkip()) {
-        this.#run = new PlainRun(this.#screenLines + (this.#feedsScrollback ? this.#scrollback : 0));
+    for (let rest = bytes; rest.length > 0; ) {
+      if (!this.#run && this.#canSkip(rest)) {
+        this.#run = new TextRun(this.#screenLines + (this.#feedsScrollback ? this.#scrollback : 0));
+        this.#rewindPen = this.internals.savePen();
       }
-      const held = this.#run?.append(bytes.subarray(offset, plainEnd)) ?? 0;
+      const held = this.#run?.append(rest) ?? 0;
       if (held === 0) {
         yield* this.catchUp();
-        yield* this.#parse(bytes.subarray(offset, offset + SLICE_BYTES));
+        yield* this.#parse(rest.subarray(0, SLICE_BYTES));
       }
-      offset = Math.min(offset + (held || SLICE_BYTES), bytes.length);
-      this.#lastByte = bytes[offset - 1];
+      rest = rest.subarray(held || SLICE_BYTES);
     }
   }
 
@@ -80,7 +80,7 @@ export class Screen {
   *catchUp(): Generator<void> {
     const run = this.#run;
     this.#run = undefined;
-    if (run) yield* this.#parse(run.needed());
+    if (run) yield* this.#parseEndOf(run);
   }
 
   *resize({ cols, rows }: Size): Generator<void> {
@@ -89,8 +89,9 @@ export class Screen {
   }
 
   *repaint(extent: Extent): Generator<void, Uint8Array> {
-    const lastScreen = extent === 'screen' ? this.#lastScreenOfRun() : undefined;
-    yield* lastScreen ? this.#parse(lastScreen) : this.catchUp();
+    const run = extent === 'screen' && this.#hasFinalLength ? this.#run : undefined;
+    // That gets the screen right and the scrollback wrong, which a long run mends when it is parsed in full.
+    yield* run?.isLong ? this.#parseEndOf(run, this.#screenLines) : this.catchUp();
     const title = this.#title === undefined ? '' : osc(`2;${this.#title}`);
     const blink = this.#blinkWasSet ? `${CSI}?12${this.internals.terminal.options.cursorBlink ? 'h' : 'l'}` : '';
     return yield* repaint(this.internals, extent, title + blink + this.#palette.repaint());
@@ -111,11 +112,18 @@ export class Screen {
     }
   }
 
-  /** Whether plain text can do nothing but move down and scroll. Plain text cannot change the answer. */
-  #canSkip(): boolean {
-    const { y, scrollTop, scrollBottom } = this.internals.buffers.active;
-    const canMoveUp = this.internals.terminal.modes.reverseWraparoundMode;
-    return this.internals.isBetweenSequences && !canMoveUp && y >= scrollTop && y <= scrollBottom;
+  *#parseEndOf(run: TextRun, lines?: number): Generator<void> {
+    this.#rewindPen();
+    yield* this.#parse(run.shortened(lines));
+  }
+
+  /** Whether a flood of text begins, which can do nothing but move down and scroll. Text cannot change the latter. */
+  #canSkip(next: Buffer): boolean {
+    const { internals } = this;
+    if (next.length < FLOOD_BYTES || !internals.isBetweenSequences || internals.partialCharacter.length) return false;
+    const { y, scrollTop, scrollBottom } = internals.buffers.active;
+    if (internals.terminal.modes.reverseWraparoundMode || y < scrollTop || y > scrollBottom) return false;
+    return new TextScanner().accept(next.subarray(0, FLOOD_BYTES)) === FLOOD_BYTES;
   }
 
   /** Line feeds that replace the screen: enough to reach its bottom, and as many again to scroll it away. */
@@ -128,13 +136,8 @@ export class Screen {
     return active === normal && active.scrollTop === 0;
   }
 
-  /**
-   * Parsing only the end of a run gets the screen right and the scrollback wrong. That is safe once the run is long
-   * enough to replace everything when it is parsed in full. The scrollback's length must be final already, since the
-   * saved cursor counts from its top.
-   */
-  #lastScreenOfRun(): Buffer | undefined {
-    if (this.#feedsScrollback && this.internals.buffers.active.ybase < this.#scrollback) return undefined;
-    return this.#run?.tail() && this.#run.tail(this.#screenLines);
+  /** Whether the scrollback has stopped growing. The saved cursor counts from its top. */
+  get #hasFinalLength(): boolean {
+    return !this.#feedsScrollback || this.internals.buffers.active.ybase >= this.#scrollback;
   }
 }
