@@ -164,8 +164,10 @@ export class KubernetesDriver implements SandboxDriver {
     const { api, namespace } = this.cluster;
     const fieldSelector = `involvedObject.name=${pod?.metadata?.name},type=Warning,reason!=FailedScheduling`;
     const events = await api.listNamespacedEvent({ namespace, fieldSelector }).catch(() => undefined);
-    const since = pod?.metadata?.creationTimestamp ?? new Date();
-    const warning = events?.items.findLast(({ lastTimestamp }) => lastTimestamp && lastTimestamp >= since)?.message;
+    // Those of earlier Pods are stale, and so are the claim's once the Pod has a node.
+    const warning = events?.items.findLast(({ involvedObject: { kind, uid } }) =>
+      kind === 'Pod' ? uid === pod?.metadata?.uid : !pod?.spec?.nodeName,
+    )?.message;
     const seconds = Math.round(this.settings.kubernetes.startTimeout / 1000);
     const problem = `The sandbox did not start within ${seconds} s. ${progress} ${warning?.slice(0, 500) ?? ''}`;
     return new SandtermError('SANDBOX_UNAVAILABLE', problem.trim());
