@@ -2,7 +2,7 @@
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
-import { type AddressInfo, createServer } from 'node:net';
+import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -13,10 +13,14 @@ import { missingEngine, removeSandboxes } from './needs.ts';
 
 export const CLI = resolve('dist/server/cli/main.js');
 
+// Below the ports that the kernel hands out, and a block to each worker, so that nothing takes one before its use.
+let lastPort = 20_000 + 1000 * Number(process.env.VITEST_POOL_ID ?? 0);
+
 export async function freePort(): Promise<number> {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address() as AddressInfo;
+  const port = ++lastPort;
+  const server = createServer().listen(port, '127.0.0.1');
+  const isFree = await once(server, 'listening').catch(() => false);
+  if (!isFree) return freePort();
   await once(server.close(), 'close');
   return port;
 }
@@ -67,7 +71,8 @@ export class TestServer {
   }
 
   /** A restart keeps the port. */
-  async start(args = ['--port', String(this.port)]) {
+  async start(args?: string[]) {
+    args ??= ['--port', String(this.port || (await freePort()))];
     const argv = [this.program, '--data-dir', this.dataDir, '--no-open', ...args];
     this.child = spawn(process.execPath, argv, { cwd: this.root, env: this.env });
     this.child.stderr.on('data', (text) => {

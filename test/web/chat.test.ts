@@ -158,11 +158,12 @@ withBrowserAndDocker('the chat pane', () => {
   });
 
   test('a hidden tab is notified, a standing rule can be taken back, and a terminal takes the chat over alone', async () => {
-    const page = await openChat(server.link, { ...LAPTOP, permissions: ['notifications'] });
-    // Headless Chromium never hides a page, and shows its notifications nowhere.
+    const page = await openChat(server.link, LAPTOP);
+    // Headless Chromium never hides a page, and has nowhere to show notifications.
     await page.evaluate(() => {
       window.shown = [];
       window.Notification = class extends Notification {
+        static permission = 'granted';
         constructor(title, options) {
           super(title, options);
           window.shown.push(title);
