@@ -19,6 +19,7 @@ const untitled = ({ internals }) => stateOf({ internals });
 const numbered = (count, width, pen = () => '') =>
   Buffer.from(Array.from({ length: count }, (_, n) => `${pen(n)}${String(n).padEnd(width, '.')}\r\n`).join(''));
 const rainbow = (n) => `${{ 70: '\x1b[3m', 39950: '\x1b[1m' }[n] ?? ''}\x1b[38;5;${n % 256}m\x1b[K`;
+const boldOnce = (n) => (n === 500 ? '\x1b[0;1m' : `\x1b[3${n % 3}m`);
 
 test('skipping lines changes nothing, in any state and with repaints in between', () => {
   const round = fc.tuple(stream, fc.constantFrom(...SETTINGS), flood, fc.boolean());
@@ -50,6 +51,7 @@ test('skipping lines changes nothing, in any state and with repaints in between'
 test.each([
   ['parses little of a flood that arrives in 4 KB chunks', numbered(40_000, 78), 0.05],
   ['parses little of a coloured flood, and keeps every pen', numbered(40_000, 78, rainbow), 0.05],
+  ['keeps a pen that was set long before the colours that repeat', numbered(40_000, 78, boldOnce), 0.05],
   ['parses all of lines that are too long to skip', numbered(150, 8000), 1],
 ])('%s', (_, bytes, share) => {
   const [server, witness] = [openScreen(), openViewer()];

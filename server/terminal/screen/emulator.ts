@@ -34,7 +34,7 @@ export interface Channel {
 
 /** Large enough that a message costs little per byte. */
 const BATCH_BYTES = 64 * 1024;
-/** The most that a Ctrl-C waits behind: about 25 ms of coloured text. */
+/** The most that a Ctrl-C waits behind: about 25 ms of output that cannot be skipped. */
 const HIGH_WATER_BYTES = 256 * 1024;
 /** The program resumes while the worker still has something to do. */
 const LOW_WATER_BYTES = HIGH_WATER_BYTES / 2;

@@ -1,16 +1,20 @@
 // What a stretch of output does to the pen, in a few bytes.
 
-// biome-ignore lint/suspicious/noControlCharactersInRegex: a sequence begins with ESC
-const RENDITION = /\x1b\[[\d;:]*m/g;
-const RESETS = ['\x1b[m', '\x1b[0m'];
+const TAIL_BYTES = 1024;
+const isReset = (rendition: string) => /^.\[(0?m|0;)/.test(rendition);
+
+/** The SGR sequences in `output`, but for the `known` ones. */
+function renditionsIn(output: Buffer, known: string[] = []): string[] {
+  const others = [...new Set(known)].map((rendition) => `(?!${rendition.slice(2)})`).join('');
+  return output.toString('latin1').match(new RegExp(`\x1b\\[${others}[\\d;:]*m`, 'g')) ?? [];
+}
 
 /** Each SGR sequence sets parts of the pen to fixed values, so only its last use counts, and nothing before a reset. */
 export function lastingRenditions(output: Buffer): string {
-  const first = output.indexOf('\x1b');
-  if (first < 0) return '';
-  const start = Math.max(first, ...RESETS.map((reset) => output.lastIndexOf(reset)));
-  const all = output.toString('latin1', start).match(RENDITION) ?? [];
-  const newestFirst = [...new Set(all.reverse())];
-  const reset = newestFirst.findIndex((rendition) => rendition.startsWith('\x1b[0;'));
-  return (reset < 0 ? newestFirst : newestFirst.slice(0, reset + 1)).reverse().join('');
+  if (!output.includes('\x1b')) return '';
+  // A flood repeats a few sequences. Passing over those of its tail spares making a string of each use.
+  const tail = renditionsIn(output.subarray(-TAIL_BYTES));
+  const all = tail.some(isReset) ? tail : renditionsIn(output, tail).concat(tail);
+  const lasting = [...new Set(all.reverse())].reverse();
+  return lasting.slice(Math.max(0, lasting.findLastIndex(isReset))).join('');
 }
