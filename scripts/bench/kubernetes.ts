@@ -121,8 +121,12 @@ async function measure(namespace: string, folder: string, signal: AbortSignal) {
       return shell.time('\x03', '<130>');
     });
   const ctrlC = await interrupt('yes');
-  // Plain lines that scroll away are skipped. These have to be parsed, so the emulator sets the pace.
   const ctrlCInColour = await interrupt(`yes "$(printf '\\033[3%dmword ' 1 2 3 4 5 6 1 2 3 4 5 6)"`);
+  // Lines that scroll away are skipped. This has to be parsed, so the emulator sets the pace.
+  // An earlier prompt would stay on the screen and pass for the new one, hence `clear`.
+  const ctrlCInRedraws = await interrupt(
+    `clear; yes "$(printf '\\033[%dHa line of a screen that is drawn again' 1 2 3 4)"`,
+  );
   await stopSandbox();
 
   const shells: Shell[] = [];
@@ -146,6 +150,7 @@ async function measure(namespace: string, folder: string, signal: AbortSignal) {
     echoMs: spread(echo),
     ctrlCMs: spread(ctrlC),
     ctrlCInColourMs: spread(ctrlCInColour),
+    ctrlCInRedrawsMs: spread(ctrlCInRedraws),
     /** `idle` and `fullScrollback` are with 20 sandboxes and 200 terminals, as is `idleCpuPercent`. */
     serverMb: { empty: emptyMb, idle: idleMb, fullScrollback: fullMb },
     idleCpuPercent,

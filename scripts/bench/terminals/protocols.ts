@@ -11,6 +11,21 @@ export const SIZE = { cols: 120, rows: 40 };
 /** As in the page that ttyd 1.7.7 serves: a mark every 100 kB, pause past 10 unparsed marks, resume below 4. */
 const TTYD_FLOW = { limit: 100_000, highWater: 10, lowWater: 4 };
 const TTYD = { data: '0', pause: '2', resume: '3' };
+/** xterm.js throws when 50 MB wait in it, which a flood from ttyd or the bridge can reach. */
+const MAX_UNPARSED = 40_000_000;
+
+function writerOf(socket: WebSocket, terminal: Terminal) {
+  let unparsed = 0;
+  return (data: Buffer | string, onParsed?: () => void) => {
+    unparsed += data.length;
+    if (unparsed > MAX_UNPARSED) socket.pause();
+    terminal.write(data, () => {
+      if (unparsed > MAX_UNPARSED && unparsed - data.length <= MAX_UNPARSED) socket.resume();
+      unparsed -= data.length;
+      onParsed?.();
+    });
+  };
+}
 
 interface Protocol {
   subprotocol?: string;
@@ -49,7 +64,8 @@ const sandterm: Protocol = {
 const plain: Protocol = {
   join(socket, terminal) {
     terminal.onData((data) => socket.send(JSON.stringify({ type: 'input', data })));
-    socket.on('message', (data: Buffer) => terminal.write(`${data}`));
+    const write = writerOf(socket, terminal);
+    socket.on('message', (data: Buffer) => write(`${data}`));
   },
 };
 
@@ -57,6 +73,7 @@ const ttyd: Protocol = {
   subprotocol: 'tty',
   join(socket, terminal) {
     const send = (text: string) => socket.send(Buffer.from(text));
+    const write = writerOf(socket, terminal);
     let [sinceMark, marks] = [0, 0];
     socket.on('open', () => send(JSON.stringify({ AuthToken: '', columns: SIZE.cols, rows: SIZE.rows })));
     terminal.onData((data) => send(TTYD.data + data));
@@ -64,10 +81,10 @@ const ttyd: Protocol = {
       if (frame[0] !== TTYD.data.charCodeAt(0)) return;
       const data = frame.subarray(1);
       sinceMark += data.length;
-      if (sinceMark <= TTYD_FLOW.limit) return terminal.write(data);
+      if (sinceMark <= TTYD_FLOW.limit) return write(data);
       sinceMark = 0;
       marks++;
-      terminal.write(data, () => --marks < TTYD_FLOW.lowWater && send(TTYD.resume));
+      write(data, () => --marks < TTYD_FLOW.lowWater && send(TTYD.resume));
       if (marks > TTYD_FLOW.highWater) send(TTYD.pause);
     });
   },
