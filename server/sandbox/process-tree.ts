@@ -5,6 +5,8 @@ import { collect } from './run.ts';
 
 /** Inherited by every descendant, which is how one that left the process session is found. */
 export const MARKER_VARIABLE = 'SANDTERM_TREE';
+/** Begins the markers of programs that outlive the server, and so are never orphans. */
+export const KEPT_PREFIX = 'kept.';
 
 export interface Tree {
   /** A whole marker, or the start of several. */

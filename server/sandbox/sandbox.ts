@@ -12,7 +12,7 @@ import { keepLastOutput } from './last-output.ts';
 import { awaitLaunch, type Program, wrap } from './launch.ts';
 import { MemoryKills } from './memory-kills.ts';
 import { SandboxProcess } from './process.ts';
-import { MARKER_VARIABLE, ProcessTrees, type Tree } from './process-tree.ts';
+import { KEPT_PREFIX, MARKER_VARIABLE, ProcessTrees, type Tree } from './process-tree.ts';
 import { collect, keepTail, type RunResult } from './run.ts';
 
 type SandboxState = 'stopped' | 'starting' | 'running' | 'stopping';
@@ -143,6 +143,8 @@ export class Sandbox {
       await this.starting?.catch(() => {});
       // First, so that shells save their history and editors their buffers.
       await this.endProcesses(cause);
+      // Without isolation, these would include other sandboxes' programs.
+      if (this.isolated && this.state === 'running') await this.endTree({ marker: KEPT_PREFIX });
       this.state = 'stopping';
       await this.context.driver.stop(this.id).finally(() => this.noteStopped(cause));
       this.context.log.info({ sandbox: this.id, cause: cause.message }, 'sandbox stopped');

@@ -5,8 +5,8 @@ import { join } from 'node:path';
 import { afterEach, expect, test } from 'vitest';
 import { Internals } from '../../server/terminal/screen/internals.ts';
 import { stateOf } from '../screen/support.ts';
-import { missingProgram, needing } from '../support/needs.ts';
-import { sharedServer } from '../support/server.ts';
+import { docker, missingProgram, needing, withDocker } from '../support/needs.ts';
+import { sharedServer, startServer } from '../support/server.ts';
 import { V1Client } from '../support/terminal-clients.ts';
 
 const numbers = (from, to) => Array.from({ length: to - from + 1 }, (_, index) => from + index).join('\n');
@@ -15,6 +15,7 @@ needing(missingProgram('tmux'))('a persistent terminal', () => {
   const server = sharedServer({
     profiles: {
       kept: { command: ['bash', '--norc'], env: { PS1: '$' }, persist: true },
+      long: { command: ['echo', 'x'.repeat(17_000)], persist: true },
       flood: { command: ['sh', '-c', 'seq 200000; exit 3'], persist: true },
     },
   });
@@ -37,6 +38,23 @@ needing(missingProgram('tmux'))('a persistent terminal', () => {
     shell.type("seq 500; printf '\\033]52;;aGk=\\a'; seq 501 999\r");
     await shell.sees(numbers(1, 999));
     expect(copied).toEqual([';aGk=']);
+  });
+
+  test('says why, when tmux refuses its command', async () => {
+    await new V1Client(server, { profile: 'long' }).sees('command too long');
+  });
+
+  test('keeps a wrapped line whole after a crash', async () => {
+    const first = new V1Client(server);
+    first.type('seq 50; printf "\\033[32m世界 %0200d\\033[m\\n" 7\r');
+    await first.sees(/07\n\$$/);
+    await crash();
+    await server.start();
+    const adopted = new V1Client(server, { terminal: await first.id() });
+    adopted.type('echo back$((0+1))\r');
+    await adopted.sees('back1');
+    adopted.resize(250, 24);
+    await adopted.sees(`50\n世界 ${'7'.padStart(200, '0')}\n$echo`);
   });
 
   test('takes any bytes, follows its size, and answers a query once', async () => {
@@ -67,7 +85,8 @@ needing(missingProgram('tmux'))('a persistent terminal', () => {
   });
 
   test('has the same cells, cursor and modes after a crash, on both screens', async () => {
-    const normal = 'seq 40; printf "%0100d\\n\\033[44mblue\\n\\033[0;7m%80s\\033[m\\n世界\\n" 1 bar; seq 20';
+    const normal =
+      'seq 40; printf "%0100d\\n\\033[44mblue\\n\\033[0;7m%80s\\033[m\\n世界\\n" 1 bar; seq 20; printf "%0200d\\n" 2';
     const modes = '\\033[?1049h\\033[?1h\\033[?2004h\\033[?1002h\\033[?1006h\\033[?25l\\033[3;20r\\033]2;build\\a';
     const drawing = '\\033[5;9H\\033[1;31mred\\033[m \\033(0lqk\\033(B\\033[7;3H';
     const first = new V1Client(server);
@@ -88,6 +107,25 @@ needing(missingProgram('tmux'))('a persistent terminal', () => {
     await expect.poll(() => seen(adopted)).toEqual(seen(first));
     expect((await server.api(`GET /api/terminals/${await first.id()}`)).body.title).toBe('build');
     adopted.type('\r');
-    await adopted.sees(/\n20\nback$/);
+    await adopted.sees(/\n20\n[0\n]+2\nback$/);
+  });
+});
+
+withDocker('a persistent terminal in a container', () => {
+  test('outlives an emptied /tmp, leaves no socket, and may save its work when the sandbox stops', async () => {
+    const env = { PS1: '$', HISTFILE: '/workspace/history' };
+    const profiles = { kept: { command: ['bash', '--norc'], env, persist: true } };
+    const server = await startServer({ profiles, sandbox: { driver: 'docker' } });
+    const first = new V1Client(server);
+    const pid = await first.run('rm -rf /tmp/*; echo $$ emptied');
+    await server.stop('SIGKILL');
+    await server.start();
+    expect(await new V1Client(server, { terminal: await first.id() }).run('echo $$ emptied')).toBe(pid);
+
+    await server.api('POST /api/sandbox/stop');
+    const next = new V1Client(server);
+    expect(await next.run('grep -c "rm -rf" /workspace/history')).toBe('1');
+    next.type('exit\r');
+    await expect.poll(() => docker('exec', server.containerOf(), 'ls', '/dev/shm')).toBe('');
   });
 });

@@ -11,8 +11,8 @@ import { SNAPSHOT_COMMANDS, Snapshot, unescaped } from './snapshot.ts';
 /** With the exit code behind it, the name of a session whose program has ended. */
 export const EXITED = 'exited-';
 
-/** tmux's parser takes fewer than 10,000 arguments. */
-const KEYS_PER_COMMAND = 1024;
+/** The time that tmux takes over a command grows faster than its arguments. */
+const KEYS_PER_COMMAND = 128;
 /** Only a wrapped line of the scrollback is ever long. The rest of it is left out. */
 const MAX_LINE_BYTES = 1024 * 1024;
 
@@ -44,8 +44,9 @@ export class ControlClient implements Attachment {
   ) {
     this.snapshot = isResumed ? new Snapshot() : undefined;
     this.input.cork();
-    process.output.pipe(this.output);
+    process.output.pipe(this.output, { end: false });
     this.ended = process.ended.then(async (ending) => {
+      if (!this.isAttached) this.output.push(process.errorText().replaceAll('\n', '\r\n'));
       await finished(this.output.end()).catch(() => {});
       return ending;
     });

@@ -2,13 +2,13 @@
 import type { Size } from '../../protocol/terminal.ts';
 import type { OnProgress } from '../../sandbox/driver.ts';
 import type { Program } from '../../sandbox/launch.ts';
-import { MARKER_VARIABLE } from '../../sandbox/process-tree.ts';
+import { KEPT_PREFIX, MARKER_VARIABLE } from '../../sandbox/process-tree.ts';
 import { type Sandbox, TERMINAL_ENV } from '../../sandbox/sandbox.ts';
 import { ControlClient, EXITED } from './control-client.ts';
 
 // tmux holds the program back for a client that cannot write, so when this server dies the second cat reads on.
-const CLIENT = `socket=$1; shift
-t() { tmux -u -f /dev/null -L "$socket" "$@"; }
+const CLIENT = `flag=$1 socket=$2; shift 2
+t() { tmux -u -f /dev/null "$flag" "$socket" "$@"; }
 t -C "$@" | { cat; cat >/dev/null; }
 name=$(t display -p '#{session_name}')
 case $name in ${EXITED}*) exit "\${name#${EXITED}}" ;; *) exit 129 ;; esac`;
@@ -17,14 +17,14 @@ case $name in ${EXITED}*) exit "\${name#${EXITED}}" ;; *) exit 129 ;; esac`;
 // tmux drops what it has not passed on when a pane's process ends, so this one stays until the session is ended.
 // It puts the exit code in the session's name, once the answer to a last query shows that tmux has read all output.
 const INSIDE = `marker=$1; shift
-trap : INT QUIT
+trap : INT QUIT TERM
 (unset TMUX TMUX_PANE TERM_PROGRAM TERM_PROGRAM_VERSION; export ${MARKER_VARIABLE}="$marker"; exec "$@"); code=$?
 exec 2>/dev/null
 stty -icanon -echo -isig min 0 time 20 && while printf '\\033[5n'; do dd count=1 | grep -q 0n && break; done
 exec tmux rename-session ${EXITED}$code \\; wait-for end`;
 
 export class TmuxSession {
-  private readonly socket: string;
+  private readonly socket: [flag: string, place: string];
   private readonly marker: string;
 
   constructor(
@@ -32,8 +32,10 @@ export class TmuxSession {
     terminalId: string,
     private readonly scrollback: number,
   ) {
-    this.socket = `sandterm-${terminalId}`;
-    this.marker = `kept.${terminalId}.`;
+    const name = `sandterm-${terminalId}`;
+    // People empty /tmp, where tmux would keep it. Every container has /dev/shm, but not every host.
+    this.socket = sandbox.isolated ? ['-S', `/dev/shm/${name}`] : ['-L', name];
+    this.marker = `${KEPT_PREFIX}${terminalId}.`;
   }
 
   async create({ argv, cwd, env: own }: Program, size: Size, onProgress: OnProgress): Promise<ControlClient> {
@@ -67,18 +69,19 @@ export class TmuxSession {
 
   async end(): Promise<void> {
     if (this.sandbox.state !== 'running') return;
-    const pid = await this.pid();
-    await this.run('kill-server');
-    await this.sandbox.endTree({ marker: this.marker, pid });
+    const { stdout } = await this.run('display', '-p', '#{pane_pid} #{socket_path}', ';', 'kill-server');
+    const [, pid, socketPath] = /^(\d+) (.+)/.exec(`${stdout}`) ?? [];
+    await this.sandbox.endTree({ marker: this.marker, pid: Number(pid) || undefined });
+    if (socketPath && this.sandbox.state === 'running') await this.sandbox.run({ argv: ['rm', '-f', socketPath] });
   }
 
   private run(...command: string[]) {
-    return this.sandbox.run({ argv: ['tmux', '-L', this.socket, ...command] });
+    return this.sandbox.run({ argv: ['tmux', ...this.socket, ...command] });
   }
 
   private client(commands: string[][]): Program {
     return {
-      argv: ['sh', '-c', CLIENT, 'sh', this.socket, ...commands.flatMap((command) => [';', ...command]).slice(1)],
+      argv: ['sh', '-c', CLIENT, 'sh', ...this.socket, ...commands.flatMap((command) => [';', ...command]).slice(1)],
     };
   }
 }
