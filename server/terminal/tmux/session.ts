@@ -7,8 +7,8 @@ import { type Sandbox, TERMINAL_ENV } from '../../sandbox/sandbox.ts';
 import { ControlClient, EXITED } from './control-client.ts';
 
 // tmux holds the program back for a client that cannot write, so when this server dies the second cat reads on.
-const CLIENT = `flag=$1 socket=$2; shift 2
-t() { tmux -u -f /dev/null "$flag" "$socket" "$@"; }
+const CLIENT = `socket=$1; shift
+t() { tmux -u -f /dev/null "$socket" "$@"; }
 t -C "$@" | { cat; cat >/dev/null; }
 name=$(t display -p '#{session_name}')
 case $name in ${EXITED}*) exit "\${name#${EXITED}}" ;; *) exit 129 ;; esac`;
@@ -24,7 +24,7 @@ stty -icanon -echo -isig min 0 time 20 && while printf '\\033[5n'; do dd count=1
 exec tmux rename-session ${EXITED}$code \\; wait-for end`;
 
 export class TmuxSession {
-  private readonly socket: [flag: string, place: string];
+  private readonly socketOption: string;
   private readonly marker: string;
 
   constructor(
@@ -34,7 +34,7 @@ export class TmuxSession {
   ) {
     const name = `sandterm-${terminalId}`;
     // People empty /tmp, where tmux would keep it. Every container has /dev/shm, but not every host.
-    this.socket = sandbox.isolated ? ['-S', `/dev/shm/${name}`] : ['-L', name];
+    this.socketOption = sandbox.isolated ? `-S/dev/shm/${name}` : `-L${name}`;
     this.marker = `${KEPT_PREFIX}${terminalId}.`;
   }
 
@@ -76,12 +76,12 @@ export class TmuxSession {
   }
 
   private run(...command: string[]) {
-    return this.sandbox.run({ argv: ['tmux', ...this.socket, ...command] });
+    return this.sandbox.run({ argv: ['tmux', this.socketOption, ...command] });
   }
 
   private client(commands: string[][]): Program {
     return {
-      argv: ['sh', '-c', CLIENT, 'sh', ...this.socket, ...commands.flatMap((command) => [';', ...command]).slice(1)],
+      argv: ['sh', '-c', CLIENT, 'sh', this.socketOption, ...commands.flatMap((command) => [';', ...command]).slice(1)],
     };
   }
 }
