@@ -14,7 +14,7 @@ import { missingEngine, removeSandboxes } from './needs.ts';
 export const CLI = resolve('dist/server/cli/main.js');
 
 // Below the ports that the kernel hands out, and a block to each worker, so that nothing takes one before its use.
-let lastPort = 20_000 + 1000 * Number(process.env.VITEST_POOL_ID ?? 0);
+let lastPort = 20_000 + 1000 * Number(process.env.VITEST_POOL_ID ?? 0) + (process.pid % 45) * 20;
 
 export async function freePort(): Promise<number> {
   const port = ++lastPort;
