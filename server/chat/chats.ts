@@ -31,6 +31,7 @@ export class Chats {
   readonly readiness: Readiness;
   private readonly store: ChatStore;
   private readonly byUser = new Map<string, UserChats>();
+  private readonly stateListeners = new Set<(userId: string) => void>();
   private isClosed = false;
 
   constructor(
@@ -66,6 +67,19 @@ export class Chats {
       running: all.filter(({ run }) => run).length,
       processes: all.filter(({ slot }) => slot.isTaken).length,
     };
+  }
+
+  /** The user's chats in which Claude works, or waits for an answer. */
+  busy(userId: string): Chat[] {
+    return this.conversations(userId)
+      .map(({ chat }) => chat.describe())
+      .filter(({ state }) => state === 'running' || state === 'waiting');
+  }
+
+  /** Calls `listener` when the state of one of a user's chats has changed. Returns the way to stop. */
+  onStateChange(listener: (userId: string) => void): () => void {
+    this.stateListeners.add(listener);
+    return () => void this.stateListeners.delete(listener);
   }
 
   list(userId: string): Chat[] {
@@ -112,6 +126,9 @@ export class Chats {
       keepWarmMs: this.folder.config.chat.keepWarm,
       makeRoom: () => this.makeRoom(userId),
       explain: (error) => this.explain(error),
+      onStateChange: () => {
+        for (const listener of this.stateListeners) listener(userId);
+      },
       onFinished: ({ status }) => status === 'error' && this.readiness.forget(userId),
     });
     conversations.set(id, conversation);

@@ -19,5 +19,6 @@ export interface ConversationContext {
   makeRoom(): void;
   /** Logs an unexpected error, and returns what the user is told of any. */
   explain(error: unknown): Outcome;
+  onStateChange(): void;
   onFinished(outcome: Outcome): void;
 }

@@ -231,6 +231,7 @@ export class Conversation {
     if (this.chat.setState(state)) {
       this.releaseSandbox?.();
       this.releaseSandbox = hold && this.context.sandbox.activity.hold(hold);
+      this.context.onStateChange();
     }
     clearTimeout(this.idleTimer);
     if (!this.isResting || !this.slot.isTaken) return;
