@@ -50,6 +50,13 @@ export const TerminalServerFrameSchema = z.discriminatedUnion('type', [
     inputEpoch: z.string(),
   }),
   SizeSchema.extend({ type: z.literal('size') }),
+  z.object({
+    type: z.literal('repaint'),
+    /** So many of the binary bytes that follow replace all that is shown, and are not new output. */
+    bytes: z.int(),
+    /** This one is the screen alone, and a later one brings the scrollback. */
+    scrollbackFollows: z.boolean(),
+  }),
   /** `reason` and `message` are set when something other than the program ended it. */
   z.object({ type: z.literal('exit'), code: z.int(), reason: z.string().optional(), message: z.string().optional() }),
   z.object({ type: z.literal('error'), code: z.string(), message: z.string() }),

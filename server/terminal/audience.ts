@@ -51,8 +51,13 @@ export class Audience {
     this.counts.delete(viewer);
   }
 
-  noteInput(viewer: Viewer, length: number): void {
+  /** For input that is not typing, and so leaves the size with whoever has it. */
+  countInput(viewer: Viewer, length: number): void {
     this.countOf(viewer).inputBytes += length;
+  }
+
+  noteInput(viewer: Viewer, length: number): void {
+    this.countInput(viewer, length);
     if (this.viewers[0] !== viewer) this.viewers = [viewer, ...this.viewers.filter((other) => other !== viewer)];
   }
 

@@ -4,6 +4,7 @@ import type { SandtermError } from '../protocol/errors.ts';
 import type { Size } from '../protocol/terminal.ts';
 import type { Ending } from '../sandbox/process.ts';
 import type { InputQueue } from './frames.ts';
+import { asHistory } from './old-screen.ts';
 import type { Pacer } from './pacer.ts';
 import type { Emulator, EmulatorPool } from './screen/pool.ts';
 import type { ScreenBudget } from './screen-budget.ts';
@@ -13,8 +14,6 @@ import type { Painter, Repaint } from './viewer.ts';
 const SAVE_SCREEN_AFTER_MS = 1000;
 /** The scrollback costs far more to save, so it waits for quiet. */
 const SAVE_SCROLLBACK_AFTER_MS = 10_000;
-/** Takes an old screen out of what its program left on: a cut sequence, the alternate screen, mouse and paste modes. */
-const AFTER_OLD_SCREEN = Buffer.from('\x18\x1b[?1049h\x1b[?1049l\x1b[!p\x1b[?9;1000;1002;1003;1004;1006;2004l\r\n');
 
 /** The way to a terminal's program: its own PTY, or tmux. */
 export interface Attachment {
@@ -74,7 +73,7 @@ export class Run {
       onFailure: (error) => void process.end(options.onFailure(error)),
     });
     if (previous) {
-      this.emulator.write(isResumed ? previous.bytes : Buffer.concat([previous.bytes, AFTER_OLD_SCREEN]));
+      this.emulator.write(isResumed ? previous.bytes : asHistory(previous));
       this.emulator.resize(size);
     }
   }

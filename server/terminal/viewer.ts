@@ -120,10 +120,11 @@ export class Viewer {
   }
 
   /** Replaces all that the viewer shows. */
-  show({ size, bytes }: Repaint): void {
-    if (this.sentBytes > 0) this.send(CANCEL);
+  show({ size, bytes }: Repaint, scrollbackFollows = false): void {
+    const parts = this.sentBytes > 0 ? [CANCEL, bytes] : [bytes];
+    this.tell({ type: 'repaint', bytes: parts.reduce((sum, part) => sum + part.length, 0), scrollbackFollows });
     this.tellSize(size);
-    this.send(bytes);
+    for (const part of parts) this.send(part);
     this.repaintEnd = this.sentBytes;
   }
 
@@ -174,8 +175,8 @@ export class Viewer {
     const repaint = await this.paint?.(extent).catch(() => undefined);
     if (!repaint || this.state !== 'repainting') return;
 
-    this.show(repaint);
     this.hasScrollback = extent === 'all';
+    this.show(repaint, !this.hasScrollback);
     const { held } = this;
     if (!held) return this.fallBehind();
     this.enter('live');
