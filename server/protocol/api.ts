@@ -14,6 +14,8 @@ export const SignInMethodsSchema = z.object({
 export type SignInMethods = z.infer<typeof SignInMethodsSchema>;
 
 export const MeSchema = z.object({
+  /** Unlike the name, unique. A guest's is that of their link. */
+  id: z.string(),
   name: z.string(),
   role: z.enum(['guest', 'user', 'admin']),
   version: z.string(),
@@ -44,6 +46,8 @@ export const TerminalInfoSchema = z.object({
   name: z.string().nullable(),
   /** Set by the program. */
   title: z.string(),
+  /** Known while the user has an event stream open. `program` is null at a shell's prompt. */
+  foreground: z.object({ program: z.string().nullable(), folder: z.string() }).optional(),
   state: z.enum(['starting', 'running', 'exited']),
   persist: z.boolean(),
   cols: z.int(),

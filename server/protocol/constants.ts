@@ -6,6 +6,8 @@ export const DEFAULT_PORT = 7777;
 /** The user who holds the pairing key. */
 export const OWNER_ID = 'owner';
 export const TERMINAL_SUBPROTOCOL = 'sandterm.v1';
+/** Names the user, by `Me.id`, for whom a request was begun. If the credential is another's, the request is refused. */
+export const USER_HEADER = 'sandterm-user';
 export const DEFAULT_SIZE = { cols: 80, rows: 24 };
 /** The close code of a socket whose credential is missing, wrong or revoked. Reconnecting will not help. */
 export const CLOSE_UNAUTHORIZED = 4001;

@@ -2,6 +2,7 @@
 import type { FastifyRequest } from 'fastify';
 import type { Principal } from '../auth/credentials.ts';
 import { capped } from '../log.ts';
+import { USER_HEADER } from '../protocol/constants.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { Services } from '../services.ts';
 import { notFound } from './errors.ts';
@@ -13,6 +14,9 @@ const RANK = { guest: 1, user: 2, admin: 3 };
 
 /** Cookies ignore ports, so two servers on one host need two names. */
 export const cookieName = ({ saved }: Services): string => `sandterm-${saved.instanceId}`;
+
+/** A guest is not told who owns the terminal. */
+export const publicIdOf = ({ share, credentialId, userId }: Principal): string => (share ? credentialId : userId);
 
 export interface Gate {
   /** Who holds a key, token or ticket. A ticket is used up, and opens only sockets. */
@@ -98,6 +102,11 @@ export function installGate(app: App, services: Services): Gate {
     if (access === undefined || access === 'probe') throw new SandtermError('FORBIDDEN', 'This route is closed.');
 
     request.principal = await identify(request);
+    // A browser has one cookie for all its windows, so it may have changed hands since the request was begun.
+    const begunFor = request.headers[USER_HEADER];
+    if (begunFor !== undefined && begunFor !== publicIdOf(request.principal)) {
+      throw new SandtermError('UNAUTHORIZED', 'This was begun for one user, and another is signed in now.');
+    }
     requestRate.count(request.principal);
     if (RANK[request.principal.role] < RANK[access]) {
       throw new SandtermError(

@@ -6,7 +6,7 @@ import { capped } from '../log.ts';
 import { VERSION } from '../package.ts';
 import { type Me, MeSchema, SignInMethodsSchema } from '../protocol/api.ts';
 import type { Services } from '../services.ts';
-import { cookieName } from './gate.ts';
+import { cookieName, publicIdOf } from './gate.ts';
 import { type App, allow } from './types.ts';
 
 const DEVICE_LIFETIME_MS = 30 * 86_400_000;
@@ -36,16 +36,17 @@ export function signInDevice(
   services.audit.record(who, 'session.sign-in', { method, address: request.ip });
 }
 
-export function sessionRoutes(app: App, services: Services): void {
-  const { config, credentials, tickets, sandboxes, terminals, audit, driverName } = services;
+export function describeMe({ config, sandboxes, terminals, driverName }: Services, principal: Principal): Me {
+  const { name, role, share } = principal;
+  const common = { id: publicIdOf(principal), name, role, version: VERSION, scrollback: config.terminals.scrollback };
+  if (share) return { ...common, share };
+  const { isolated, workspace } = sandboxes.driver;
+  const profiles = terminals.profiles.all.map(({ name, persist }) => ({ name, persist }));
+  return { ...common, sandbox: { driver: driverName, isolated, workspace }, profiles, files: config.files };
+}
 
-  function describe({ name, role, share }: Principal): Me {
-    const common = { name, role, version: VERSION, scrollback: config.terminals.scrollback };
-    if (share) return { ...common, share };
-    const { isolated, workspace } = sandboxes.driver;
-    const profiles = terminals.profiles.all.map(({ name, persist }) => ({ name, persist }));
-    return { ...common, sandbox: { driver: driverName, isolated, workspace }, profiles, files: config.files };
-  }
+export function sessionRoutes(app: App, services: Services): void {
+  const { config, credentials, tickets, audit } = services;
 
   app.get(
     '/api/sign-in',
@@ -59,7 +60,7 @@ export function sessionRoutes(app: App, services: Services): void {
       config: allow('guest'),
       schema: { summary: 'Say who you are, and what the server offers', response: { 200: MeSchema } },
     },
-    ({ principal }) => describe(principal),
+    ({ principal }) => describeMe(services, principal),
   );
 
   app.post(
@@ -67,7 +68,7 @@ export function sessionRoutes(app: App, services: Services): void {
     { config: allow('user'), schema: { summary: 'Trade a key or token for a cookie', response: { 200: MeSchema } } },
     ({ principal }, reply) => {
       signInDevice(services, reply, principal, { parentId: principal.credentialId, method: 'token' });
-      return describe(principal);
+      return describeMe(services, principal);
     },
   );
 

@@ -5,6 +5,7 @@ import { IdParamsSchema, NameSchema, TerminalInfoSchema } from '../protocol/api.
 import { TERMINAL_SUBPROTOCOL } from '../protocol/constants.ts';
 import type { Services } from '../services.ts';
 import { servePlain, serveV1 } from '../terminal/connection.ts';
+import { auditStart } from '../terminal/start-audit.ts';
 import { admit, peerOf } from './sockets.ts';
 import { type App, allow } from './types.ts';
 
@@ -38,6 +39,15 @@ export function terminalRoutes(app: App, services: Services): void {
     ({ principal }) => ({ terminals: terminals.list(principal.userId).map((terminal) => terminal.describe()) }),
   );
 
+  app.put(
+    '/api/terminals/order',
+    { config, schema: { summary: 'Put your terminals in order', body: z.object({ ids: z.array(z.string()) }) } },
+    ({ principal, body }, reply) => {
+      terminals.reorder(principal.userId, body.ids);
+      return reply.code(204).send();
+    },
+  );
+
   app.get('/api/terminals/:id', { config, schema: { summary: 'Describe a terminal', ...one } }, (request) =>
     terminalOf(request).describe(),
   );
@@ -67,11 +77,12 @@ export function terminalRoutes(app: App, services: Services): void {
     { config, schema: { summary: "Run an exited terminal's profile again", ...one } },
     async (request) => {
       const terminal = terminalOf(request);
-      await terminals.restart(terminal);
-      audit.record(request.principal, 'terminal.start', {
-        terminal: request.params.id,
-        profile: terminal.record.profile,
-      });
+      if (!terminal.hasExited) return terminal.describe();
+      const { id, profile } = terminal.record;
+      const { started, failed } = auditStart(audit, request.principal, { terminal: id, profile, address: request.ip });
+      const restarting = terminals.restart(terminal);
+      restarting.then(started, failed);
+      await restarting;
       return terminal.describe();
     },
   );

@@ -6,6 +6,9 @@ import type { Usage } from './driver.ts';
 /** Of one core. An idle shell, editor or Claude stays well below; a build is far above. */
 const BUSY_CPU_SHARE = 0.05;
 const MAX_WARNING_MS = 5 * 60_000;
+/** Output has come to rest after this long. Output that never rests is reported at the longer interval. */
+const QUIET_AFTER_MS = 500;
+const MAX_BURST_MS = 5000;
 
 function inWords(ms: number): string {
   const [unit, size] = ms >= 7_200_000 ? ['hour', 3_600_000] : ms >= 120_000 ? ['minute', 60_000] : ['second', 1000];
@@ -20,8 +23,13 @@ export class Activity {
   private lastInputAt = Date.now();
   private lastReading?: { at: number; cpuSeconds: number };
   private readonly holds = new Set<{ kind: 'working' | 'waiting' }>();
+  private burst?: { since: number; timer: NodeJS.Timeout };
 
-  constructor(private readonly limits: Pick<SandboxSettings, 'idleTimeout' | 'inputTimeout'>) {}
+  constructor(
+    private readonly limits: Pick<SandboxSettings, 'idleTimeout' | 'inputTimeout'>,
+    /** Called after each burst of output. */
+    private readonly onQuiet: () => void,
+  ) {}
 
   /** How long before the deadline the user is warned. */
   get warningMs(): number {
@@ -35,8 +43,12 @@ export class Activity {
     this.noteInput();
   }
 
+  /** Something that a program did. */
   noteOutput(): void {
-    this.lastActiveAt = Date.now();
+    const now = Date.now();
+    this.lastActiveAt = now;
+    this.burst ??= { since: now, timer: setTimeout(() => this.endBurst(), QUIET_AFTER_MS).unref() };
+    if (now - this.burst.since < MAX_BURST_MS - QUIET_AFTER_MS) this.burst.timer.refresh();
   }
 
   /** Something that a person did. */
@@ -50,7 +62,7 @@ export class Activity {
     this.lastReading = { at, cpuSeconds };
     if (!before || at === before.at) return;
     this.cpuShare = Math.max(0, ((cpuSeconds - before.cpuSeconds) * 1000) / (at - before.at));
-    if (this.cpuShare >= BUSY_CPU_SHARE) this.noteOutput();
+    if (this.cpuShare >= BUSY_CPU_SHARE) this.lastActiveAt = at;
   }
 
   /** Until the function returned is called, `working` holds off both limits, and `waiting` the idle limit alone. */
@@ -74,7 +86,15 @@ export class Activity {
     return { at: Math.min(idleAt, inputAt), cause };
   }
 
+  private endBurst(): void {
+    this.burst = undefined;
+    this.onQuiet();
+  }
+
   private applyHolds(): void {
-    for (const { kind } of this.holds) kind === 'working' ? this.noteInput() : this.noteOutput();
+    for (const { kind } of this.holds) {
+      this.lastActiveAt = Date.now();
+      if (kind === 'working') this.noteInput();
+    }
   }
 }

@@ -22,7 +22,11 @@ export type SpawnedProcess = SandboxProcess<PipedProcess> & {
   errorText(): string;
 };
 
+/** `state`: a user's sandbox has a new state, step or cause. `quiet`: its programs have ended a burst of output. */
+export type SandboxChanges = EventEmitter<{ state: [userId: string]; quiet: [userId: string] }>;
+
 export interface SandboxContext {
+  changes: SandboxChanges;
   driver: SandboxDriver;
   settings: SandboxSettings;
   instanceId: string;
@@ -64,7 +68,7 @@ export class Sandbox {
     private readonly spec: SandboxSpec,
     private readonly context: SandboxContext,
   ) {
-    this.activity = new Activity(context.settings);
+    this.activity = new Activity(context.settings, () => context.changes.emit('quiet', spec.id));
     this.memoryKills = new MemoryKills(this.spawnBare);
     this.trees = new ProcessTrees(context.instanceId, this.spawnBare);
   }
@@ -123,6 +127,11 @@ export class Sandbox {
     );
   }
 
+  /** A short command of the server's own, which never starts the sandbox. */
+  probe(argv: string[]): Promise<RunResult> {
+    return this.spawnBare(argv).then(collect);
+  }
+
   /** Ends a tree that no SandboxProcess stands for, such as one under tmux. */
   async endTree(tree: Tree): Promise<void> {
     if (this.stopCause?.code === 'SANDBOX_UNAVAILABLE') return this.trees.endWithOrphans(tree);
@@ -145,7 +154,7 @@ export class Sandbox {
       await this.endProcesses(cause);
       // Without isolation, these would include other sandboxes' programs.
       if (this.isolated && this.state === 'running') await this.endTree({ marker: KEPT_PREFIX });
-      this.state = 'stopping';
+      this.enter('stopping');
       await this.context.driver.stop(this.id).finally(() => this.noteStopped(cause));
       this.context.log.info({ sandbox: this.id, cause: cause.message }, 'sandbox stopped');
     })().finally(() => {
@@ -195,11 +204,12 @@ export class Sandbox {
 
   private async start(): Promise<void> {
     this.context.admit(this);
-    this.state = 'starting';
+    this.enter('starting');
     try {
       await this.context.driver.start(this.spec, (message) => {
         this.progress = message;
         this.events.emit('progress', message);
+        this.context.changes.emit('state', this.id);
       });
       this.hasEndedOrphans ||= !this.context.driver.hasShell || (await this.trees.endOrphans());
       await this.context.prepare?.(this);
@@ -207,15 +217,20 @@ export class Sandbox {
       this.noteStopped(error instanceof SandtermError ? error : undefined);
       throw error;
     }
-    this.state = 'running';
     this.stopCause = undefined;
     this.memoryKills.reset();
     this.activity.noteStart();
+    this.enter('running');
+  }
+
+  private enter(state: SandboxState): void {
+    this.state = state;
+    this.context.changes.emit('state', this.id);
   }
 
   private noteStopped(cause?: SandtermError): void {
-    this.state = 'stopped';
     this.stopCause = cause;
+    this.enter('stopped');
     // If only the link to the engine was lost, their processes are still there.
     if (cause?.code === 'SANDBOX_UNAVAILABLE') this.hasEndedOrphans = false;
   }

@@ -1,12 +1,14 @@
 // All users' sandboxes: who may start one, and adopting those that exist.
+import { EventEmitter } from 'node:events';
 import type { Logger } from 'pino';
 import type { Config } from '../config/schema.ts';
 import { OWNER_ID } from '../protocol/constants.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { SandboxDriver } from './driver.ts';
-import { Sandbox, type SandboxContext } from './sandbox.ts';
+import { Sandbox, type SandboxChanges, type SandboxContext } from './sandbox.ts';
 
 export class Sandboxes {
+  readonly changes: SandboxChanges = new EventEmitter();
   private readonly byUser = new Map<string, Sandbox>();
   private readonly context: SandboxContext;
   private readonly adopting = new Set<Sandbox>();
@@ -17,7 +19,8 @@ export class Sandboxes {
     private readonly config: Config,
     options: { instanceId: string; log: Logger } & Pick<SandboxContext, 'envFor' | 'prepare'>,
   ) {
-    this.context = { ...options, driver, settings: config.sandbox, admit: (sandbox) => this.admit(sandbox) };
+    const { changes } = this;
+    this.context = { ...options, driver, changes, settings: config.sandbox, admit: (sandbox) => this.admit(sandbox) };
   }
 
   /** Starts nothing. */

@@ -12,6 +12,7 @@ import {
 } from '../protocol/terminal.ts';
 import type { Audit } from '../store/audit.ts';
 import { checkFrameSize, closeCodeOf, SIZE_WAIT_MS } from './frames.ts';
+import { auditStart } from './start-audit.ts';
 import type { Terminal } from './terminal.ts';
 import type { Terminals } from './terminals.ts';
 import { Viewer } from './viewer.ts';
@@ -41,14 +42,15 @@ function parseQuery(query: unknown): TerminalQuery {
 
 export async function servePlain({ terminals, audit }: Services, request: TerminalRequest): Promise<void> {
   const { peer, principal, address } = request;
+  let start: ReturnType<typeof auditStart> | undefined;
   try {
     const query = parseQuery(request.query);
+    start = auditStart(audit, principal, { profile: query.profile, protocol: 'plain', address });
     if (principal.share) throw onlySharedTerminal();
     if (query.terminal) throw new SandtermError('INVALID_REQUEST', 'Attaching needs the subprotocol sandterm.v1.');
-    const running = terminals.runPlain(peer, principal.userId, query.profile, sizeIn(query));
-    audit.record(principal, 'terminal.start', { profile: query.profile, protocol: 'plain', address });
-    await running;
+    await terminals.runPlain(peer, principal.userId, start.started, query.profile, sizeIn(query));
   } catch (error) {
+    start?.failed(error);
     const told = peer.report(error);
     peer.close(closeCodeOf(told), told.message);
   }
@@ -64,6 +66,17 @@ export function serveV1({ terminals, audit, requestRate }: Services, request: Te
       onSize = resolve;
       setTimeout(resolve, SIZE_WAIT_MS);
     });
+  const create = (profile = terminals.profiles.defaultName) => {
+    try {
+      const terminal = terminals.create(userId, profile, viewer.wantedSize ? undefined : awaitSize());
+      const { started, failed } = auditStart(audit, principal, { terminal: terminal.record.id, profile, address });
+      terminal.started.then(started, failed);
+      return terminal;
+    } catch (error) {
+      auditStart(audit, principal, { profile, address }).failed(error);
+      throw error;
+    }
+  };
 
   try {
     const query = parseQuery(request.query);
@@ -76,7 +89,7 @@ export function serveV1({ terminals, audit, requestRate }: Services, request: Te
       query.terminal === undefined
         ? terminals.list(userId).find(({ audience }) => client && audience.knows(client))
         : terminals.get(userId, query.terminal);
-    const terminal = existing ?? terminals.create(userId, query.profile, viewer.wantedSize ? undefined : awaitSize());
+    const terminal = existing ?? create(query.profile);
     terminal.attach(viewer, client);
     peer.onMessage(
       (data, isBinary) => {
@@ -91,9 +104,10 @@ export function serveV1({ terminals, audit, requestRate }: Services, request: Te
         viewer.tell({ type: 'error', code, message });
       },
     );
+    if (!existing) return;
     const { id, profile } = terminal.record;
-    const action = share ? 'share.open' : existing ? 'terminal.attach' : 'terminal.start';
-    // After the exec request or the repaint is on its way, since a commit waits for the disk.
+    const action = share ? 'share.open' : 'terminal.attach';
+    // After the repaint is on its way, since a commit waits for the disk.
     setImmediate(() => audit.record(principal, action, { terminal: id, profile, address }));
   } catch (error) {
     viewer.refuse(error);

@@ -33,8 +33,8 @@ export class PlainTerminal {
     });
   }
 
-  /** Resolves when the program has ended. Never rejects. */
-  async run(launching: Promise<Launch>): Promise<void> {
+  /** Resolves when the program has ended, and rejects if it does not start. */
+  async run(launching: Promise<Launch>, onStarted: () => void): Promise<void> {
     let launch: Launch | undefined;
     try {
       launch = await launching;
@@ -43,11 +43,10 @@ export class PlainTerminal {
       const size = this.size ?? DEFAULT_SIZE;
       const { command: argv, cwd, env } = launch;
       this.process = await this.sandbox.openPty({ argv, cwd, env }, size);
+      onStarted();
       if (this.closed) void this.process.end();
       if (this.size && this.size !== size) this.process.channel.resize(this.size);
       await this.pipe(this.process);
-    } catch (error) {
-      this.fail(error);
     } finally {
       this.input.discard();
       launch?.release?.();

@@ -15,6 +15,8 @@ export interface TerminalRecord {
   name: string | null;
   persist: boolean;
   createdAt: number;
+  /** Among the user's terminals, lowest first. */
+  position: number;
   exit?: TerminalExit;
 }
 type Row = Omit<TerminalRecord, 'persist' | 'exit'> & { persist: number; exit: string | null };
@@ -50,8 +52,15 @@ export class TerminalStore {
 
   save({ persist, exit, ...fields }: TerminalRecord): void {
     this.db
-      .prepare('REPLACE INTO terminals VALUES (:id, :userId, :profile, :name, :persist, :createdAt, :exit)')
+      .prepare('REPLACE INTO terminals VALUES (:id, :userId, :profile, :name, :persist, :createdAt, :exit, :position)')
       .run({ ...fields, persist: Number(persist), exit: exit ? JSON.stringify(exit) : null });
+  }
+
+  /** All or none. */
+  saveAll(records: TerminalRecord[]): void {
+    this.db.transaction(() => {
+      for (const record of records) this.save(record);
+    })();
   }
 
   /** For changes that nobody waits on, so that terminals keep working on a full disk. */

@@ -3,11 +3,13 @@ import type { Logger } from 'pino';
 import type { TerminalExit, TerminalInfo } from '../protocol/api.ts';
 import { CLOSE_TRY_AGAIN, DEFAULT_SIZE } from '../protocol/constants.ts';
 import { SandtermError } from '../protocol/errors.ts';
+import { isTyping } from '../protocol/input-reports.ts';
 import type { Size } from '../protocol/terminal.ts';
 import type { OnProgress } from '../sandbox/driver.ts';
 import type { Ending } from '../sandbox/process.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
 import { Audience } from './audience.ts';
+import { Foreground } from './foreground.ts';
 import { InputQueue } from './frames.ts';
 import { jobsOf } from './jobs.ts';
 import { explainKill, saysKilled } from './killed-job.ts';
@@ -26,10 +28,14 @@ export interface TerminalContext {
   scrollback: number;
   lastKey: LastKey;
   budgetOf(userId: string): ScreenBudget;
+  /** What `describe` gives may have changed. */
+  onChange(userId: string): void;
   log: Logger;
 }
 
 export const serverStopped = () => new SandtermError('SERVER_STOPPED', 'This terminal ended when the server stopped.');
+
+const closed = () => new SandtermError('TERMINAL_CLOSED', 'This terminal was closed by its owner.');
 
 export function exitOf({ code, cause }: Ending): TerminalExit {
   return { code: code ?? -1, at: Date.now(), reason: cause?.code, message: cause?.message };
@@ -39,6 +45,9 @@ export class Terminal {
   readonly audience = new Audience();
   /** Settles when the newest run has ended and is saved, or has failed to start. */
   settled: Promise<void> = Promise.resolve();
+  /** Resolves once the newest run's program runs. */
+  started: Promise<void> = Promise.resolve();
+  foreground?: Foreground;
   private state: TerminalInfo['state'] = 'exited';
   private size: Size = DEFAULT_SIZE;
   private run?: Run;
@@ -68,7 +77,8 @@ export class Terminal {
 
   describe(): TerminalInfo {
     const viewers = this.audience.viewers.map(({ identity }) => identity);
-    return { ...this.record, ...this.size, state: this.state, title: this.run?.title ?? '', viewers };
+    const running = { title: this.run?.title ?? '', foreground: this.foreground?.value };
+    return { ...this.record, ...this.size, ...running, state: this.state, viewers };
   }
 
   /** Takes up its tmux session once the engine answers, or ends as any other terminal did. */
@@ -82,7 +92,7 @@ export class Terminal {
 
   /** Resolves once the program runs. What to run is asked only once the run before has let go of all that it held. */
   start(resolveLaunch: () => Promise<Launch | undefined>): Promise<void> {
-    this.state = 'starting';
+    this.enter('starting');
     this.isKilled = false;
     this.input = new InputQueue();
     const launching = this.settled.then(resolveLaunch);
@@ -95,7 +105,8 @@ export class Terminal {
       )
       .catch((err) => this.context.log.error({ err, terminal: this.record.id }, 'a terminal failed'))
       .finally(release);
-    return opening.then(() => {});
+    this.started = opening.then(() => {});
+    return this.started;
   }
 
   attach(viewer: Viewer, client?: string): void {
@@ -103,8 +114,10 @@ export class Terminal {
     viewer.peer.onClose(() => {
       this.audience.remove(viewer);
       this.fit();
+      this.noteChange();
     });
     this.fit();
+    this.noteChange();
     if (this.run) this.greet(viewer, this.run);
     else if (this.hasExited) void this.showEnded(viewer);
     else if (this.sandbox.progress) viewer.tell({ type: 'status', message: this.sandbox.progress });
@@ -112,6 +125,10 @@ export class Terminal {
 
   type(viewer: Viewer, bytes: Uint8Array): void {
     if (this.hasExited) return;
+    if (!isTyping(bytes)) {
+      this.audience.countInput(viewer, bytes.length);
+      return this.input.add(bytes, viewer.peer);
+    }
     this.audience.noteInput(viewer, bytes.length);
     this.fit();
     this.input.add(bytes, viewer.peer);
@@ -126,6 +143,7 @@ export class Terminal {
     this.size = size;
     this.run?.resize(size);
     for (const viewer of this.audience.viewers) viewer.resized(size);
+    this.noteChange();
   }
 
   setColors(colors: Colors): void {
@@ -144,19 +162,34 @@ export class Terminal {
   async kill(): Promise<void> {
     this.isKilled = true;
     this.cancelStart();
-    await this.run?.process.end();
+    await this.run?.process.end(closed());
     await this.settled;
     await this.endAbandonedSession();
   }
 
+  private enter(state: TerminalInfo['state']): void {
+    this.state = state;
+    this.foreground = state === 'running' ? new Foreground(() => this.pid()) : undefined;
+    this.noteChange();
+  }
+
+  private noteChange(): void {
+    this.context.onChange(this.record.userId);
+  }
+
   /** A session that could not be taken up, as when the engine was out of reach, may still run. */
   private async endAbandonedSession(): Promise<void> {
-    if (!this.record.persist || !this.record.exit?.reason) return;
+    const reason = this.record.exit?.reason;
+    if (!this.record.persist || !reason || reason === 'TERMINAL_CLOSED') return;
     await this.tmux.end().catch((err) => this.context.log.warn({ err }, 'could not end a tmux session'));
   }
 
+  private async pid(): Promise<number | undefined> {
+    return this.run && (this.record.persist ? this.tmux.pid() : this.run.process.pid);
+  }
+
   private async listJobs(): Promise<string[]> {
-    const pid = this.run && (this.record.persist ? await this.tmux.pid() : this.run.process.pid);
+    const pid = await this.pid();
     return pid ? jobsOf(this.sandbox, pid, this.record.persist) : [];
   }
 
@@ -203,6 +236,7 @@ export class Terminal {
       onOutput: (bytes) => {
         for (const viewer of this.audience.viewers) viewer.output(bytes);
         this.sandbox.activity.noteOutput();
+        this.foreground?.noteOutput(bytes);
         if (saysKilled(bytes)) void explainKill(this.sandbox, this.audience);
       },
       onSave: (repaint) => void store.saveScreen(id, repaint),
@@ -216,9 +250,9 @@ export class Terminal {
   private async play(run: Run): Promise<void> {
     const { store } = this.context;
     this.run = run;
-    this.state = 'running';
+    this.enter('running');
     if (this.colors) run.emulator.setColors(this.colors);
-    if (this.isKilled) void run.process.end();
+    if (this.isKilled) void run.process.end(closed());
     store.trySave(this.record);
     for (const viewer of this.audience.viewers) this.greet(viewer, run);
 
@@ -244,14 +278,14 @@ export class Terminal {
   }
 
   private finish(exit: TerminalExit, last?: Repaint): void {
-    this.state = 'exited';
+    this.enter('exited');
     this.record.exit = exit;
     this.context.store.trySave(this.record);
     for (const viewer of this.audience.viewers) this.dismiss(viewer, viewer.isCurrent ? undefined : last);
   }
 
   private failToStart(error: unknown): void {
-    this.state = 'exited';
+    this.enter('exited');
     this.input.discard();
     const wasAdopting = this.record.persist && !this.record.exit;
     if (wasAdopting) {

@@ -1,4 +1,5 @@
 // Every user's terminals: starting, finding, ending, and carrying them over a restart.
+import { EventEmitter } from 'node:events';
 import type { Logger } from 'pino';
 import { newId } from '../auth/secrets.ts';
 import type { Config } from '../config/schema.ts';
@@ -7,6 +8,7 @@ import type { Peer } from '../protocol/socket.ts';
 import type { Size } from '../protocol/terminal.ts';
 import type { Sandboxes } from '../sandbox/sandboxes.ts';
 import type { Database } from '../store/database.ts';
+import { Foreground } from './foreground.ts';
 import { PlainTerminal } from './plain.ts';
 import type { Profiles } from './profiles.ts';
 import { EmulatorPool } from './screen/pool.ts';
@@ -15,6 +17,8 @@ import { type TerminalRecord, TerminalStore } from './store.ts';
 import { exitOf, serverStopped, Terminal, type TerminalContext } from './terminal.ts';
 
 export class Terminals {
+  /** Something in the description of a user's terminals, or their order, may have changed. */
+  readonly changes = new EventEmitter<{ change: [userId: string] }>();
   private readonly byId = new Map<string, Terminal>();
   private readonly plain = new Map<PlainTerminal, string>();
   private readonly budgets = new Map<string, ScreenBudget>();
@@ -33,6 +37,7 @@ export class Terminals {
       store,
       lastKey: { at: 0 },
       budgetOf: (userId) => this.budgetOf(userId),
+      onChange: (userId) => this.changes.emit('change', userId),
       scrollback: config.terminals.scrollback,
       log,
     };
@@ -48,8 +53,10 @@ export class Terminals {
     }
   }
 
+  /** In the order that the user gave them. */
   list(userId: string): Terminal[] {
-    return [...this.byId.values()].filter(({ record }) => record.userId === userId);
+    const own = [...this.byId.values()].filter(({ record }) => record.userId === userId);
+    return own.sort((a, b) => a.record.position - b.record.position);
   }
 
   /** Another user's terminal is as unknown as one that never was. */
@@ -70,7 +77,16 @@ export class Terminals {
   /** Its id is reserved at once. The program starts after `sized`, and viewers are told if it cannot. */
   create(userId: string, profile = this.profiles.defaultName, sized?: Promise<void>): Terminal {
     this.checkRoom(userId);
-    const terminal = this.add({ id: newId(), userId, profile, name: null, persist: false, createdAt: Date.now() });
+    const createdAt = Date.now();
+    const terminal = this.add({
+      id: newId(),
+      userId,
+      profile,
+      name: null,
+      persist: false,
+      createdAt,
+      position: createdAt,
+    });
     const resolveLaunch = () => Promise.resolve(sized).then(() => this.profiles.resolve(userId, profile));
     // It may have been named or shared while it started, and so be saved already.
     terminal.start(resolveLaunch).catch(() => this.delete(terminal));
@@ -79,7 +95,6 @@ export class Terminals {
 
   /** Runs an exited terminal's profile again, below its last screen. */
   async restart(terminal: Terminal): Promise<void> {
-    if (!terminal.hasExited) return;
     const { userId, profile } = terminal.record;
     this.checkRoom(userId);
     await terminal.start(() => this.profiles.resolve(userId, profile));
@@ -88,22 +103,41 @@ export class Terminals {
   rename(terminal: Terminal, name: string | null): void {
     this.context.store.save({ ...terminal.record, name });
     terminal.record.name = name;
+    this.changes.emit('change', terminal.record.userId);
+  }
+
+  /** Those named come first. An unknown id is passed over: that terminal may have just been closed. */
+  reorder(userId: string, ids: string[]): void {
+    const place = ({ id }: TerminalRecord) => (ids.includes(id) ? ids.indexOf(id) : ids.length);
+    const records = this.list(userId).map(({ record }) => record);
+    records.sort((a, b) => place(a) - place(b));
+    this.context.store.saveAll(records.map((record, position) => ({ ...record, position })));
+    for (const [position, record] of records.entries()) record.position = position;
+    this.changes.emit('change', userId);
+  }
+
+  /** Brings the `foreground` of a user's terminals up to date. */
+  async readForegrounds(userId: string): Promise<void> {
+    const stale = this.list(userId).flatMap(({ foreground }) => (foreground?.isStale ? foreground : []));
+    if (stale.length === 0) return;
+    await Foreground.read(this.sandboxes.of(userId), stale);
+    this.changes.emit('change', userId);
   }
 
   /** Ends it and forgets it, with its screen and its share links. */
   async delete(terminal: Terminal): Promise<void> {
     this.byId.delete(terminal.record.id);
+    this.changes.emit('change', terminal.record.userId);
     await terminal.kill();
     await this.context.store.delete(terminal.record.id);
   }
 
   /** The plain protocol, whose terminal is not listed and ends with its socket. */
-  async runPlain(peer: Peer, userId: string, profile?: string, size?: Size): Promise<void> {
+  async runPlain(peer: Peer, userId: string, onStarted: () => void, profile?: string, size?: Size): Promise<void> {
     this.checkRoom(userId);
     const terminal = new PlainTerminal(peer, this.sandboxes.of(userId), size);
     this.plain.set(terminal, userId);
-    await terminal.run(this.profiles.resolve(userId, profile));
-    this.plain.delete(terminal);
+    await terminal.run(this.profiles.resolve(userId, profile), onStarted).finally(() => this.plain.delete(terminal));
   }
 
   /** Forgets exited terminals that are too old, and each user's oldest past the limit. */

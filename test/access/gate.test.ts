@@ -61,6 +61,8 @@ test('a cookie is hidden from scripts, and counts only on requests from our own 
   const status = async (route, headers) =>
     (await server.api(route, { token: null, headers: { cookie, ...headers } })).status;
   expect(await status('POST /api/tickets', { origin: server.url })).toBe(200);
+  const begunFor = (id) => status('POST /api/tickets', { origin: server.url, 'sandterm-user': id });
+  expect([await begunFor('owner'), await begunFor('another')]).toEqual([200, 401]);
   expect(await status('POST /api/tickets', { origin: APP })).toBe(401);
   expect(await status('POST /api/tickets', {})).toBe(401);
   expect(await status('GET /api/me', { 'sec-fetch-site': 'same-site' })).toBe(401);

@@ -43,6 +43,7 @@ const ROUTES = {
   'GET /api/files/content': USERS(),
   'GET /api/files': USERS(),
   'GET /api/terminals': USERS(),
+  'PUT /api/terminals/order': USERS(204),
   'GET /api/terminals/:id': OWNER(),
   'PATCH /api/terminals/:id': OWNER(),
   'GET /api/terminals/:id/jobs': OWNER(),
@@ -198,7 +199,7 @@ withDocker('who may do what', () => {
         .replace('content', 'content?path=note')
         .replace(/ (?!\/)/, ' /')
         .split(' ');
-      const body = /^P/.test(method) ? { name: 'new', label: 'new' } : undefined;
+      const body = /^P/.test(method) ? { name: 'new', label: 'new', ids: [] } : undefined;
       found[route] = [];
       for (const token of [null, guest.key, other.key, server.key, owner.key]) {
         const socketUrl = `${server.url}${path}?${token ? `token=${token}` : ''}&terminal=none`;

@@ -48,6 +48,10 @@ test('a link ends when it is revoked, when it expires, and with its terminal', a
   await server.api(`DELETE /api/credentials/${revoked.link.id}`);
   await server.api(`DELETE /api/terminals/${orphaned.terminal}`);
   expect([(await revoked.guest.closed).code, (await brief.guest.closed).code]).toEqual([4001, 4001]);
+  expect(await orphaned.guest.frame('exit')).toMatchObject({
+    reason: 'TERMINAL_CLOSED',
+    message: 'This terminal was closed by its owner.',
+  });
   for (const { link } of [revoked, brief, orphaned]) expect((await server.api('GET /api/me', link)).status).toBe(401);
   expect(await revoked.owner.run('echo on')).toBe('on');
 });

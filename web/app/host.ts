@@ -3,8 +3,11 @@ import type { Api } from '../client/api.ts';
 import type { Me } from '../client/protocol.ts';
 
 export interface Host {
+  /** Acts for this user only, whoever signs in later. */
   api: Api;
   me: Me;
+  /** Aborted when this user's time on the page ends. Whatever they began must end with it. */
+  signal: AbortSignal;
   /** Opens a profile in a new tab, and focuses it. */
   openTerminal(profile: string): void;
   /** Shows a short message for a few seconds. */

@@ -1,4 +1,5 @@
 // The server's HTTP API, and addresses for its sockets.
+import { USER_HEADER } from '../../server/protocol/constants.ts';
 import { SandtermError } from '../../server/protocol/errors.ts';
 
 export interface ApiOptions {
@@ -6,6 +7,8 @@ export interface ApiOptions {
   url: string;
   /** A pairing key, user token or share token. Without one, the cookie of the server's own page is used. */
   token?: string;
+  /** The `id` that `api/me` gave. With it, requests are refused once the cookie is another user's. */
+  userId?: string;
 }
 export type Query = Record<string, string | number | boolean | undefined>;
 
@@ -15,10 +18,12 @@ const TICKET_TIMEOUT_MS = 10_000;
 export class Api {
   private readonly base: URL;
   private readonly token?: string;
+  private readonly userId?: string;
 
-  constructor({ url, token }: ApiOptions) {
+  constructor({ url, token, userId }: ApiOptions) {
     this.base = new URL(url.endsWith('/') ? url : `${url}/`);
     this.token = token;
+    this.userId = userId;
   }
 
   /** The full address of a path such as `api/me`. */
@@ -32,7 +37,8 @@ export class Api {
 
   /** What a request made by other means, such as an upload, must carry. */
   headers(): Record<string, string> {
-    return this.token ? { authorization: `Bearer ${this.token}` } : {};
+    const { token, userId } = this;
+    return { ...(token && { authorization: `Bearer ${token}` }), ...(userId && { [USER_HEADER]: userId }) };
   }
 
   /** Sends and returns JSON. Fails with the server's `code` and `message`, or with the code `UNREACHABLE`. */

@@ -2,25 +2,39 @@
 import { signal } from '@preact/signals';
 import { Api } from '../../client/api.ts';
 import type { Me, SandtermError } from '../../client/protocol.ts';
+import { handStorageTo } from './storage.ts';
 
 type Session =
   | { name: 'loading' }
   | { name: 'unreachable'; message: string }
   | { name: 'signedOut'; message?: string }
-  | { name: 'signedIn'; api: Api; me: Me };
+  | { name: 'signedIn'; api: Api; me: Me; signal: AbortSignal };
 
 const RETRY_MS = 3000;
 const SIGN_IN_ERRORS = new Map([
-  ['NOT_ALLOWED', 'Your account is not allowed on this server. Ask whoever runs it.'],
-  ['REMOVED', 'Your account was removed from this server.'],
+  ['NOT_ALLOWED', 'Your account is not allowed on this server. Ask whoever runs it, or sign in with another account.'],
+  [
+    'REMOVED',
+    'Your account was removed from this server. Ask an admin to restore it, or sign in with another account.',
+  ],
   ['FAILED', 'Signing in failed. Try again; the log of the server has the cause.'],
 ]);
+const SIGNED_OUT = 'You were signed out: this sign-in has expired or was revoked.';
 const SHARE_ENDED = 'This share link has expired or was revoked. Ask for a new one.';
 
 const url = new URL('.', location.href).href;
 /** Has the cookie, if there is one, and no token. */
 export const cookieApi = new Api({ url });
 export const session = signal<Session>({ name: 'loading' });
+/** Of the user who is signed in. */
+let lifetime = new AbortController();
+/** The windows of one browser share its cookie, so each tells the others when it may have changed hands. */
+const otherWindows = new BroadcastChannel(`sandterm:${url}`);
+
+function change(next: Session): void {
+  lifetime.abort();
+  session.value = next;
+}
 
 /** A guest's token stays with this entry of the history: it survives a reload, and is in no address or store. */
 const shareToken = (): string | undefined => history.state?.share;
@@ -31,6 +45,7 @@ export function startSession(): void {
   history.replaceState({ share }, '', location.pathname + location.search);
   // Pasting a link into a tab that shows the page changes only the fragment.
   addEventListener('hashchange', () => location.reload());
+  otherWindows.onmessage = () => followCookie();
 
   const message = SIGN_IN_ERRORS.get(fragment.get('error') ?? '');
   if (message) session.value = { name: 'signedOut', message };
@@ -38,9 +53,10 @@ export function startSession(): void {
 }
 
 async function resume(key: string | null): Promise<void> {
-  const token = shareToken();
   try {
-    await (key ? signIn(key) : enter(token ? new Api({ url, token }) : cookieApi));
+    await (key ? signIn(key) : enter());
+    // The way back from an identity provider brings a new cookie.
+    if (!key) otherWindows.postMessage(null);
   } catch (error) {
     const { code, message } = error as SandtermError<string>;
     if (code === 'UNAUTHORIZED' && !key) noteSignedOut();
@@ -52,8 +68,26 @@ async function resume(key: string | null): Promise<void> {
   }
 }
 
-async function enter(api: Api): Promise<void> {
-  session.value = { name: 'signedIn', api, me: await api.request<Me>('GET', 'api/me') };
+/** Shows the page of whoever holds the share link or the cookie, unless it is on show. */
+async function enter(): Promise<void> {
+  const token = shareToken();
+  const me = await new Api({ url, token }).request<Me>('GET', 'api/me');
+  if (session.value.name === 'signedIn' && session.value.me.id === me.id) return;
+  lifetime.abort();
+  lifetime = new AbortController();
+  handStorageTo(me);
+  session.value = { name: 'signedIn', api: new Api({ url, token, userId: me.id }), me, signal: lifetime.signal };
+}
+
+async function followCookie(): Promise<void> {
+  // Any other failure is found again by the next request, which the server checks.
+  if (!shareToken()) await enter().catch(({ code }) => code === 'UNAUTHORIZED' && noteSignedOut());
+}
+
+/** The server no longer takes the requests of `me`. Another user may hold the cookie now. */
+export async function noteRefused(me: Me): Promise<void> {
+  await enter().catch(() => {});
+  if (session.value.name === 'signedIn' && session.value.me === me) noteSignedOut(SIGNED_OUT);
 }
 
 /** Takes a key, a token, or a whole link with one. It is traded for a cookie, and not kept. */
@@ -61,17 +95,20 @@ export async function signIn(pasted: string): Promise<void> {
   const token = /#key=([^&\s]+)/.exec(pasted)?.[1] ?? pasted.trim();
   // Encoded, since a header cannot carry every character that can be pasted.
   await new Api({ url, token: encodeURI(token) }).request('POST', 'api/session');
-  await enter(cookieApi);
+  otherWindows.postMessage(null);
+  await enter();
 }
 
-export async function signOut(): Promise<void> {
-  if (!shareToken()) await cookieApi.request('DELETE', 'api/session');
+export async function signOut(api: Api): Promise<void> {
+  if (!shareToken()) await api.request('DELETE', 'api/session');
   history.replaceState(null, '');
-  session.value = { name: 'signedOut' };
+  change({ name: 'signedOut' });
+  handStorageTo(undefined);
+  otherWindows.postMessage(null);
 }
 
-export function noteSignedOut(message?: string): void {
+function noteSignedOut(message?: string): void {
   if (session.value.name === 'signedOut') return;
-  session.value = { name: 'signedOut', message: shareToken() ? SHARE_ENDED : message };
+  change({ name: 'signedOut', message: shareToken() ? SHARE_ENDED : message });
   history.replaceState(null, '');
 }

@@ -75,7 +75,7 @@ export function MainMenu({ workspace }: { workspace: Workspace }) {
           Stop sandbox
         </MenuItem>
       )}
-      <MenuItem icon="signOut" onSelect={() => signOut().catch(notifyError)}>
+      <MenuItem icon="signOut" onSelect={() => signOut(workspace.api).catch(notifyError)}>
         {isGuest ? 'Leave' : 'Sign out'}
       </MenuItem>
     </Menu>

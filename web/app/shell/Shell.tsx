@@ -2,14 +2,13 @@
 import './shell.css';
 import { useSignal } from '@preact/signals';
 import { useLayoutEffect, useMemo } from 'preact/hooks';
-import type { Api } from '../../client/api.ts';
-import type { Me } from '../../client/protocol.ts';
 import type { Host } from '../host.ts';
 import { isNarrow, isTouch, layout } from '../preferences.ts';
 import { KeyBar } from '../terminal/KeyBar.tsx';
 import { TerminalPane } from '../terminal/TerminalPane.tsx';
 import { Button } from '../ui/Button.tsx';
-import { notify } from '../ui/notices.tsx';
+import { cancelConfirmations } from '../ui/confirm.tsx';
+import { clearNotices, notify } from '../ui/notices.tsx';
 import { ChatSide } from './ChatSide.tsx';
 import { closePanel, listenForShortcuts, openTerminal, showDialog } from './commands.ts';
 import { Dialogs } from './Dialogs.tsx';
@@ -19,19 +18,22 @@ import { TopBar } from './TopBar.tsx';
 import { useWindowTitle, watchWindow } from './window.ts';
 import { Workspace } from './workspace.ts';
 
-export function Shell({ api, me }: { api: Api; me: Me }) {
+export function Shell({ api, me, signal }: Pick<Host, 'api' | 'me' | 'signal'>) {
   const workspace = useMemo(() => new Workspace(api, me), []);
-  const host = useMemo((): Host => ({ api, me, notify, openTerminal: (name) => openTerminal(workspace, name) }), []);
+  const host = useMemo(
+    (): Host => ({ api, me, signal, notify, openTerminal: (name) => openTerminal(workspace, name) }),
+    [],
+  );
   const chatCalls = useSignal(false);
   useLayoutEffect(() => {
     workspace.start();
-    const lifetime = new AbortController();
-    listenForShortcuts(workspace, lifetime.signal);
-    watchWindow(lifetime.signal);
+    listenForShortcuts(workspace, signal);
+    watchWindow(signal);
     return () => {
-      lifetime.abort();
       workspace.dispose();
       showDialog()();
+      cancelConfirmations();
+      clearNotices();
       document.title = 'Sandterm';
     };
   }, []);

@@ -4,7 +4,7 @@ import type { Api } from '../../client/api.ts';
 import type { Me, SandboxInfo, SandtermError, TerminalInfo } from '../../client/protocol.ts';
 import type { TerminalState } from '../../client/terminal-connection.ts';
 import { layout } from '../preferences.ts';
-import { noteSignedOut } from '../session/session.ts';
+import { noteRefused } from '../session/session.ts';
 import { Tab } from '../terminal/tab.ts';
 import { confirm } from '../ui/confirm.tsx';
 import { notifyError } from '../ui/notices.tsx';
@@ -13,7 +13,6 @@ const POLL_EVERY_MS = 3000;
 /** Often enough to mark the window's title before the sandbox stops for idleness. */
 const POLL_HIDDEN_EVERY_MS = 60_000;
 const POLL_TIMEOUT_MS = 10_000;
-const SIGNED_OUT = 'You were signed out: this sign-in has expired or was revoked.';
 
 export class Workspace {
   readonly tabs = signal<Tab[]>([]);
@@ -138,7 +137,7 @@ export class Workspace {
   }
 
   private noteState(tab: Tab, state: TerminalState): void {
-    if (state.name === 'failed' && state.code === 'UNAUTHORIZED') return noteSignedOut(SIGNED_OUT);
+    if (state.name === 'failed' && state.code === 'UNAUTHORIZED') return void noteRefused(this.me);
     if (state.name !== 'connected' && !tab.view.connection.hasEnded) return;
     if (this.closing.has(tab)) return queueMicrotask(() => this.end(tab));
     this.remember();
@@ -155,7 +154,7 @@ export class Workspace {
       this.api.request<SandboxInfo>('GET', 'api/sandbox', { signal }),
     ]).catch((error: SandtermError<string>) => {
       // Any other failure shows in the terminals, which say that they are reconnecting.
-      if (error.code === 'UNAUTHORIZED' && changes === this.changes) noteSignedOut(SIGNED_OUT);
+      if (error.code === 'UNAUTHORIZED' && changes === this.changes) void noteRefused(this.me);
     });
     if (!answers || changes !== this.changes) return;
     this.changes++;

@@ -3,25 +3,35 @@ import { render } from 'preact';
 import { Button } from './Button.tsx';
 import { Dialog } from './Dialog.tsx';
 
+const open = new Set<() => void>();
+
+/** Answers no to every open question. */
+export function cancelConfirmations(): void {
+  for (const cancel of open) cancel();
+}
+
 /** `action` is the text of the button that says yes. */
 export function confirm({ title, text, action }: { title: string; text: string; action: string }): Promise<boolean> {
   const root = document.body.appendChild(document.createElement('div'));
   return new Promise((resolve) => {
     const answer = (yes: boolean) => () => {
+      open.delete(cancel);
       render(null, root);
       root.remove();
       resolve(yes);
     };
+    const cancel = answer(false);
+    open.add(cancel);
     const actions = (
       <>
-        <Button onClick={answer(false)}>Cancel</Button>
+        <Button onClick={cancel}>Cancel</Button>
         <Button variant="danger" autofocus onClick={answer(true)}>
           {action}
         </Button>
       </>
     );
     render(
-      <Dialog title={title} onClose={answer(false)} actions={actions}>
+      <Dialog title={title} onClose={cancel} actions={actions}>
         <p>{text}</p>
       </Dialog>,
       root,

@@ -26,6 +26,10 @@ export function notify(text: string, action?: Notice['action'], { isKept = false
   if (!action) setTimeout(() => dismiss(notice), SHOWN_MS);
 }
 
+export function clearNotices(): void {
+  notices.value = [];
+}
+
 export const notifyError = (error: Error): void => notify(error.message);
 
 export function Notices() {

@@ -1,0 +1,12 @@
+#!/bin/sh
+# Arguments: pids. For each, prints three NUL-ended fields: the pid, then the name and the folder of the process that
+# leads its terminal's foreground group.
+for pid; do
+  read -r stat <"/proc/$pid/stat" || continue
+  # After the name: state, parent, group, session, terminal, foreground group.
+  rest=${stat##*) }
+  rest=${rest#* * * * * }
+  leader=/proc/${rest%% *}
+  read -r name <"$leader/comm" || continue
+  printf '%s\0%s\0%s\0' "$pid" "$name" "$(readlink "$leader/cwd")"
+done

@@ -1,0 +1,38 @@
+// What a terminal runs in the foreground, and in which folder, so that its tab can be told from the others.
+import type { TerminalInfo } from '../protocol/api.ts';
+import type { Sandbox } from '../sandbox/sandbox.ts';
+import { loadScript } from '../sandbox/scripts.ts';
+import { SHELL } from './jobs.ts';
+
+const SCRIPT = loadScript(import.meta.url, 'foreground.sh');
+const FIELDS = /(\d+)\0([^\0]{0,64})\0([^\0]{0,4096})\0/g;
+const LINE_FEED = 10;
+
+/** Of one run. Reading it costs an exec, so it is read only after output that a change would have caused. */
+export class Foreground {
+  value: TerminalInfo['foreground'];
+  isStale = true;
+  private pid?: number;
+
+  constructor(private readonly findPid: () => Promise<number | undefined>) {}
+
+  /** A shell echoes a line feed before it starts a job or changes folder. A job may end after any output. */
+  noteOutput(bytes: Buffer): void {
+    this.isStale ||= !!this.value?.program || bytes.includes(LINE_FEED);
+  }
+
+  /** One exec for all of them. Where there is no /proc, they stay unknown. */
+  static async read(sandbox: Sandbox, stale: Foreground[]): Promise<void> {
+    for (const each of stale) {
+      each.isStale = false;
+      each.pid ??= await each.findPid();
+    }
+    const pids = stale.flatMap(({ pid }) => (pid ? String(pid) : []));
+    if (pids.length === 0) return;
+    const { stdout } = await sandbox.probe(['sh', '-c', SCRIPT, 'sh', ...pids]);
+    for (const [, pid, name = '', folder = ''] of stdout.matchAll(FIELDS)) {
+      const found = stale.find((each) => each.pid === Number(pid));
+      if (found) found.value = { program: SHELL.test(name) ? null : name, folder };
+    }
+  }
+}
