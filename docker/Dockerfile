@@ -8,7 +8,7 @@ RUN apt-get update \
  && rm -rf /var/lib/apt/lists/*
 WORKDIR /app
 COPY package.json package-lock.json ./
-# Added to the compiler's flags for SQLite and node-pty. -O0 builds much sooner and runs slower: for tests only.
+# Added to the compiler's flags for SQLite, where it has to be compiled. -O0 builds much sooner and runs slower: for tests only.
 ARG NATIVE_FLAGS=
 # `prepare` would build, and the source is not here yet.
 RUN npm pkg delete scripts.prepare \
@@ -18,7 +18,8 @@ RUN npm pkg delete scripts.prepare \
 FROM dependencies AS production
 RUN npm prune --omit=dev --ignore-scripts --no-audit --no-fund \
  && cd node_modules \
- && rm -rf node-pty/prebuilds better-sqlite3/deps better-sqlite3/build/Release/obj* better-sqlite3/build/Release/*.a
+ && rm -rf node-pty/prebuilds/darwin-* node-pty/prebuilds/win32-* \
+      better-sqlite3/deps better-sqlite3/build/Release/obj* better-sqlite3/build/Release/*.a
 
 FROM dependencies AS build
 COPY tsconfig.base.json ./

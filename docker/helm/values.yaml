@@ -66,9 +66,13 @@ networkPolicy:
   # What sandboxes may not reach: private, shared, link-local (cloud metadata) and multicast ranges.
   blockedIPv4: [10.0.0.0/8, 172.16.0.0/12, 192.168.0.0/16, 100.64.0.0/10, 169.254.0.0/16, 198.18.0.0/15, 224.0.0.0/3]
   blockedIPv6: ["fc00::/7", "fe80::/10", "ff00::/8", "64:ff9b::/96"]
-  # The cluster's DNS, as NetworkPolicy peers.
+  # The cluster's DNS, as NetworkPolicy peers. Only port 53 of these is opened.
   dns:
     - namespaceSelector: { matchLabels: { kubernetes.io/metadata.name: kube-system } }
-      podSelector: { matchLabels: { k8s-app: kube-dns } }
+      podSelector:
+        matchExpressions:
+          - { key: k8s-app, operator: In, values: [kube-dns, node-local-dns] }
+    # A cache on each node, such as NodeLocal DNSCache, has a link-local address.
+    - ipBlock: { cidr: 169.254.0.0/16 }
   # More egress rules for sandboxes with `network: internet`, such as one for your git server.
   extraEgress: []

@@ -29,6 +29,7 @@ export const KubernetesSchema = z.strictObject({
   ephemeralStorage: byteSize.prefault('10g'),
   runtimeClass: text.optional(),
   nodeSelector: z.record(z.string(), z.string(), { error: 'write LABEL: value pairs' }).default({}),
+  podAnnotations: z.record(z.string(), z.string(), { error: 'write NAME: value pairs' }).default({}),
   tolerations: z.array(TolerationSchema, { error: 'write a list of tolerations' }).default([]),
   imagePullSecrets: list(text).default([]),
   imagePullPolicy: z

@@ -7,6 +7,7 @@ import { afterAll, expect, test } from 'vitest';
 import { parse, parseAllDocuments } from 'yaml';
 import { loadConfig } from '../../server/config/load.ts';
 import { createDriver } from '../../server/sandbox/drivers/index.ts';
+import { podManifest } from '../../server/sandbox/drivers/kubernetes/manifests.ts';
 import { parseUsage } from '../../server/sandbox/drivers/kubernetes/usage.ts';
 import { missingProgram, needing } from '../support/needs.ts';
 import { freePort } from '../support/server.ts';
@@ -86,6 +87,13 @@ needing(missingProgram('helm'))('the chart', () => {
     });
   });
 
+  test("passes annotations on to the sandboxes' Pods, as text", () => {
+    const values = { config: { sandbox: { kubernetes: { podAnnotations: { 'karpenter.sh/do-not-disrupt': true } } } } };
+    const { data } = render(values).find(({ kind }) => kind === 'ConfigMap');
+    const { sandbox } = loadConfig({ env: {}, config: file('annotated.yaml', data['sandterm.yaml']) });
+    expect(podManifest({ name: 'a' }, sandbox).metadata.annotations).toEqual({ 'karpenter.sh/do-not-disrupt': 'true' });
+  });
+
   test('lets nothing into a sandbox, and out only to public addresses and DNS', () => {
     const [deny, internet, ...others] = render()
       .filter(({ kind }) => kind === 'NetworkPolicy')
@@ -97,6 +105,7 @@ needing(missingProgram('helm'))('the chart', () => {
       expect.arrayContaining(['10.0.0.0/8', '172.16.0.0/12', '192.168.0.0/16', '169.254.0.0/16']),
     );
     expect([dns.ports.map(({ port }) => port), more]).toEqual([[53, 53], []]);
+    expect(dns.to).toContainEqual({ ipBlock: { cidr: '169.254.0.0/16' } });
   });
 
   test("has the package's version", () => {

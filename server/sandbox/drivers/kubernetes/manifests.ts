@@ -45,7 +45,11 @@ export function podManifest(metadata: V1ObjectMeta & { name: string }, settings:
   const { kubernetes } = settings;
   const [uid, gid] = settings.user.split(':').map(Number);
   return {
-    metadata: { ...metadata, labels: { ...metadata.labels, [NETWORK_LABEL]: settings.network } },
+    metadata: {
+      ...metadata,
+      labels: { ...metadata.labels, [NETWORK_LABEL]: settings.network },
+      annotations: { ...kubernetes.podAnnotations, ...metadata.annotations },
+    },
     spec: {
       hostname: 'sandbox',
       // A container that has died stays dead, so that its status can say why.
