@@ -1,5 +1,6 @@
 // The gateway that keeps the organisation's API key out of sandboxes.
 import { isIPv6 } from 'node:net';
+import { bypassingProxy } from '../config/proxy.ts';
 import type { DataFolder } from '../data-folder.ts';
 import type { SandboxDriver } from '../sandbox/driver.ts';
 import { collect } from '../sandbox/run.ts';
@@ -29,7 +30,7 @@ export async function startGateway(folder: DataFolder, driver: SandboxDriver): P
   const apiKey = readApiKey(config);
   if (!apiKey) return undefined;
   const tokens = new GatewayTokens(db, apiKey);
-  const listener = new Listener(folder, tokens, new Upstream(config.gateway.upstream, apiKey));
+  const listener = new Listener(folder, tokens, new Upstream(config.gateway.upstream, apiKey, config.hostEnv));
   const { host, port } = await listener.listen();
   log.info({ host: config.gateway.host, port, upstream: config.gateway.upstream }, 'the gateway is listening');
 
@@ -37,10 +38,12 @@ export async function startGateway(folder: DataFolder, driver: SandboxDriver): P
   await relays?.listen();
   const url = config.gateway.url ?? (relays ? RELAY_URL : `http://${isIPv6(host) ? `[${host}]` : host}:${port}`);
   const isOffline = driver.isolated && config.sandbox.network === 'gateway';
-  const skipWizard = ({ id }: Sandbox) => driver.spawn(id, { argv: ['sh', '-c', SKIP_WIZARD] }).then(collect);
+  const skipWizard = ({ id }: Sandbox) =>
+    driver.spawn(id, { argv: ['sh', '-c', SKIP_WIZARD], hasNoInput: true }).then(collect);
 
   return {
     envFor: (userId) => ({
+      ...bypassingProxy(url, { ...(!driver.isolated && config.hostEnv), ...config.sandbox.env }),
       ANTHROPIC_BASE_URL: url,
       // As ANTHROPIC_API_KEY, Claude Code would first ask whether to use it.
       ANTHROPIC_AUTH_TOKEN: tokens.of(userId) ?? '',

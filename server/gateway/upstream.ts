@@ -7,6 +7,7 @@ import http, {
   type ServerResponse,
 } from 'node:http';
 import https from 'node:https';
+import type { Environment } from '../config/schema.ts';
 import type { TokenCounts } from './ledger.ts';
 import { Meter } from './meter.ts';
 import { Refusal } from './refusal.ts';
@@ -38,6 +39,7 @@ export class Upstream {
   constructor(
     private readonly baseUrl: string,
     private readonly apiKey: string,
+    _env: Environment,
   ) {}
 
   async forward(exchange: Exchange): Promise<void> {

@@ -18,12 +18,16 @@ export interface Command {
   env?: Record<string, string>;
   /** Only for a driver with no shell. Elsewhere the wrapper in launch.ts changes folder. */
   cwd?: string;
-  /** A promise that nothing will be written to its input, which can save a driver work. */
+  /** Its input is empty from the start, and ending it changes nothing. */
   hasNoInput?: boolean;
 }
 
 /** A connection to one process. Both streams have backpressure, and neither emits `error`. */
 export interface Channel {
+  /**
+   * Ending it may cut off `output` and `exited` too: a Windows named pipe cannot be half-closed. A program whose
+   * answer matters is told in its input where that ends.
+   */
   input: Writable;
   /** Ends after the last byte, however late it is read. */
   output: Readable;

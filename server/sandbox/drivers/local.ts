@@ -13,9 +13,11 @@ import type { Size } from '../../protocol/terminal.ts';
 import type { Channel, Command, PipedProcess, Pty, SandboxDriver, SandboxId, SandboxSpec, Usage } from '../driver.ts';
 import { openHostPty } from './host-pty.ts';
 
-/** What a login would set, and so what an image's environment stands for elsewhere. Nothing else is passed on. */
+/** What a login would set, and so what an image's environment stands for elsewhere. */
 const LOGIN_VARIABLES =
   /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|LC_\w+|TZ|TMPDIR|TE?MP|PATHEXT|COMSPEC|SYSTEM(ROOT|DRIVE)|WINDIR|USER(NAME|PROFILE)|(LOCAL)?APPDATA)$/i;
+/** Behind a company's proxy, no program reaches the internet without these. */
+const PROXY_VARIABLES = /^((HTTPS?|ALL|NO)_PROXY|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR))$/i;
 
 interface Host {
   /** The processes that it started, each with the way to end it. */
@@ -34,7 +36,8 @@ export class LocalDriver implements SandboxDriver {
     hostEnv: Environment,
     readonly workspace = homedir(),
   ) {
-    this.env = Object.fromEntries(Object.entries(hostEnv).filter(([name]) => LOGIN_VARIABLES.test(name)));
+    const isPassedOn = (name: string) => LOGIN_VARIABLES.test(name) || PROXY_VARIABLES.test(name);
+    this.env = Object.fromEntries(Object.entries(hostEnv).filter(([name]) => isPassedOn(name)));
   }
 
   async start({ id }: SandboxSpec): Promise<void> {

@@ -79,8 +79,8 @@ export class ControlClient implements Attachment {
     ];
     this.unfinishedLine = lines.pop() ?? '';
     const output = lines.map((line) => (this.replyId ? this.readReply(line) : this.readNotice(line))).join('');
-    // The end of its input makes the client leave, with the exit code.
-    if (this.hasExited && !this.snapshot) this.process.input.end();
+    // An empty line makes the client leave, with the exit code.
+    if (this.hasExited && !this.snapshot) this.command('\n');
     return output ? Buffer.from(output, 'latin1') : undefined;
   }
 

@@ -4,11 +4,11 @@ import type { Environment, SandboxSettings } from '../../../config/schema.ts';
 import { SandtermError } from '../../../protocol/errors.ts';
 import type { Size } from '../../../protocol/terminal.ts';
 import type { Command, OnProgress, SandboxDriver, SandboxId, SandboxSpec } from '../../driver.ts';
-import { connectEngine, type Engine, engineError, ignoring, ping } from './engine.ts';
+import { connectEngine, type Engine, engineError, ignoring, isRootless, ping } from './engine.ts';
 import { openPtyThroughApi, openPtyThroughCli, spawnThroughApi } from './exec.ts';
-import { SandboxImage } from './image.ts';
+import { buildOptions, SandboxImage } from './image.ts';
 import { ensureNetwork } from './network.ts';
-import { HOME, Storage, WORKSPACE } from './storage.ts';
+import { HOME, type HostWorkspace, ROOT, Storage, WORKSPACE } from './storage.ts';
 
 const INSTANCE_LABEL = 'sandterm.instance';
 const SANDBOX_LABEL = 'sandterm.sandbox';
@@ -36,7 +36,7 @@ export class DockerDriver implements SandboxDriver {
     private readonly hostEnv: Environment,
   ) {
     this.engine = connectEngine(settings.docker.host, hostEnv);
-    this.image = new SandboxImage(this.engine.api, settings.image, settings.docker.baseImage);
+    this.image = new SandboxImage(this.engine.api, settings.image, buildOptions(settings, hostEnv));
   }
 
   start(spec: SandboxSpec, onProgress: OnProgress): Promise<void> {
@@ -45,7 +45,7 @@ export class DockerDriver implements SandboxDriver {
 
   async openPty(id: SandboxId, command: Command, size: Size) {
     if (this.settings.docker.exec === 'api') return openPtyThroughApi(this.container(id), command).catch(fail);
-    const env = { ...this.hostEnv, DOCKER_HOST: this.engine.address, DOCKER_CONTEXT: '' };
+    const env = { ...this.hostEnv, ...this.engine.cliEnv };
     return openPtyThroughCli(this.nameOf(id), command, size, env);
   }
 
@@ -60,7 +60,7 @@ export class DockerDriver implements SandboxDriver {
 
   async remove(id: SandboxId): Promise<void> {
     await this.removeContainer(id).catch(fail);
-    await this.storageOf({ id }).remove().catch(fail);
+    await this.storageOf(id).remove().catch(fail);
   }
 
   async list() {
@@ -97,7 +97,8 @@ export class DockerDriver implements SandboxDriver {
 
   private async startContainer(spec: SandboxSpec, onProgress: OnProgress): Promise<void> {
     await ping(this.engine);
-    const storage = this.storageOf(spec);
+    const path = spec.hostWorkspace;
+    const storage = this.storageOf(spec.id, path ? { path, isRootless: await isRootless(this.engine) } : undefined);
     const storageLabel = JSON.stringify([storage.user, storage.mounts]);
     const existing = await this.container(spec.id).inspect().catch(ignoring(404));
     // A running container with other folders would show the wrong files, so that change does not wait.
@@ -123,7 +124,8 @@ export class DockerDriver implements SandboxDriver {
       Healthcheck: { Test: ['NONE'] },
       User: storage.user,
       WorkingDir: WORKSPACE,
-      Env: [`HOME=${HOME}`],
+      // As uid 0, Claude Code skips permissions only if it is told that it is in a sandbox.
+      Env: [`HOME=${HOME}`, ...(storage.user === ROOT ? ['IS_SANDBOX=1'] : [])],
       Labels: { ...this.labelsOf(spec.id), [STORAGE_LABEL]: storageLabel },
       HostConfig: { ...(await this.confinement()), ...storage.mounts },
     });
@@ -166,7 +168,7 @@ export class DockerDriver implements SandboxDriver {
     return this.engine.api.getContainer(this.nameOf(id));
   }
 
-  private storageOf({ id, hostWorkspace }: SandboxSpec): Storage {
+  private storageOf(id: SandboxId, hostWorkspace?: HostWorkspace): Storage {
     return new Storage(this.engine.api, this.settings, this.nameOf(id), this.labelsOf(id), hostWorkspace);
   }
 }

@@ -1,43 +1,48 @@
 // Reaching the Docker engine, and saying in plain words why it failed.
 import { existsSync, readFileSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { join } from 'node:path';
 import Docker from 'dockerode';
 import type { Environment } from '../../../config/schema.ts';
 import { SandtermError } from '../../../protocol/errors.ts';
+import { type Endpoint, findEndpoint } from './endpoint.ts';
+import { SshAgent } from './ssh-agent.ts';
 
 /** An engine that is up answers in milliseconds. A socket that accepts and then hangs must not hang its users. */
 const PING_TIMEOUT_MS = 10_000;
 
-export interface Engine {
+export interface Engine extends Endpoint {
   api: Docker;
-  /** In the form of DOCKER_HOST, so that the docker command reaches the same engine. */
-  address: string;
 }
 
-function usualAddress({ XDG_RUNTIME_DIR }: Environment): string {
-  if (process.platform === 'win32') return 'npipe:////./pipe/docker_engine';
-  const sockets = ['/var/run/docker.sock', join(homedir(), '.docker/run/docker.sock')];
-  if (XDG_RUNTIME_DIR) sockets.push(join(XDG_RUNTIME_DIR, 'docker.sock'));
-  return `unix://${sockets.find(existsSync) ?? sockets[0]}`;
-}
-
-function optionsFor(address: string, { DOCKER_CERT_PATH }: Environment): Docker.DockerOptions {
+function optionsFor({ address, certFolder }: Endpoint, env: Environment): Docker.DockerOptions {
   const socketPath = /^(?:unix|npipe):\/\/(.+)/.exec(address)?.[1];
   if (socketPath) return { socketPath, host: undefined };
-  if (!address.startsWith('tcp://') || !URL.canParse(address)) {
-    throw new SandtermError('INVALID_CONFIG', `The engine's address must begin with unix://, npipe:// or tcp://.`);
+  if (!/^(tcp|ssh):\/\/./.test(address) || !URL.canParse(address)) {
+    const problem = "The engine's address must begin with unix://, npipe://, tcp:// or ssh://.";
+    throw new SandtermError('INVALID_CONFIG', problem);
   }
-  const { hostname: host, port } = new URL(address);
-  if (!DOCKER_CERT_PATH) return { host, port: port || 2375, protocol: 'http' };
-  const [ca, cert, key] = ['ca', 'cert', 'key'].map((name) => readFileSync(join(DOCKER_CERT_PATH, `${name}.pem`)));
+  const url = new URL(address);
+  const { hostname: host, port } = url;
+  if (url.protocol === 'ssh:')
+    return { host: 'docker', port: 80, agent: new SshAgent(url, env) } as Docker.DockerOptions;
+  if (!certFolder) return { host, port: port || 2375 };
+  const [ca, cert, key] = ['ca', 'cert', 'key']
+    .map((name) => join(certFolder, `${name}.pem`))
+    .map((file) => (existsSync(file) ? readFileSync(file) : undefined));
   return { host, port: port || 2376, protocol: 'https', ca, cert, key };
 }
 
 /** No API version is pinned: new engines refuse old versions, and old ones refuse new. */
 export function connectEngine(configured: string | undefined, env: Environment): Engine {
-  const address = configured ?? (env.DOCKER_HOST || usualAddress(env));
-  return { address, api: new Docker(optionsFor(address, env)) };
+  const endpoint = findEndpoint(configured, env);
+  // Unless it is told, dockerode takes the protocol from process.env.
+  return { ...endpoint, api: new Docker({ protocol: 'http', ...optionsFor(endpoint, env) }) };
+}
+
+/** Its containers' root is the user who runs it, and no other uid of theirs exists on the host. */
+export async function isRootless({ api }: Engine): Promise<boolean> {
+  const { SecurityOptions }: { SecurityOptions?: string[] } = await api.info();
+  return SecurityOptions?.includes('name=rootless') ?? false;
 }
 
 export async function ping({ api }: Engine): Promise<void> {

@@ -31,13 +31,13 @@ async function exitCodeOf(exec: Docker.Exec): Promise<number | null> {
   return null;
 }
 
-async function attach(container: Docker.Container, { argv, env = {} }: Command, Tty: boolean) {
+async function attach(container: Docker.Container, { argv, env = {}, hasNoInput }: Command, Tty: boolean) {
   const exec = await container.exec({
     Cmd: argv,
     Env: Object.entries(env).map(([name, value]) => `${name}=${value}`),
     Tty,
     DetachKeys: DETACH_KEYS,
-    AttachStdin: true,
+    AttachStdin: !hasNoInput,
     AttachStdout: true,
     AttachStderr: true,
   });
@@ -56,7 +56,7 @@ async function attach(container: Docker.Container, { argv, env = {} }: Command, 
     input: new Writable({
       // A write that fails means that the process is gone, which `exited` reports.
       write: (bytes, _encoding, done) => (socket.writable ? void socket.write(bytes, () => done()) : done()),
-      final: (done) => void socket.end(() => done()),
+      final: (done) => (hasNoInput ? done() : void socket.end(() => done())),
     }),
     exited: closed.then(() => {
       socket.destroy();

@@ -2,7 +2,8 @@
 import { createInterface } from 'node:readline';
 import { stripVTControlCharacters } from 'node:util';
 import type Docker from 'dockerode';
-import { DEFAULT_IMAGE } from '../../../config/schema.ts';
+import { proxySettings, proxyVariables } from '../../../config/proxy.ts';
+import { DEFAULT_IMAGE, type Environment, type SandboxSettings } from '../../../config/schema.ts';
 import { packagePath } from '../../../package.ts';
 import { SandtermError } from '../../../protocol/errors.ts';
 import type { OnProgress } from '../../driver.ts';
@@ -14,6 +15,7 @@ const PROGRESS_EVERY_MS = 200;
 /** The engine says only which step of a build failed. Why is in that step's last output. */
 const KEPT_OUTPUT_CHARS = 400;
 const LOGIN_ADVICE = 'If the registry needs a login, pull the image yourself with `docker pull`.';
+const LOOPBACK_URL = /^\w+:\/\/(.*@)?(localhost|127\.[\d.]+|\[::1\])(:|\/|$)/;
 
 interface Report {
   stream?: string;
@@ -39,6 +41,16 @@ function lastWords(output: string): string {
     .join('\n');
 }
 
+/** The engine keeps the proxy's variables out of the image, its history and its cache keys. */
+export function buildOptions({ docker }: SandboxSettings, hostEnv: Environment): Docker.ImageBuildOptions {
+  const proxy = proxySettings(hostEnv);
+  return {
+    buildargs: { ...proxyVariables(proxy), ...(docker.baseImage && { BASE_IMAGE: docker.baseImage }) },
+    // A build has a loopback of its own otherwise.
+    ...([proxy.httpProxy, proxy.httpsProxy].some((url) => LOOPBACK_URL.test(url)) && { networkmode: 'host' }),
+  };
+}
+
 export class SandboxImage {
   private readonly builds: boolean;
   private readonly title: string;
@@ -48,7 +60,7 @@ export class SandboxImage {
   constructor(
     private readonly docker: Docker,
     private readonly name: string,
-    private readonly baseImage?: string,
+    private readonly buildOptions: Docker.ImageBuildOptions,
   ) {
     this.builds = name.split(':')[0] === DEFAULT_IMAGE;
     this.title = `${this.builds ? 'Building' : 'Pulling'} the image ${name}`;
@@ -92,8 +104,7 @@ export class SandboxImage {
   }
 
   private build(): Promise<NodeJS.ReadableStream> {
-    const buildargs = this.baseImage ? { BASE_IMAGE: this.baseImage } : undefined;
-    const options = { t: this.name, dockerfile: DOCKERFILE, buildargs, forcerm: true };
+    const options = { ...this.buildOptions, t: this.name, dockerfile: DOCKERFILE, forcerm: true };
     return this.docker.buildImage({ context: packagePath(), src: [DOCKERFILE] }, options);
   }
 }

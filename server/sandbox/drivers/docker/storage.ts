@@ -8,6 +8,7 @@ import { ignoring } from './engine.ts';
 
 export const WORKSPACE = '/workspace';
 export const HOME = '/home/sandbox';
+export const ROOT = '0:0';
 const FOLDERS = { workspace: WORKSPACE, home: HOME };
 
 /** Changes owners only where the top folder shows that it is needed. -h leaves the targets of links alone. */
@@ -15,20 +16,29 @@ const GIVE_TO_USER = `user=$1; shift
 for folder; do [ "$(stat -c %u:%g "$folder")" = "$user" ] || chown -hR "$user" "$folder" || exit; done`;
 const EMPTY = 'find "$@" -mindepth 1 -delete';
 
+export interface HostWorkspace {
+  path: string;
+  /** Whether the engine is. */
+  isRootless: boolean;
+}
+
 export class Storage {
   constructor(
     private readonly docker: Docker,
     private readonly settings: SandboxSettings,
     private readonly name: string,
     private readonly labels: Record<string, string>,
-    private readonly hostWorkspace?: string,
+    private readonly hostWorkspace?: HostWorkspace,
   ) {}
 
   /** A host workspace is never given away, so the sandbox runs as whoever owns it, unless that is root. */
   get user(): string {
     if (!this.hostWorkspace) return this.settings.user;
-    const folder = statSync(this.hostWorkspace, { throwIfNoEntry: false });
-    if (!folder) throw new SandtermError('SANDBOX_UNAVAILABLE', `The workspace ${this.hostWorkspace} is gone.`);
+    const { path, isRootless } = this.hostWorkspace;
+    const folder = statSync(path, { throwIfNoEntry: false });
+    if (!folder) throw new SandtermError('SANDBOX_UNAVAILABLE', `The workspace ${path} is gone.`);
+    // There, uid 0 is the host's ordinary user, and the only one who can write to their folder.
+    if (isRootless) return ROOT;
     return folder.uid ? `${folder.uid}:${folder.gid}` : this.settings.user;
   }
 
@@ -37,7 +47,7 @@ export class Storage {
     const flags = this.settings.workspaceRoot ? '' : ':nocopy';
     return {
       Binds: this.ownFolders.map(({ source, target }) => `${source}:${target}${flags}`),
-      Mounts: this.hostWorkspace ? [{ Type: 'bind', Source: this.hostWorkspace, Target: WORKSPACE }] : [],
+      Mounts: this.hostWorkspace ? [{ Type: 'bind', Source: this.hostWorkspace.path, Target: WORKSPACE }] : [],
     };
   }
 
@@ -75,7 +85,7 @@ export class Storage {
       Image: this.settings.image,
       Entrypoint: ['/bin/sh', '-c', `PATH=/usr/bin:/bin:/usr/sbin:/sbin; ${script}`, 'sh'],
       Cmd: [...args, ...this.ownFolders.map(({ target }) => target)],
-      User: '0:0',
+      User: ROOT,
       Env: ['HOME=/'],
       WorkingDir: '/',
       Tty: true,
