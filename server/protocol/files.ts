@@ -4,7 +4,7 @@ import { z } from 'zod';
 /** Linux's PATH_MAX. */
 const MAX_PATH_CHARS = 4096;
 
-/** Inside the sandbox. A relative one counts from the workspace. */
+/** Inside the sandbox. A relative one counts from the workspace, and `~` is the home folder. */
 const path = z
   .string()
   .min(1)
@@ -12,6 +12,11 @@ const path = z
   .refine((text) => !text.includes('\0'), 'must not hold a NUL character');
 
 export const FileQuerySchema = z.object({ path: path.default('.') });
+
+export const ListQuerySchema = FileQuerySchema.extend({
+  /** For a listing that no person asked for: it neither starts the sandbox nor puts off its stop. */
+  background: z.stringbool().default(false),
+});
 
 export const UploadQuerySchema = z.object({
   path,

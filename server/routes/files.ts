@@ -3,7 +3,13 @@ import { Readable } from 'node:stream';
 import contentDisposition from 'content-disposition';
 import type { FastifyReply } from 'fastify';
 import { SandtermError, userError } from '../protocol/errors.ts';
-import { FileQuerySchema, FolderListingSchema, UploadedSchema, UploadQuerySchema } from '../protocol/files.ts';
+import {
+  FileQuerySchema,
+  FolderListingSchema,
+  ListQuerySchema,
+  UploadedSchema,
+  UploadQuerySchema,
+} from '../protocol/files.ts';
 import { type Download, inspect, read } from '../sandbox/files/download.ts';
 import { listFolder } from '../sandbox/files/list.ts';
 import { upload } from '../sandbox/files/upload.ts';
@@ -36,7 +42,7 @@ export async function fileRoutes(app: App, { config: { files }, sandboxes, conne
   const count = (userId: string, change: number) => openByUser.set(userId, (openByUser.get(userId) ?? 0) + change);
 
   /** Admits a request. The signal says that the caller has left, has stalled or was revoked. */
-  function begin({ request: { principal }, raw: response }: FastifyReply, refusal: string | false) {
+  function begin({ request: { principal }, raw: response }: FastifyReply, refusal: string | false, background = false) {
     const { userId } = principal;
     if (refusal) throw new SandtermError('FORBIDDEN', refusal);
     if (!sandboxes.driver.hasShell) {
@@ -49,14 +55,15 @@ export async function fileRoutes(app: App, { config: { files }, sandboxes, conne
     const interrupted = new SandtermError('INVALID_REQUEST', 'The transfer was interrupted.');
     if (response.closed) throw interrupted;
     const sandbox = sandboxes.of(userId);
+    if (background && sandbox.state !== 'running') throw new SandtermError('CONFLICT', 'The sandbox is not running.');
     const forget = connections.add(principal, () => response.destroy());
-    const release = sandbox.activity.hold('working');
+    const release = background ? undefined : sandbox.activity.hold('working');
     const controller = new AbortController();
     count(userId, 1);
     response.setTimeout(STALLED_AFTER_MS).once('close', () => {
       count(userId, -1);
       forget();
-      release();
+      release?.();
       controller.abort(interrupted);
     });
     return { sandbox, signal: controller.signal };
@@ -66,10 +73,11 @@ export async function fileRoutes(app: App, { config: { files }, sandboxes, conne
     '/api/files',
     {
       config,
-      schema: { summary: 'List a folder', querystring: FileQuerySchema, response: { 200: FolderListingSchema } },
+      schema: { summary: 'List a folder', querystring: ListQuerySchema, response: { 200: FolderListingSchema } },
     },
     ({ query }, reply) => {
-      const { sandbox } = begin(reply, !files.upload && !files.download && 'File transfer is turned off here.');
+      const refusal = !files.upload && !files.download && 'File transfer is turned off here.';
+      const { sandbox } = begin(reply, refusal, query.background);
       return listFolder(sandbox, query.path);
     },
   );
@@ -124,7 +132,7 @@ export async function fileRoutes(app: App, { config: { files }, sandboxes, conne
             `An upload can have at most ${files.maxUpload} bytes (files.maxUpload).`,
           );
         }
-        if (/(^|\/)\.{0,2}$/.test(query.path)) {
+        if (/^~$|(^|\/)\.{0,2}$/.test(query.path)) {
           throw new SandtermError('INVALID_REQUEST', "The path must end in the file's name.");
         }
         try {

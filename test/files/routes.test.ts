@@ -58,7 +58,7 @@ test('bad requests are refused with their cause', async () => {
   expect(await refused(files.open('chunked'))).toContain('Content-Length');
   expect((await files.put('a\0b', '')).message).toContain('NUL');
   expect((await files.put('é'.repeat(128), '')).message).toContain('255 bytes');
-  for (const path of ['a/', '..', '/']) expect((await files.put(path, '')).message).toContain("file's name");
+  for (const path of ['a/', '..', '/', '~']) expect((await files.put(path, '')).message).toContain("file's name");
   expect((await files.put('a', '', { ifExists: 'maybe' })).status).toBe(400);
   expect((await files.put('n'.repeat(255), '')).status).toBe(201);
 });
@@ -124,7 +124,7 @@ test('either direction can be turned off', async () => {
   expect((await noDownloads.get('a')).status).toBe(403);
 });
 
-test('a transfer keeps the sandbox from stopping for idleness', async () => {
+test('a transfer keeps the sandbox from stopping for idleness, and a listing in the background does not', async () => {
   const idle = await startServer({ sandbox: { idleTimeout: '1s' } });
   const sandbox = async () => (await idle.api('GET /api/sandbox')).body;
   const upload = filesOf(idle).open('slow', 2);
@@ -132,5 +132,6 @@ test('a transfer keeps the sandbox from stopping for idleness', async () => {
   // The passing of the idle limit is the event here.
   await sleep(2500);
   expect((await upload.end('y').answer).status).toBe(201);
+  await expect.poll(async () => (await idle.api('GET /api/files?background=true')).status).toBe(409);
   await expect.poll(sandbox).toMatchObject({ state: 'stopped' });
 });

@@ -5,6 +5,7 @@ import { mkdtempSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import contentDisposition from 'content-disposition';
 import { beforeAll, expect, test } from 'vitest';
+import { docker } from '../support/needs.ts';
 import { TestServer } from '../support/server.ts';
 import { filesOf } from './support.ts';
 
@@ -111,6 +112,21 @@ export function transfers(sandbox) {
     await expect.poll(() => files.sh('ls -A cut; cat cut/a')).toBe('a\nold');
   });
 
+  test('~ is the home folder, and ./~ a name like any other', async () => {
+    const { path } = await files.put('~/at home/x', 'home');
+    expect(path).toBe(`${sandbox.driver === 'local' ? server.home : files.sh('printf %s "$HOME"')}/at home/x`);
+    expect((await files.list('~')).body.entries.map(({ name }) => name)).toContain('at home');
+    expect(await (await files.get('~/at home/x')).text()).toBe('home');
+    expect((await files.put('./~', '')).path).toBe(`${files.workspace}/~`);
+  });
+
+  test('the longest name is shortened to make room for its count', async () => {
+    const name = `a${'é'.repeat(125)}.txt`;
+    const put = () => files.put(`long/${name}`, 'x', { ifExists: 'rename' });
+    expect((await put()).path).toBe(`${files.workspace}/long/${name}`);
+    expect((await put()).path).toBe(`${files.workspace}/long/a${'é'.repeat(122)}-2.txt`);
+  });
+
   if (sandbox.driver === 'local') return;
 
   test("paths and links resolve in the sandbox, and never reach the server's files", async () => {
@@ -146,6 +162,19 @@ export function transfers(sandbox) {
 
   // The rest is about the engine, whatever the image.
   if (sandbox.image) return;
+
+  test('an upload that is cut after its last byte, and before it is saved, leaves the old file', async () => {
+    files.sh('mkdir late && printf old >late/a');
+    const upload = files.open('late/a', 2, { ifExists: 'replace' });
+    await expect.poll(() => files.sh('ls -A late')).toContain('.sandterm-upload-');
+    docker('pause', server.containerOf());
+    await new Promise((sent) => upload.end('y', sent));
+    upload.destroy();
+    // By its answer to a later request, the server has seen the connection close.
+    await server.api('GET /healthz');
+    docker('unpause', server.containerOf());
+    await expect.poll(() => files.sh('ls -A late; cat late/a')).toBe('a\nold');
+  });
 
   test('downloads that pause near their end hold up nothing else', async () => {
     // One of these sizes is just past what the buffers on the way can hold.

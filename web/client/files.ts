@@ -13,12 +13,13 @@ export interface UploadOptions {
   signal?: AbortSignal;
 }
 
-/** Paths are inside the sandbox, and a relative one counts from the workspace. */
+/** Paths are inside the sandbox, a relative one counts from the workspace, and `~` is the home folder. */
 export class Files {
   constructor(private readonly api: Api) {}
 
-  list(path = '.', signal?: AbortSignal): Promise<FolderListing> {
-    return this.api.request('GET', 'api/files', { query: { path }, signal });
+  /** With `background`, it neither starts the sandbox nor puts off its stop. */
+  list(path = '.', signal?: AbortSignal, { background }: { background?: boolean } = {}): Promise<FolderListing> {
+    return this.api.request('GET', 'api/files', { query: { path, background }, signal });
   }
 
   /** Resolves with the absolute path that the file got. */

@@ -2,28 +2,21 @@
 import { constants } from 'node:fs';
 import type { FileEntry, FolderListing } from '../../protocol/files.ts';
 import type { Sandbox } from '../sandbox.ts';
-import { ask, locate } from './script.ts';
+import { ask, locate, script } from './script.ts';
 
 const MAX_ENTRIES = 10_000;
 /** Room for that many entries with the longest names. */
 const MAX_LISTING_BYTES = 4 * 1024 * 1024;
 
-// Every entry, and then each link again as its target. A slash ends a name: it is the one character that none holds.
-const LIST = `[ -e "$1" ] || refuse missing
-[ -d "$1" ] || refuse notFolder
-[ -r "$1" ] && cd "$1" || refuse unreadable
-{
-  find . ! -name . -prune -exec stat $format "$details/" {} +
-  find . ! -name . -prune -type l -exec stat -L $format "$details/" {} +
-} 2>/dev/null | head -c ${MAX_LISTING_BYTES}`;
+const LIST = script('list.sh');
 const RECORD = /([\da-f]{1,8}) (\d{1,20}) (-?\d{1,20}) \.\/([^/]+)\/\n/gy;
 
 const TYPES: Record<number, FileEntry['type']> = { [constants.S_IFREG]: 'file', [constants.S_IFDIR]: 'folder' };
 const byName = new Intl.Collator('en', { numeric: true }).compare;
 
 export async function listFolder(sandbox: Sandbox, given: string): Promise<FolderListing> {
-  const path = locate(sandbox, given);
-  const output = await ask(sandbox, LIST, path);
+  const path = await locate(sandbox, given);
+  const output = await ask(sandbox, LIST, path, String(MAX_LISTING_BYTES));
   const found = new Map<string, FileEntry>();
   let truncated = Buffer.byteLength(output) >= MAX_LISTING_BYTES;
   for (const [, mode = '', bytes, seconds, name = ''] of output.matchAll(RECORD)) {

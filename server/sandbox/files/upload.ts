@@ -5,53 +5,12 @@ import type { Readable } from 'node:stream';
 import type { IfExists } from '../../protocol/files.ts';
 import { keepTail } from '../run.ts';
 import type { Sandbox } from '../sandbox.ts';
-import { errorsOf, failure, locate, script } from './script.ts';
+import { errorsOf, failure, locate, MAX_NAME_BYTES, script, whenWaiting } from './script.ts';
 
-const PART_PREFIX = '.sandterm-upload-';
-/** Only a script that was killed outright leaves its part behind. The next upload into that folder deletes it. */
-const STALE_PART_MINUTES = 10;
-/** For a script to clean up after the end of its input, before it is ended. */
-const CLEANUP_GRACE_MS = 2000;
-const EXTENSION = /(?<=.)(\.tar)?\.[^.]+$/s;
-
-// The script compares the size itself, so it also cleans up after a server that died. `set -C` claims a name
-// atomically, which settles a race between two uploads, and needs no hard links. The hang-up that ends
-// the script reaches every process of its tree, so the clean-up ignores it.
-const UPLOAD = `folder=$1 stem=$2 extension=$3 bytes=$4 if_exists=$5 part=./$6 name=$2$3
-taken() { [ -e "./$name" ] || [ -L "./$name" ]; }
-check_name() {
-  case $if_exists in
-    refuse) ! taken || refuse exists ;;
-    replace) [ ! -e "./$name" ] || [ -f "./$name" ] || refuse notFile ;;
-  esac
-}
-parent=$folder
-until [ -e "$parent/" ] || [ -e "$parent" ]; do parent=\${parent%/*}; done
-[ -d "$parent/" ] || refuse underFile
-mkdir -p "$folder" && cd "$folder" && [ -w . ] || refuse unwritable
-check_name
-find . ! -name . -prune -name '${PART_PREFIX}*' -mmin +${STALE_PART_MINUTES} -exec rm -f {} + 2>/dev/null
-set -- $(df -Pk . 2>/dev/null | tail -n 1)
-if [ "$2" -gt 0 ] 2>/dev/null && [ "$4" -lt $((bytes / 1024)) ] 2>/dev/null; then refuse noRoom; fi
-
-trap 'trap "" HUP; rm -f "$part"' EXIT
-trap 'exit 4' HUP INT TERM PIPE
-cat >"$part" || exit 4
-[ "$(stat $format $size "$part")" = "$bytes" ] || refuse short
-if [ "$if_exists" = replace ]; then
-  check_name
-  [ ! -f "./$name" ] || chmod "$(stat -L $format $mode "./$name")" "$part"
-else
-  count=1
-  until ! taken && (set -C; : >"./$name"); do
-    taken || exit 4
-    check_name
-    count=$((count + 1))
-    name=$stem-$count$extension
-  done
-fi
-mv -f "$part" "./$name" || exit 4
-printf %s "$name"`;
+const UPLOAD = script('upload.sh');
+const EXTENSION = /(?<=.)(\.tar)?\.[^.]{1,32}$/s;
+/** For the -2 that makes a name free, up to -99999. */
+const COUNT_BYTES = 6;
 
 export interface Upload {
   path: string;
@@ -60,28 +19,37 @@ export interface Upload {
   body: Readable;
 }
 
+/** What goes before and after the count in a free name. A long name is shortened to make room for it. */
+function aroundCount(name: string): [stem: string, extension: string] {
+  const extension = EXTENSION.exec(name)?.[0] ?? '';
+  const stem = name.slice(0, name.length - extension.length);
+  const room = new Uint8Array(MAX_NAME_BYTES - COUNT_BYTES - Buffer.byteLength(extension));
+  return [stem.slice(0, new TextEncoder().encodeInto(stem, room).read), extension];
+}
+
 /** Resolves with the file's absolute path. What is left of `body` after a refusal is not read. */
 export async function upload(sandbox: Sandbox, { bytes, ifExists, body, ...given }: Upload, signal: AbortSignal) {
-  const path = locate(sandbox, given.path);
-  const { dir: folder, base } = posix.parse(path);
-  const extension = EXTENSION.exec(base)?.[0] ?? '';
-  const stem = base.slice(0, base.length - extension.length);
-  const part = PART_PREFIX + randomBytes(8).toString('hex');
-  const process = await sandbox.spawn(script(UPLOAD, folder, stem, extension, String(bytes), ifExists, part));
+  const path = await locate(sandbox, given.path);
+  const { dir: folder, base: name } = posix.parse(path);
+  const partId = randomBytes(8).toString('hex');
+  const process = await sandbox.spawn(UPLOAD(folder, name, ...aroundCount(name), String(bytes), ifExists, partId));
   const savedName = keepTail(process.output.resume());
 
-  let overdue: NodeJS.Timeout | undefined;
   const giveUp = () => {
     body.unpipe(process.input);
-    process.input.end();
-    overdue = setTimeout(() => void process.end(), CLEANUP_GRACE_MS);
+    void process.end();
   };
-  body.pipe(process.input);
+  body.pipe(process.input, { end: false });
   if (signal.aborted) giveUp();
   signal.addEventListener('abort', giveUp);
+  // The last moment to give up: every byte is there, and the old file still is too.
+  void whenWaiting(process).then(() => {
+    if (signal.aborted) return;
+    signal.removeEventListener('abort', giveUp);
+    process.input.write('\n');
+  });
   const { code, cause } = await process.ended;
   signal.removeEventListener('abort', giveUp);
-  clearTimeout(overdue);
   body.unpipe(process.input);
 
   if (code === 0) return posix.join(folder, savedName());
