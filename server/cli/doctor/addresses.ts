@@ -2,7 +2,6 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import WebSocket from 'ws';
-import type { Config } from '../../config/schema.ts';
 import type { DataFolder } from '../../data-folder.ts';
 import { isServerRunning } from '../../store/database.ts';
 import type { Finding } from './finding.ts';
@@ -14,15 +13,23 @@ const PROXY_FIXES: Record<number, string> = {
   404: 'Have the proxy send this path to the server, with the Upgrade and Connection headers.',
 };
 
-async function checkPort({ host, port }: Config): Promise<Finding> {
+/** `names` are the settings that choose the host and the port. */
+export async function checkPort(
+  topic: Finding['topic'],
+  { host, port }: { host: string; port: number },
+  names: { host: string; port: string },
+): Promise<Finding> {
   const listener = createServer().listen(port, host);
   try {
     await once(listener, 'listening');
-    return { topic: 'port', said: `${port} on ${host} is free.` };
+    return { topic, said: `${port} on ${host} is free.` };
   } catch (error) {
     const { code, message } = error as NodeJS.ErrnoException;
-    const fix = code === 'EADDRINUSE' ? 'Stop what holds it, or pick another with --port.' : 'Change --host or --port.';
-    return { topic: 'port', said: `${message}.`, fix };
+    const fix =
+      code === 'EADDRINUSE'
+        ? `Stop what holds it, or pick another with ${names.port}.`
+        : `Change ${names.host} or ${names.port}.`;
+    return { topic, said: `${message}.`, fix };
   } finally {
     listener.close();
   }
@@ -54,7 +61,9 @@ async function checkPublicUrl(publicUrl: string, isBehindSignIn: boolean): Promi
 
 export async function* checkAddresses({ config, saved }: DataFolder): AsyncGenerator<Finding> {
   const running = isServerRunning(config.dataDir) ? saved.get('server') : undefined;
-  yield running ? { topic: 'port', said: `The server listens on ${running.url}.` } : await checkPort(config);
+  yield running
+    ? { topic: 'port', said: `The server listens on ${running.url}.` }
+    : await checkPort('port', config, { host: '--host', port: '--port' });
 
   const publicUrl = running?.publicUrl ?? config.publicUrl;
   const topic = 'public URL';

@@ -4,6 +4,7 @@ import { claudeCode } from '../../chat/claude/backend.ts';
 import type { Config, DriverName } from '../../config/schema.ts';
 import type { DataFolder } from '../../data-folder.ts';
 import { DEFAULT_SIZE, OWNER_ID } from '../../protocol/constants.ts';
+import { SandtermError } from '../../protocol/errors.ts';
 import type { OnProgress } from '../../sandbox/driver.ts';
 import { createDriver, detectDriver } from '../../sandbox/drivers/index.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
@@ -15,29 +16,66 @@ const ENGINE_FIXES: Record<DriverName, string> = {
   kubernetes: "Check the kubeconfig or the service account, and its rights in the sandboxes' namespace.",
   local: 'Check that the workspace folder exists.',
 };
-const IMAGE_FIX = "Build or pull the image, or set sandbox.image to one that has sh and every profile's command.";
+const IMAGE_FIX = 'Build or pull the image, or set sandbox.image to one that has sh.';
 
 const messageOf = (error: unknown) => (error as Error).message;
 
-/** A terminal that looks for every profile's command, and exits. */
-async function tryTerminal(sandbox: Sandbox, { profiles = {} }: Config, onProgress: OnProgress): Promise<void> {
-  const needs = Object.values(profiles).flatMap(({ command: [program = ''], persist }) => [
-    // One that is given by a path may be in the user's own folders, which are not here.
-    ...(program.includes('/') ? [] : [program]),
-    ...(persist ? ['tmux'] : []),
-  ]);
-  const process = await sandbox.openPty({ argv: ['hostname'], needs }, DEFAULT_SIZE, onProgress);
-  await process.end();
+const hasGateway = ({ gateway }: Config) => !!(gateway.apiKey || gateway.apiKeyFile);
+
+/** A command that must be in the sandbox, and what for. */
+interface Need {
+  command: string;
+  purpose: string;
+  env?: Record<string, string>;
 }
 
-async function checkClaude(sandbox: Sandbox, { gateway }: Config, isolated: boolean): Promise<Finding> {
+function needsOf(config: Config, isolated: boolean): Need[] {
+  const ofProfiles = Object.entries(config.profiles ?? {}).flatMap(
+    ([
+      name,
+      {
+        command: [command = ''],
+        persist,
+        env,
+      },
+    ]) => [
+      // One that is given by a path may be in the user's own folders, which are not here.
+      ...(command.includes('/') ? [] : [{ command, env, purpose: `the profile ${name}` }]),
+      ...(persist ? [{ command: 'tmux', purpose: `persist in the profile ${name}` }] : []),
+    ],
+  );
+  const hasRelay = isolated && hasGateway(config) && !config.gateway.url;
+  return hasRelay ? [...ofProfiles, { command: 'node', purpose: "the gateway's relay" }] : ofProfiles;
+}
+
+/** Opens a terminal, and then one for each need, since a launch names only the first command that it lacks. */
+async function checkImage(sandbox: Sandbox, config: Config, onProgress: OnProgress): Promise<Finding> {
+  const tryTerminal = async (needs: string[], env?: Need['env']) =>
+    (await sandbox.openPty({ argv: ['hostname'], needs, env }, DEFAULT_SIZE, onProgress)).end();
+  await tryTerminal([]);
+  const missing: string[] = [];
+  for (const { command, purpose, env } of needsOf(config, sandbox.isolated)) {
+    await tryTerminal([command], env).catch((error) => {
+      if (!(error instanceof SandtermError && error.code === 'COMMAND_NOT_FOUND')) throw error;
+      missing.push(`${command} (for ${purpose})`);
+    });
+  }
+  const where = sandbox.isolated ? config.sandbox.image : 'This machine';
+  if (!missing.length) return { topic: 'image', said: `${where} runs a terminal.` };
+  const fix = sandbox.isolated
+    ? 'Install each in the image, or set sandbox.image to one that has it.'
+    : 'Install each.';
+  return { topic: 'image', said: `${where} lacks ${new Intl.ListFormat('en').format(missing)}.`, fix };
+}
+
+async function checkClaude(sandbox: Sandbox, config: Config, isolated: boolean): Promise<Finding> {
   const { installed, loggedIn, version } = await claudeCode.check(sandbox);
   const finding = { topic: 'Claude Code', isOptional: true } as const;
   if (!installed) {
     const fix = `Run \`npm install -g @anthropic-ai/claude-code\` ${isolated ? 'in the image' : 'here'}.`;
     return { ...finding, said: 'It is not installed, so chats will not work.', fix };
   }
-  if (gateway.apiKey || gateway.apiKeyFile) return { ...finding, said: `${version}, with the organisation's key.` };
+  if (hasGateway(config)) return { ...finding, said: `${version}, with the organisation's key.` };
   if (loggedIn) return { ...finding, said: `${version}, logged in.` };
   if (isolated) return { ...finding, said: `${version}. Each user logs in inside their own sandbox.` };
   return { ...finding, said: `${version}, not logged in.`, fix: 'Run `claude` once, and log in.' };
@@ -60,13 +98,12 @@ export async function* checkSandbox({ config, log }: DataFolder, onProgress: OnP
 
   const sandbox = sandboxes.of(isolated ? 'trial' : OWNER_ID);
   try {
-    await tryTerminal(sandbox, config, onProgress);
-    yield { topic: 'image', said: `${isolated ? config.sandbox.image : 'This machine'} runs a terminal.` };
+    yield await checkImage(sandbox, config, onProgress);
     yield await checkClaude(sandbox, config, isolated);
   } catch (error) {
-    yield { topic: 'image', said: messageOf(error), fix: isolated ? IMAGE_FIX : "Install the profile's command." };
+    yield { topic: 'image', said: messageOf(error), fix: isolated ? IMAGE_FIX : ENGINE_FIXES.local };
   } finally {
-    await sandboxes.purge(sandbox.id).catch((err) => log.warn({ err }, 'could not remove the trial sandbox'));
+    await sandboxes.purge(sandbox.id).catch((error) => onProgress(`The trial sandbox stays: ${messageOf(error)}`));
     sandboxes.driver.close?.();
   }
 }
