@@ -5,7 +5,7 @@ import type { Identity } from './users.ts';
 type Claims = Record<string, unknown>;
 export type Admission = Identity & { isAllowed: boolean };
 
-const GOOGLE = /^(https:\/\/)?accounts\.google\.com$/;
+export const GOOGLE = /^(https:\/\/)?accounts\.google\.com$/;
 
 /** Entra ID has no email_verified; xms_edov is its word for it. Some providers send either as text. */
 const hasVerifiedEmail = ({ email, email_verified, xms_edov }: Claims) =>

@@ -107,9 +107,13 @@ export class Credentials {
     return this.db.prepare<{ userId: string; now: number }, Credential>(query).all({ userId, now: Date.now() });
   }
 
-  revoke(userId: string, id: string): void {
-    const query = "DELETE FROM credentials WHERE userId = ? AND id = ? AND kind != 'key'";
-    if (!this.db.prepare(query).run(userId, id).changes) throw new SandtermError('NOT_FOUND', 'No such credential.');
+  /** Returns what it was. */
+  revoke(userId: string, id: string): Credential {
+    const query = "DELETE FROM credentials WHERE userId = ? AND id = ? AND kind != 'key' RETURNING *";
+    // Not get(), which would miss a commit that fails.
+    const [revoked] = this.db.prepare<string[], Credential>(query).all(userId, id);
+    if (!revoked) throw new SandtermError('NOT_FOUND', 'No such credential.');
+    return revoked;
   }
 
   private makeRoom({ userId, kind }: NewCredential): void {

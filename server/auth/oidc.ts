@@ -1,7 +1,7 @@
 // OpenID Connect, by the code flow with PKCE.
 import * as client from 'openid-client';
 import type { OidcSettings } from '../config/auth.ts';
-import { type Admission, admit } from './admission.ts';
+import { type Admission, admit, GOOGLE } from './admission.ts';
 
 const TIMEOUT_SECONDS = 10;
 
@@ -15,7 +15,8 @@ interface Attempt {
 export class Oidc {
   constructor(private readonly settings: OidcSettings) {}
 
-  async begin(callbackUrl: string): Promise<{ url: URL; attempt: Attempt }> {
+  /** With `chooseAccount`, the provider asks who is signing in, though it has a session. */
+  async begin(callbackUrl: string, chooseAccount: boolean): Promise<{ url: URL; attempt: Attempt }> {
     const [state, nonce, verifier] = [client.randomState(), client.randomNonce(), client.randomPKCECodeVerifier()];
     const url = client.buildAuthorizationUrl(await this.discover(), {
       redirect_uri: callbackUrl,
@@ -24,6 +25,8 @@ export class Oidc {
       code_challenge_method: 'S256',
       state,
       nonce,
+      // Many providers refuse select_account, and Google documents no login.
+      ...(chooseAccount && { prompt: GOOGLE.test(this.settings.issuer) ? 'select_account' : 'login' }),
     });
     return { url, attempt: { state, nonce, verifier } };
   }

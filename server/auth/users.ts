@@ -39,11 +39,12 @@ export class Users {
     return user;
   }
 
-  /** An id is accepted too, for the rare name that two sign-in methods share. */
-  byName(name: string): User {
-    const query = 'SELECT * FROM users WHERE :name IN (name, id) AND removedAt IS NULL';
+  /** An id is accepted too, for a name that several users share. */
+  byName(name: string, { removed = false } = {}): User {
+    const query = `SELECT * FROM users WHERE :name IN (name, id) AND removedAt IS ${removed ? 'NOT NULL' : 'NULL'}`;
     const [user, ...others] = this.db.prepare<{ name: string }, User>(query).all({ name });
-    if (!user) throw new SandtermError('NOT_FOUND', `There is no user named ${JSON.stringify(name)}.`);
+    const wanted = removed ? 'removed user' : 'user';
+    if (!user) throw new SandtermError('NOT_FOUND', `There is no ${wanted} named ${JSON.stringify(name)}.`);
     if (others.length) {
       const ids = [user, ...others].map(({ id }) => id).join(', ');
       throw new SandtermError('CONFLICT', `Several users are named ${JSON.stringify(name)}. Give one id: ${ids}.`);
@@ -87,5 +88,14 @@ export class Users {
       this.db.prepare('UPDATE users SET removedAt = ? WHERE id = ?').run(Date.now(), id);
       this.db.prepare('DELETE FROM credentials WHERE userId = ?').run(id);
     })();
+  }
+
+  /** Lets a removed user in again, to the files that they had. Their old credentials stay revoked. */
+  restore(id: string): void {
+    const { name, removedAt } = this.byId(id);
+    if (!removedAt) throw new SandtermError('CONFLICT', 'This user was not removed.');
+    if (!this.db.prepare('UPDATE OR IGNORE users SET removedAt = NULL WHERE id = ?').run(id).changes) {
+      throw new SandtermError('CONFLICT', `Another user is named ${JSON.stringify(name)} now. Remove them first.`);
+    }
   }
 }

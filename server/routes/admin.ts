@@ -2,16 +2,27 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import type { User } from '../auth/users.ts';
+import { AuditQuerySchema } from '../protocol/admin.ts';
 import { AuditEntrySchema, IdParamsSchema, NameSchema, type UserInfo, UserInfoSchema } from '../protocol/api.ts';
+import { OWNER_ID } from '../protocol/constants.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { Services } from '../services.ts';
 import { NewTokenSchema } from './credentials.ts';
 import { describeSandbox } from './sandbox.ts';
 import { type App, allow } from './types.ts';
 
-const MAX_AUDIT_PAGE = 1000;
+const TOKEN_LABEL = 'From an admin';
 /** For a sandbox that has started since the reaper's last round. */
 const FIRST_READING_WAIT_MS = 2000;
+
+const about = ({ id, name }: User) => ({ user: name, userId: id });
+
+/** A token is a way into someone's sandbox, so an admin makes one only for those whose first token came so too. */
+function checkTakesToken({ id, issuer, removedAt }: User): void {
+  if (id === OWNER_ID) throw new SandtermError('FORBIDDEN', 'The owner gets their link from `sandterm pair`.');
+  if (issuer) throw new SandtermError('FORBIDDEN', `This user signs in through ${issuer}, and not with a token.`);
+  if (removedAt) throw new SandtermError('CONFLICT', 'This user was removed. Restore them first.');
+}
 
 export function adminRoutes(app: App, services: Services): void {
   const { users, credentials, endRevoked, sandboxes, terminals, chats, audit } = services;
@@ -45,8 +56,7 @@ export function adminRoutes(app: App, services: Services): void {
       schema: { summary, params: IdParamsSchema },
       async handler({ principal, params }, reply) {
         const user = users.byId(params.id);
-        await work(user);
-        audit.record(principal, name, { user: user.name, userId: user.id });
+        await audit.attempt(principal, name, about(user), () => work(user));
         return reply.code(204).send();
       },
     });
@@ -82,7 +92,7 @@ export function adminRoutes(app: App, services: Services): void {
     },
     ({ principal, body }) => {
       const { id, name } = users.add(body.name, body.admin);
-      const { secret } = credentials.issue({ userId: id, kind: 'token', label: 'From an admin' });
+      const { secret } = credentials.issue({ userId: id, kind: 'token', label: TOKEN_LABEL });
       audit.record(principal, 'user.add', { user: name, userId: id, admin: body.admin });
       return { id, token: secret };
     },
@@ -92,6 +102,29 @@ export function adminRoutes(app: App, services: Services): void {
     users.remove(id);
     endRevoked();
   });
+
+  action('POST', '/restore', 'user.restore', 'Let a removed user sign in again', ({ id }) => users.restore(id));
+
+  app.post(
+    '/api/admin/users/:id/token',
+    {
+      config,
+      schema: {
+        summary: 'Make a user a new token, and revoke their earlier ones',
+        params: IdParamsSchema,
+        response: { 200: NewTokenSchema },
+      },
+    },
+    ({ principal, params }) => {
+      const user = users.byId(params.id);
+      return audit.attempt(principal, 'user.token', about(user), () => {
+        checkTakesToken(user);
+        const token = credentials.replace({ userId: user.id, kind: 'token', label: TOKEN_LABEL });
+        endRevoked();
+        return { id: user.id, token };
+      });
+    },
+  );
 
   action('POST', '/stop', 'sandbox.stop', "Stop a user's sandbox", ({ id }) =>
     sandboxes.of(id).stop(stopped('stopped')),
@@ -127,14 +160,15 @@ export function adminRoutes(app: App, services: Services): void {
     {
       config,
       schema: {
-        summary: 'Read the audit log, newest first',
-        querystring: z.object({
-          before: z.coerce.number().int().optional(),
-          limit: z.coerce.number().int().min(1).max(MAX_AUDIT_PAGE).default(100),
-        }),
+        summary: 'Read or search the audit log, newest first',
+        querystring: AuditQuerySchema,
         response: { 200: z.object({ entries: z.array(AuditEntrySchema) }) },
       },
     },
-    ({ query }) => ({ entries: audit.page(query) }),
+    async ({ query }, { raw: response }) => {
+      const left = new AbortController();
+      response.once('close', () => left.abort());
+      return { entries: await audit.search(query, left.signal) };
+    },
   );
 }

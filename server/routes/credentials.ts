@@ -30,9 +30,10 @@ export function credentialRoutes(app: App, services: Services): void {
     '/api/credentials/:id',
     { config, schema: { summary: 'Revoke one, and close its sockets', params: IdParamsSchema } },
     ({ principal, params }, reply) => {
-      credentials.revoke(principal.userId, params.id);
+      const { id, kind, label, terminalId } = credentials.revoke(principal.userId, params.id);
       endRevoked();
-      audit.record(principal, 'credential.revoke', { credential: params.id });
+      const detail = { user: principal.name, kind, label, terminal: terminalId ?? undefined, credential: id };
+      audit.record(principal, 'credential.revoke', detail);
       return reply.code(204).send();
     },
   );
@@ -75,7 +76,8 @@ export function credentialRoutes(app: App, services: Services): void {
         writable: body.writable ? 1 : 0,
         expiresAt,
       });
-      audit.record(principal, 'share.create', { credential: id, terminal: terminalId, writable: body.writable });
+      const { label, writable } = body;
+      audit.record(principal, 'share.create', { credential: id, label, terminal: terminalId, writable });
       return { id, token: secret, url: `${settings.publicUrl ?? site.baseUrl(request)}/#share=${secret}`, expiresAt };
     },
   );

@@ -18,6 +18,8 @@ export function oidcRoutes(app: App, services: Services): void {
   if (!settings) return;
   const oidc = new Oidc(settings);
   const cookie = `${cookieName(services)}-attempt`;
+  /** Set from a refusal to the next sign-in. Without it the provider would send the same account back, unasked. */
+  const refusedCookie = `${cookieName(services)}-refused`;
   const errorResponseBuilder = () =>
     new SandtermError('LIMIT_REACHED', 'Too many sign-ins from this address. Wait a minute.');
   const rateLimit = { ...SIGN_INS, errorResponseBuilder };
@@ -35,7 +37,7 @@ export function oidcRoutes(app: App, services: Services): void {
 
   app.get('/auth/oidc/start', options, async (request, reply) => {
     try {
-      const { url, attempt } = await oidc.begin(callbackUrl(request));
+      const { url, attempt } = await oidc.begin(callbackUrl(request), !!request.cookies[refusedCookie]);
       // Lax, since the way back is a navigation from the provider's site.
       const lasting = { sameSite: 'lax', maxAge: ATTEMPT_LIFETIME_SECONDS } as const;
       reply.setCookie(cookie, JSON.stringify(attempt), { ...cookieOptions(services, request), ...lasting });
@@ -55,8 +57,10 @@ export function oidcRoutes(app: App, services: Services): void {
       const user = isAllowed ? users.vouchedFor(identity) : undefined;
       if (!user || user.removedAt) {
         audit.record({ userId: user?.id ?? null, name: identity.name }, 'session.refuse', { address: request.ip });
+        reply.setCookie(refusedCookie, '1', cookieOptions(services, request));
         return toPage(reply, user ? 'REMOVED' : 'NOT_ALLOWED');
       }
+      if (request.cookies[refusedCookie]) reply.clearCookie(refusedCookie, cookieOptions(services, request));
       const how = { method: 'oidc', lifetimeMs: settings.sessionLifetime };
       signInDevice(services, reply, { userId: user.id, name: user.name }, how);
       return toPage(reply);

@@ -1,9 +1,14 @@
 // Who did what, and when. Never keystrokes, output, message text or credentials.
+import { setImmediate } from 'node:timers/promises';
 import type { Logger } from 'pino';
+import type { AuditQuery } from '../protocol/admin.ts';
 import type { AuditEntry } from '../protocol/api.ts';
+import { userError } from '../protocol/errors.ts';
 import type { Database } from './database.ts';
 
 const MAX_FIELD_CHARS = 500;
+/** A search reads this many entries between two turns of the event loop, so that it holds up nobody's typing. */
+const SEARCH_SLICE = 500;
 /** For each user and action, so that a flood of one event pushes out neither another user's nor their own other ones. */
 export const MAX_AUDIT_ENTRIES = 100_000;
 /** Entries that wait in memory while the disk takes none. */
@@ -16,6 +21,11 @@ export interface Actor {
 export type AuditDetail = Record<string, string | number | boolean | null | undefined>;
 
 export const COMMAND_LINE: Actor = { userId: null, name: 'command line' };
+
+function matches({ action, actor, userId, detail }: AuditEntry, words: string[]): boolean {
+  const text = [action, actor, userId, ...Object.values(detail)].join(' ').toLowerCase();
+  return words.every((word) => text.includes(word));
+}
 
 export class Audit {
   private readonly unsaved: unknown[][] = [];
@@ -42,6 +52,24 @@ export class Audit {
     }
   }
 
+  /** Does `work`, and records how it went: as `action`, or as `action`-failed with the cause. */
+  async attempt<Result>(
+    actor: Actor,
+    action: string,
+    detail: AuditDetail,
+    work: () => Result,
+  ): Promise<Awaited<Result>> {
+    try {
+      const result = await work();
+      this.record(actor, action, detail);
+      return result;
+    } catch (error) {
+      const { code, message } = userError(error);
+      this.record(actor, `${action}-failed`, { ...detail, error: code, message });
+      throw error;
+    }
+  }
+
   /** Writes what the disk did not take. Throws while it still fails. */
   catchUp(): void {
     if (this.unsaved.length === 0) return;
@@ -58,6 +86,19 @@ export class Audit {
       .prepare<number[], AuditEntry & { detail: string }>('SELECT * FROM audit WHERE id < ? ORDER BY id DESC LIMIT ?')
       .all(before, limit)
       .map((entry) => Object.assign(entry, { detail: JSON.parse(entry.detail) }));
+  }
+
+  /** A page of the entries that match. It reads as far back as that takes, unless `signal` ends it. */
+  async search({ before, limit, search }: AuditQuery, signal: AbortSignal): Promise<AuditEntry[]> {
+    const words = search.toLowerCase().split(/\s+/);
+    const found: AuditEntry[] = [];
+    do {
+      const slice = this.page({ before, limit: SEARCH_SLICE });
+      found.push(...slice.filter((entry) => matches(entry, words)));
+      before = slice[SEARCH_SLICE - 1]?.id;
+      await setImmediate();
+    } while (before !== undefined && found.length < limit && !signal.aborted);
+    return found.slice(0, limit);
   }
 
   prune(retentionMs: number): void {

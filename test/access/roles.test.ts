@@ -58,10 +58,12 @@ const ROUTES = {
   'GET /api/admin/users': ADMIN(),
   'POST /api/admin/users': ADMIN(),
   'DELETE /api/admin/users/:id/gateway-token': ADMIN(404),
+  'POST /api/admin/users/:id/token': ADMIN(),
   'POST /api/admin/users/:id/rebuild': ADMIN(204),
   'POST /api/admin/users/:id/stop': ADMIN(204),
   'POST /api/admin/users/:id/purge': ADMIN(204),
   'DELETE /api/admin/users/:id': ADMIN(204),
+  'POST /api/admin/users/:id/restore': ADMIN(204),
   'DELETE /api/terminals/:id': OWNER(204),
 };
 

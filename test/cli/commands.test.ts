@@ -54,7 +54,7 @@ withDocker('with an engine', () => {
   });
 });
 
-test('users are added, listed, given a new token and removed while the server runs', async () => {
+test('users are added, listed, given a new token, removed and restored while the server runs', async () => {
   const server = await startServer();
   const name = "Zoë O'Neil <zoe@example.com>";
   const whoIs = async (token) => (await server.api('GET /api/me', { token: token.trim() })).body.name;
@@ -68,4 +68,6 @@ test('users are added, listed, given a new token and removed while the server ru
   expect([await whoIs(first), await whoIs(second)]).toEqual([undefined, name]);
   await server.cli('user', 'remove', name);
   expect([await whoIs(second), (await server.cli('user', 'list')).stdout]).toEqual([undefined, '']);
+  const third = (await server.cli('user', 'restore', name)).stdout;
+  expect([await whoIs(second), await whoIs(third)]).toEqual([undefined, name]);
 });

@@ -50,8 +50,8 @@ withBrowser('OpenID Connect', () => {
     return server.dispose();
   });
 
-  async function signIn(account) {
-    const page = await openPage(server.url);
+  async function signIn(account, page?) {
+    page ??= await openPage(server.url);
     await page.locator('a[href$="auth/oidc/start"]').click();
     await page.locator('[name=login]').fill(account);
     await page.locator('[name=password]').fill('any');
@@ -71,11 +71,15 @@ withBrowser('OpenID Connect', () => {
     expect((await signIn('admin')).me).toMatchObject({ name: 'admin', role: 'admin' });
   });
 
-  test.each(['unverified', 'outsider'])('%s is told that they may not enter', async (account) => {
-    const { page, me, error } = await signIn(account);
-    expect([error, me.code]).toEqual(['NOT_ALLOWED', 'UNAUTHORIZED']);
-    expect(await page.getByRole('alert').first().textContent()).toMatch(/not (allowed|let)|may not/i);
-  });
+  test.each(['unverified', 'outsider'])(
+    '%s is told that they may not enter, and can choose another account',
+    async (account) => {
+      const { page, me, error } = await signIn(account);
+      expect([error, me.code]).toEqual(['NOT_ALLOWED', 'UNAUTHORIZED']);
+      expect(await page.getByRole('alert').first().textContent()).toMatch(/not (allowed|let)|may not/i);
+      expect((await signIn('staff', page)).me.name).toBe('Staff@Example.com');
+    },
+  );
 
   test('the doctor tells the right issuer from a wrong one', async () => {
     expect((await server.cli('doctor')).stdout).toMatch(/^ok +sign-in: /m);
@@ -91,7 +95,7 @@ withBrowser('OpenID Connect', () => {
     expect(names).toEqual(['owner', 'Staff@Example.com', 'renamed@example.org', 'admin', 'Staff@Example.com']);
   });
 
-  test('a removed user stays out, and an answer that this browser did not ask for signs nobody in', async () => {
+  test('a removed user stays out until restored, and an answer that this browser did not ask for signs nobody in', async () => {
     await server.api(`DELETE /api/admin/users/${(await users())[1].id}`);
     const { error, callbackUrl } = await signIn('staff');
     expect(error).toBe('REMOVED');
@@ -100,5 +104,10 @@ withBrowser('OpenID Connect', () => {
     const replayed = await server.api(`GET ${callbackUrl.slice(server.url.length)}`, { token: null, headers });
     expect(replayed.headers.get('location')).toBe(`${server.url}/#error=FAILED`);
     expect(server.log).not.toContain(new URL(callbackUrl).searchParams.get('code'));
+
+    const { id } = (await users())[1];
+    await server.api(`POST /api/admin/users/${id}/restore`);
+    expect((await signIn('staff')).me.name).toBe('Staff@Example.com');
+    expect((await server.api(`POST /api/admin/users/${id}/token`)).status).toBe(403);
   });
 });

@@ -4,7 +4,9 @@ import { once } from 'node:events';
 import { copyFileSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
+import Sqlite from 'better-sqlite3';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { API_KEY, startUpstream } from '../gateway/support.ts';
 import { docker, removeSandboxes, withDocker } from '../support/needs.ts';
 import { newServer, sharedServer, startServer } from '../support/server.ts';
 import { PlainClient, V1Client } from '../support/terminal-clients.ts';
@@ -52,6 +54,29 @@ withDocker('operations', () => {
       expect([volumes(), await find(bob.id)]).toEqual(['', undefined]);
     });
 
+    test('a lost token is replaced, and a user who was removed by mistake is restored with their files', async () => {
+      const fay = await addUser('fay');
+      const client = new V1Client(fay);
+      await client.run('echo kept >file');
+      const statusOf = async (token) => (await server.api('GET /api/me', { token })).status;
+      const { token } = (await admin(`POST /users/${fay.id}/token`)).body;
+      await client.closed;
+      expect([await statusOf(fay.key), await statusOf(token)]).toEqual([401, 200]);
+      expect((await admin('POST /users/owner/token')).status).toBe(403);
+
+      await admin(`DELETE /users/${fay.id}`);
+      expect((await admin(`POST /users/${fay.id}/token`)).body.message).toMatch(/Restore them first/);
+      const namesake = await addUser('fay');
+      expect((await admin(`POST /users/${fay.id}/restore`)).body.message).toMatch(/Another user is named "fay"/);
+      await admin(`DELETE /users/${namesake.id}`);
+      await admin(`POST /users/${fay.id}/stop`);
+      expect((await admin(`POST /users/${fay.id}/restore`)).status).toBe(204);
+      expect(await statusOf(token)).toBe(401);
+      const key = (await admin(`POST /users/${fay.id}/token`)).body.token;
+      expect(await new PlainClient({ ...fay, key }).run('cat file')).toBe('kept');
+      await admin(`POST /users/${fay.id}/stop`);
+    });
+
     test('someone who connects during a purge gets an empty sandbox that they can write to', async () => {
       const eve = await addUser('eve');
       const first = new PlainClient(eve);
@@ -68,6 +93,11 @@ withDocker('operations', () => {
       await Promise.all([new V1Client(cat).id(), new V1Client(cat).id(), new V1Client(server).id()]);
       expect((await new V1Client(cat).frame('error')).message).toMatch(/2 terminals running/);
       expect((await new V1Client(dan).frame('error')).message).toMatch(/limit of 2 running sandboxes/);
+
+      expect((await admin(`POST /users/${dan.id}/rebuild`)).status).toBe(429);
+      expect((await admin('GET /audit?search=DAN+rebuild')).body.entries).toMatchObject([
+        { action: 'sandbox.rebuild-failed', detail: { user: 'dan', error: 'LIMIT_REACHED' } },
+      ]);
     });
 
     test('the audit log says who did what, in pages, and holds nothing that was typed', async () => {
@@ -97,13 +127,18 @@ withDocker('operations', () => {
     });
   });
 
-  test("the doctor names the fix for a profile's missing command, a busy port and a dead engine", async () => {
+  test('the doctor names the fix for every missing command, a busy port and a dead engine', async () => {
     const holder = createServer().listen(0, '127.0.0.1');
     onTestFinished(() => void holder.close());
     await once(holder, 'listening');
-    const server = newServer({ sandbox, port: holder.address().port, profiles: { top: { command: ['no-such-cli'] } } });
-    const { code, stdout } = await server.cli('doctor');
-    expect(stdout).toMatch(/^FAIL +image: .*no-such-cli\n +Fix: .*sandbox.image.*\nFAIL +port: .*\n +Fix: .*--port/m);
+    const broken = { top: { command: ['no-such-cli'] }, ...profiles, edit: { command: ['nor-this'] } };
+    const server = newServer({ sandbox, port: holder.address().port, profiles: broken });
+    const { code, stdout, stderr } = await server.cli('doctor');
+    expect(stdout).toMatch(
+      /^FAIL +image: .* no-such-cli \(for the profile top\) and nor-this .*\n +Fix: .*sandbox.image/m,
+    );
+    expect(stdout).toMatch(/^ok +Claude Code: .*\nFAIL +port: .*\n +Fix: .*--port/m);
+    expect(stderr).not.toContain('{');
     expect(code).toBe(1);
     server.env.DOCKER_HOST = `unix://${server.root}/absent.sock`;
     expect((await server.cli('doctor')).stdout).toMatch(/^FAIL +engine: .*\n +Fix: Start Docker/);
@@ -146,4 +181,38 @@ test('the audit log forgets what is older than its retention', async () => {
   await server.addUser('ann');
   await server.start();
   expect((await server.api('GET /api/admin/audit')).body.entries).toEqual([]);
+});
+
+test('a search reads the whole audit log, and a revocation says whose credential and which', async () => {
+  const server = await startServer();
+  const token = await server.addUser('Zoë');
+  const { id } = (await server.api('POST /api/tokens', { token, body: { label: '100% "laptop"' } })).body;
+  await server.api(`DELETE /api/credentials/${id}`, { token });
+  const db = new Sqlite(join(server.dataDir, 'sandterm.db'));
+  db.exec(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2000)
+    INSERT INTO audit SELECT NULL, unixepoch() * 1000, NULL, 'someone', 'filler', '{}' FROM n`).close();
+  const search = async (query) => (await server.api(`GET /api/admin/audit?${new URLSearchParams(query)}`)).body.entries;
+  const [revoked, made, ...others] = await search({ search: 'ZOË % "laptop"' });
+  expect([made.action, others]).toEqual(['token.create', []]);
+  expect(revoked.detail).toEqual({ user: 'Zoë', kind: 'token', label: '100% "laptop"', credential: id });
+  expect(await search({ search: 'laptop', before: revoked.id })).toEqual([made]);
+  expect(await search({ search: 'filler', limit: 1000 })).toHaveLength(1000);
+});
+
+test("the doctor tries the gateway's settings, port, upstream and key", async () => {
+  const upstream = await startUpstream();
+  onTestFinished(upstream.close);
+  const server = newServer();
+  const report = async (gateway) => {
+    server.configure({ gateway: { port: 0, upstream: upstream.url, ...gateway } });
+    const { stdout, stderr } = await server.cli('doctor');
+    expect(stdout + stderr).not.toMatch(/made-up|{/);
+    return stdout.match(/^\w+ +gateway: .*/gm).join('\n');
+  };
+  // Nothing of this machine's is looked for, such as its own Claude Code.
+  server.env.PATH = server.home;
+  expect(await report({ apiKey: API_KEY })).toMatch(/^ok .* accepts the key\.$/);
+  const port = Number(new URL(upstream.url).port);
+  expect(await report({ apiKey: 'made-up-wrong', port })).toMatch(/^FAIL .*in use.*\nFAIL .*refused the .* key/);
+  expect(await report({ apiKeyFile: 'absent' })).toMatch(/^FAIL .*gateway.apiKeyFile/);
 });

@@ -1,4 +1,4 @@
-// `sandterm user add | list | token | remove`
+// `sandterm user add | list | token | remove | restore`
 import type { Command } from 'commander';
 import type { User } from '../../auth/users.ts';
 import type { DataFolder } from '../../data-folder.ts';
@@ -45,9 +45,21 @@ export function userCommand(program: Command): void {
     .description('remove a user and stop their sandbox; their files stay until an admin purges them')
     .action((name: string, _, self: Command) =>
       withDataFolder(self, ({ users, audit }) => {
-        const { id } = users.byName(name);
-        users.remove(id);
-        audit.record(COMMAND_LINE, 'user.remove', { user: name, userId: id });
+        const removed = users.byName(name);
+        users.remove(removed.id);
+        audit.record(COMMAND_LINE, 'user.remove', { user: removed.name, userId: removed.id });
+      }),
+    );
+
+  user
+    .command('restore <name>')
+    .description('let a removed user in again, and print a new token if they sign in with one')
+    .action((name: string, _, self: Command) =>
+      withDataFolder(self, (folder) => {
+        const restored = folder.users.byName(name, { removed: true });
+        folder.users.restore(restored.id);
+        folder.audit.record(COMMAND_LINE, 'user.restore', { user: restored.name, userId: restored.id });
+        if (!restored.issuer) printNewToken(folder, restored, 'user.token');
       }),
     );
 }
