@@ -12,6 +12,7 @@ import { adminRoutes } from './routes/admin.ts';
 import { chatRoutes } from './routes/chat.ts';
 import { credentialRoutes } from './routes/credentials.ts';
 import { notFound, sendError } from './routes/errors.ts';
+import { eventRoutes } from './routes/events.ts';
 import { fileRoutes } from './routes/files.ts';
 import { installGate } from './routes/gate.ts';
 import { gatewayRoutes } from './routes/gateway.ts';
@@ -97,6 +98,7 @@ export async function buildApp(services: Services): Promise<App> {
   adminRoutes(app, services);
   sandboxRoutes(app, services);
   terminalRoutes(app, services);
+  eventRoutes(app, services);
   await fileRoutes(app, services);
   await gatewayRoutes(app, services);
   await pageRoutes(app, chatRoutes(app, services, gate));

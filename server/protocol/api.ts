@@ -46,7 +46,7 @@ export const TerminalInfoSchema = z.object({
   name: z.string().nullable(),
   /** Set by the program. */
   title: z.string(),
-  /** Known while the user has an event stream open. `program` is null at a shell's prompt. */
+  /** Known while the user has an event stream open. `program` is the job that a shell runs, if any. */
   foreground: z.object({ program: z.string().nullable(), folder: z.string() }).optional(),
   state: z.enum(['starting', 'running', 'exited']),
   persist: z.boolean(),

@@ -32,7 +32,7 @@ export class Foreground {
     const { stdout } = await sandbox.probe(['sh', '-c', SCRIPT, 'sh', ...pids]);
     for (const [, pid, name = '', folder = ''] of stdout.matchAll(FIELDS)) {
       const found = stale.find((each) => each.pid === Number(pid));
-      if (found) found.value = { program: SHELL.test(name) ? null : name, folder };
+      if (found) found.value = { program: !name || SHELL.test(name) ? null : name, folder };
     }
   }
 }

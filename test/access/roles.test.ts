@@ -30,6 +30,7 @@ const ROUTES = {
   'POST /api/tickets': SIGNED_IN,
   'GET /ws': [401, 101, 101, 101, 101],
   'GET /chat': USERS(101),
+  'GET /events': USERS(101),
   'GET /api/openapi.json': USERS(),
   'POST /api/session': USERS(),
   'DELETE /api/session': USERS(204),
@@ -205,7 +206,7 @@ withDocker('who may do what', () => {
       found[route] = [];
       for (const token of [null, guest.key, other.key, server.key, owner.key]) {
         const socketUrl = `${server.url}${path}?${token ? `token=${token}` : ''}&terminal=none`;
-        const isSocket = path === '/ws' || path === '/chat';
+        const isSocket = ['/ws', '/chat', '/events'].includes(path);
         const status = isSocket
           ? await upgradeStatus(socketUrl)
           : (await server.api(`${method} ${path}`, { token, body })).status;

@@ -72,7 +72,7 @@ withBrowser('signing in', () => {
 
   test('a request that the network drops is made again, and a part that does not load says so', async () => {
     const page = await openPage('about:blank');
-    await page.route('**/api/terminals', (route) => route.abort(), { times: 1 });
+    await page.route('**/api/tickets', (route) => route.abort(), { times: 1 });
     await page.route('**/FilesPanel-*.js', (route) => route.abort());
     await page.goto(server.link);
     await expectScreen(page).toMatch(PROMPT);

@@ -172,6 +172,11 @@ withBrowserAndDocker('tabs', () => {
 
     await server.api(`DELETE /api/credentials/${share.id}`);
     await expectText(guest.getByRole('alert')).toContain('This share link has expired or was revoked.');
+
+    await guest.goto((await server.api(`POST /api/terminals/${id}/shares`, { body: {} })).body.url);
+    await expectStatus(guest).toContain('Connected');
+    await owner.keyboard.press('Control+Shift+X');
+    await expectText(guest.getByRole('alert')).toContain('This terminal was closed by its owner.');
   });
 
   test('the theme and text size are kept, and programs are told of both', async () => {

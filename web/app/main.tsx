@@ -13,7 +13,7 @@ import { followViewport } from './viewport.ts';
 
 function Page() {
   const now = session.value;
-  if (now.name === 'signedIn') return <Shell key={now.me.id} api={now.api} me={now.me} signal={now.signal} />;
+  if (now.name === 'signedIn') return <Shell key={now} session={now} />;
   if (now.name === 'signedOut') return <SignIn message={now.message} />;
   return now.name === 'unreachable' ? <Unreachable message={now.message} /> : null;
 }

@@ -38,7 +38,6 @@ export const theme = computed(() => {
 });
 
 export const layout = {
-  tabOrder: perWindow<string[]>('tabOrder', []),
   activeTerminal: perWindow('activeTerminal', ''),
   isChatOpen: perWindow('isChatOpen', false),
   isChatFocused: perWindow('isChatFocused', false),

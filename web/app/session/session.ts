@@ -4,11 +4,18 @@ import { Api } from '../../client/api.ts';
 import type { Me, SandtermError } from '../../client/protocol.ts';
 import { handStorageTo } from './storage.ts';
 
+export interface SignedIn {
+  name: 'signedIn';
+  api: Api;
+  me: Me;
+  /** Aborted when this user's time on the page ends. */
+  signal: AbortSignal;
+  /** The user signed in from another window, and this one followed. */
+  isFromElsewhere: boolean;
+}
+
 type Session =
-  | { name: 'loading' }
-  | { name: 'unreachable'; message: string }
-  | { name: 'signedOut'; message?: string }
-  | { name: 'signedIn'; api: Api; me: Me; signal: AbortSignal };
+  { name: 'loading' } | { name: 'unreachable'; message: string } | { name: 'signedOut'; message?: string } | SignedIn;
 
 const RETRY_MS = 3000;
 const SIGN_IN_ERRORS = new Map([
@@ -45,7 +52,7 @@ export function startSession(): void {
   history.replaceState({ share }, '', location.pathname + location.search);
   // Pasting a link into a tab that shows the page changes only the fragment.
   addEventListener('hashchange', () => location.reload());
-  otherWindows.onmessage = () => followCookie();
+  otherWindows.onmessage = ({ data }) => followCookie(data);
 
   const message = SIGN_IN_ERRORS.get(fragment.get('error') ?? '');
   if (message) session.value = { name: 'signedOut', message };
@@ -56,7 +63,7 @@ async function resume(key: string | null): Promise<void> {
   try {
     await (key ? signIn(key) : enter());
     // The way back from an identity provider brings a new cookie.
-    if (!key) otherWindows.postMessage(null);
+    if (!key) otherWindows.postMessage('signedIn');
   } catch (error) {
     const { code, message } = error as SandtermError<string>;
     if (code === 'UNAUTHORIZED' && !key) noteSignedOut();
@@ -69,25 +76,29 @@ async function resume(key: string | null): Promise<void> {
 }
 
 /** Shows the page of whoever holds the share link or the cookie, unless it is on show. */
-async function enter(): Promise<void> {
+async function enter({ isFromElsewhere = false } = {}): Promise<void> {
   const token = shareToken();
   const me = await new Api({ url, token }).request<Me>('GET', 'api/me');
   if (session.value.name === 'signedIn' && session.value.me.id === me.id) return;
   lifetime.abort();
   lifetime = new AbortController();
   handStorageTo(me);
-  session.value = { name: 'signedIn', api: new Api({ url, token, userId: me.id }), me, signal: lifetime.signal };
+  const api = new Api({ url, token, userId: me.id });
+  session.value = { name: 'signedIn', api, me, signal: lifetime.signal, isFromElsewhere };
 }
 
-async function followCookie(): Promise<void> {
+async function followCookie(news: 'signedIn' | 'signedOut'): Promise<void> {
+  if (shareToken()) return;
+  if (news === 'signedOut') return leave();
   // Any other failure is found again by the next request, which the server checks.
-  if (!shareToken()) await enter().catch(({ code }) => code === 'UNAUTHORIZED' && noteSignedOut());
+  await enter({ isFromElsewhere: true }).catch(({ code }) => code === 'UNAUTHORIZED' && noteSignedOut());
 }
 
-/** The server no longer takes the requests of `me`. Another user may hold the cookie now. */
-export async function noteRefused(me: Me): Promise<void> {
-  await enter().catch(() => {});
-  if (session.value.name === 'signedIn' && session.value.me === me) noteSignedOut(SIGNED_OUT);
+/** The server no longer takes the requests of the user whose time ends with `signal`. Another may hold the cookie now. */
+export async function noteRefused(signal: AbortSignal): Promise<void> {
+  if (signal.aborted) return;
+  await enter({ isFromElsewhere: true }).catch(() => {});
+  if (!signal.aborted) noteSignedOut(SIGNED_OUT);
 }
 
 /** Takes a key, a token, or a whole link with one. It is traded for a cookie, and not kept. */
@@ -95,16 +106,22 @@ export async function signIn(pasted: string): Promise<void> {
   const token = /#key=([^&\s]+)/.exec(pasted)?.[1] ?? pasted.trim();
   // Encoded, since a header cannot carry every character that can be pasted.
   await new Api({ url, token: encodeURI(token) }).request('POST', 'api/session');
-  otherWindows.postMessage(null);
+  otherWindows.postMessage('signedIn');
   await enter();
 }
 
 export async function signOut(api: Api): Promise<void> {
-  if (!shareToken()) await api.request('DELETE', 'api/session');
+  if (!shareToken()) {
+    await api.request('DELETE', 'api/session');
+    otherWindows.postMessage('signedOut');
+  }
+  leave();
+}
+
+function leave(): void {
   history.replaceState(null, '');
   change({ name: 'signedOut' });
   handStorageTo(undefined);
-  otherWindows.postMessage(null);
 }
 
 function noteSignedOut(message?: string): void {

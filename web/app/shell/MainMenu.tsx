@@ -70,7 +70,7 @@ export function MainMenu({ workspace }: { workspace: Workspace }) {
           Admin
         </MenuItem>
       )}
-      {me.sandbox?.isolated && workspace.sandbox.value?.state === 'running' && (
+      {me.sandbox?.isolated && workspace.events.sandbox.value?.state === 'running' && (
         <MenuItem icon="stop" onSelect={stopSandbox}>
           Stop sandbox
         </MenuItem>

@@ -1,9 +1,10 @@
 // The signed-in page: the top bar, the terminals with what sits beside them, and the status bar.
 import './shell.css';
-import { useSignal } from '@preact/signals';
+import { useComputed, useSignal } from '@preact/signals';
 import { useLayoutEffect, useMemo } from 'preact/hooks';
 import type { Host } from '../host.ts';
 import { isNarrow, isTouch, layout } from '../preferences.ts';
+import type { SignedIn } from '../session/session.ts';
 import { KeyBar } from '../terminal/KeyBar.tsx';
 import { TerminalPane } from '../terminal/TerminalPane.tsx';
 import { Button } from '../ui/Button.tsx';
@@ -15,17 +16,29 @@ import { Dialogs } from './Dialogs.tsx';
 import { FilesPanel } from './parts.tsx';
 import { IdleWarning, StatusBar } from './StatusBar.tsx';
 import { TopBar } from './TopBar.tsx';
-import { useWindowTitle, watchWindow } from './window.ts';
+import { useClearWhenSeen, useWindowTitle, watchWindow } from './window.ts';
 import { Workspace } from './workspace.ts';
 
-export function Shell({ api, me, signal }: Pick<Host, 'api' | 'me' | 'signal'>) {
-  const workspace = useMemo(() => new Workspace(api, me), []);
+export function Shell({ session }: { session: SignedIn }) {
+  const { api, me, signal } = session;
+  const workspace = useMemo(() => new Workspace(session), []);
   const host = useMemo(
-    (): Host => ({ api, me, signal, notify, openTerminal: (name) => openTerminal(workspace, name) }),
-    [],
+    (): Host => ({
+      api,
+      me: workspace.me,
+      signal,
+      events: workspace.events,
+      notify,
+      openTerminal: (name) => openTerminal(workspace, name),
+    }),
+    [workspace.me],
   );
-  const chatCalls = useSignal(false);
+  const chatHasNews = useSignal(false);
+  const chatCalls = useComputed(
+    () => chatHasNews.value || !!workspace.events.busyChats.value?.some(({ state }) => state === 'waiting'),
+  );
   useLayoutEffect(() => {
+    if (session.isFromElsewhere) notify(`This browser is now signed in as ${me.name}.`);
     workspace.start();
     listenForShortcuts(workspace, signal);
     watchWindow(signal);
@@ -41,13 +54,14 @@ export function Shell({ api, me, signal }: Pick<Host, 'api' | 'me' | 'signal'>) 
     if (workspace.focusRequests.value > 0) workspace.active.value?.focus();
   }, [workspace.focusRequests.value]);
   useWindowTitle(workspace, chatCalls);
+  useClearWhenSeen(workspace, chatHasNews);
 
   const active = workspace.active.value;
   const isViewOnly = me.share?.writable === false;
   const showsFiles = !me.share && layout.isFilesOpen.value;
   const isCovered = isNarrow.value && !me.share && (showsFiles || layout.isChatOpen.value);
   const callForChat = () => {
-    chatCalls.value = document.hidden || !layout.isChatOpen.value;
+    chatHasNews.value = document.hidden || !layout.isChatOpen.value;
   };
 
   return (
@@ -69,7 +83,12 @@ export function Shell({ api, me, signal }: Pick<Host, 'api' | 'me' | 'signal'>) 
               onClose={() => workspace.close(tab)}
             />
           ))}
-          {!active && (workspace.isLoaded.value ? <NoTerminals workspace={workspace} /> : <Loading />)}
+          {!active &&
+            (workspace.isLoaded.value ? (
+              <NoTerminals workspace={workspace} />
+            ) : (
+              <Loading problem={workspace.events.problem.value} />
+            ))}
           {active && isTouch.value && !isViewOnly && <KeyBar tab={active} />}
         </main>
         {!me.share && (
@@ -83,11 +102,11 @@ export function Shell({ api, me, signal }: Pick<Host, 'api' | 'me' | 'signal'>) 
   );
 }
 
-function Loading() {
+function Loading({ problem }: { problem?: string }) {
   return (
     <div class="terminal-waiting" role="status">
       <span class="spinner" />
-      Connecting…
+      Connecting… {problem}
     </div>
   );
 }

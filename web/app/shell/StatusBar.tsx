@@ -47,10 +47,9 @@ function Watchers({ viewers }: { viewers: TerminalInfo['viewers'] }) {
 export function StatusBar({ workspace }: { workspace: Workspace }) {
   const { me } = workspace;
   const tab = workspace.active.value;
-  const state = tab?.state.value.name;
-  // While a terminal is on its way, the last answer may no longer hold.
-  const isUnsettled = state === 'connecting' || state === 'starting' || state === 'reconnecting';
-  const sandbox = isUnsettled ? undefined : workspace.sandbox.value;
+  const isCutOff = !!workspace.events.problem.value;
+  const state = tab?.state.value.name ?? (isCutOff ? 'reconnecting' : undefined);
+  const sandbox = isCutOff ? undefined : workspace.events.sandbox.value;
   return (
     <footer class="status-bar">
       {state && <span class={`status-item connection ${state}`}>{CONNECTION[state]}</span>}
@@ -69,14 +68,14 @@ export function StatusBar({ workspace }: { workspace: Workspace }) {
       {tab && state === 'connected' && <Watchers viewers={tab.viewers.value} />}
       <span class="spacer" />
       {tab && <span class="status-item wide-only">{tab.size}</span>}
-      {!me.share && <bdi class="status-item wide-only">{me.name}</bdi>}
+      {!me.share && <bdi class="status-item user-name">{me.name}</bdi>}
     </footer>
   );
 }
 
 export function IdleWarning({ workspace }: { workspace: Workspace }) {
-  const { stopsSoon, stopsInMs = 0 } = workspace.sandbox.value ?? {};
-  if (!stopsSoon) return null;
+  const { stopsSoon, stopsInMs = 0 } = workspace.events.sandbox.value ?? {};
+  if (!stopsSoon || workspace.events.problem.value) return null;
   const minutes = Math.ceil(stopsInMs / 60_000);
   const stay = () => {
     workspace.askSandbox('keepalive').catch(notifyError);

@@ -2,7 +2,8 @@
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Tab } from '../terminal/tab.ts';
 import { Icon } from '../ui/Icon.tsx';
-import { showDialog, uncoverTerminal } from './commands.ts';
+import { showDialog, showTab } from './commands.ts';
+import { AllTabs, useHiddenEnds } from './TabOverflow.tsx';
 import type { Workspace } from './workspace.ts';
 
 const MIDDLE_BUTTON = 1;
@@ -12,9 +13,11 @@ export function TabStrip({ workspace }: { workspace: Workspace }) {
   const dragged = useRef<Tab>(undefined);
   const [tabs, active] = [workspace.tabs.value, workspace.active.value];
   const isGuest = !!workspace.me.share;
+  const strip = useRef<HTMLDivElement>(null);
+  const hiddenEnds = useHiddenEnds(strip, tabs.length);
   useLayoutEffect(() => {
     document.getElementById(active?.key ?? '')?.scrollIntoView({ block: 'nearest', inline: 'nearest' });
-  }, [active]);
+  }, [active, !hiddenEnds]);
   if (tabs.length === 0) return null;
 
   const rename = (tab: Tab) => !isGuest && tab.id && showDialog('rename')();
@@ -36,51 +39,53 @@ export function TabStrip({ workspace }: { workspace: Workspace }) {
   };
 
   return (
-    <div class="tabs" role="tablist" aria-label="Terminals">
-      {tabs.map((tab) => {
-        const mark = tab.mark.value;
-        const onClick = ({ target }: MouseEvent) => {
-          if ((target as Element).closest('.tab-close')) return close(tab);
-          uncoverTerminal();
-          workspace.select(tab);
-        };
-        return (
-          <div
-            key={tab.key}
-            id={tab.key}
-            class={tab.hasEnded.value ? 'tab ended' : 'tab'}
-            role="tab"
-            title={tab.label.value}
-            aria-selected={tab === active}
-            aria-controls={`${tab.key}-panel`}
-            tabIndex={tab === active ? 0 : -1}
-            draggable={tabs.length > 1}
-            onClick={onClick}
-            onDblClick={({ target }) => (target as Element).closest('.tab-close') || rename(tab)}
-            onAuxClick={({ button }) => button === MIDDLE_BUTTON && close(tab)}
-            onKeyDown={(event) => onKeyDown(tab, event)}
-            onDragStart={() => {
-              dragged.current = tab;
-            }}
-            onDragEnd={() => {
-              dragged.current = undefined;
-            }}
-            onDragOver={(event) => dragged.current && event.preventDefault()}
-            onDrop={() => dragged.current && workspace.move(dragged.current, tab)}
-          >
-            <span class={`tab-icon ${mark ?? ''}`}>
-              {mark !== 'output' && <Icon name={mark ?? 'terminal'} size={14} />}
-            </span>
-            <bdi>{tab.label.value}</bdi>
-            {mark && <span class="visually-hidden">{MARKS[mark]}</span>}
-            {!isGuest && (
-              <span class="tab-close" title="Close terminal" aria-hidden="true">
-                <Icon name="close" size={13} />
+    <>
+      <div ref={strip} class={`tabs ${hiddenEnds}`} role="tablist" aria-label="Terminals">
+        {tabs.map((tab) => {
+          const [mark, label] = [tab.mark.value, workspace.labels.value.get(tab)];
+          const onClick = ({ target }: MouseEvent) => {
+            if ((target as Element).closest('.tab-close')) return close(tab);
+            showTab(workspace, tab);
+          };
+          return (
+            <div
+              key={tab.key}
+              id={tab.key}
+              class={tab.hasEnded.value ? 'tab ended' : 'tab'}
+              role="tab"
+              title={label}
+              aria-selected={tab === active}
+              aria-controls={`${tab.key}-panel`}
+              tabIndex={tab === active ? 0 : -1}
+              draggable={tabs.length > 1}
+              onClick={onClick}
+              onDblClick={() => rename(tab)}
+              onAuxClick={({ button }) => button === MIDDLE_BUTTON && close(tab)}
+              onKeyDown={(event) => onKeyDown(tab, event)}
+              onDragStart={() => {
+                dragged.current = tab;
+              }}
+              onDragEnd={() => {
+                dragged.current = undefined;
+              }}
+              onDragOver={(event) => dragged.current && event.preventDefault()}
+              onDrop={() => dragged.current && workspace.move(dragged.current, tab)}
+            >
+              <span class={`tab-icon ${mark ?? ''}`}>
+                {mark !== 'output' && <Icon name={mark ?? 'terminal'} size={14} />}
               </span>
-            )}
-          </div>
-        );
-      })}
-    </div>
+              <bdi>{label}</bdi>
+              {mark && <span class="visually-hidden">{MARKS[mark]}</span>}
+              {!isGuest && (
+                <span class="tab-close" title="Close terminal" aria-hidden="true">
+                  <Icon name="close" size={13} />
+                </span>
+              )}
+            </div>
+          );
+        })}
+      </div>
+      {hiddenEnds && <AllTabs workspace={workspace} />}
+    </>
   );
 }

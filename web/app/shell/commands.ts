@@ -3,6 +3,7 @@ import { signal } from '@preact/signals';
 import { keyName } from '../../client/key-events.ts';
 import { isApple } from '../../client/platform.ts';
 import { isNarrow, isTouch, layout } from '../preferences.ts';
+import type { Tab } from '../terminal/tab.ts';
 import type { Workspace } from './workspace.ts';
 
 type DialogName = 'rename' | 'text' | 'shortcuts' | 'share' | 'account' | 'admin';
@@ -12,13 +13,18 @@ export const showDialog = (name?: DialogName) => () => {
 };
 
 /** On a narrow screen the chat and the files each cover the terminal. */
-export function uncoverTerminal(): void {
+function uncoverTerminal(): void {
   if (isNarrow.value) layout.isChatOpen.value = layout.isFilesOpen.value = false;
 }
 
 export function openTerminal(workspace: Workspace, profile?: string): void {
   uncoverTerminal();
   workspace.open(profile);
+}
+
+export function showTab(workspace: Workspace, tab: Tab): void {
+  uncoverTerminal();
+  workspace.select(tab);
 }
 
 type Panel = 'isChatOpen' | 'isFilesOpen';

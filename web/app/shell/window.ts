@@ -1,5 +1,5 @@
 // The browser's window: its title, its focus, and files dropped on it.
-import { type Signal, useSignalEffect } from '@preact/signals';
+import { type ReadonlySignal, type Signal, useSignalEffect } from '@preact/signals';
 import { layout } from '../preferences.ts';
 import type { Workspace } from './workspace.ts';
 
@@ -15,18 +15,22 @@ export function watchWindow(signal: AbortSignal): void {
 }
 
 /** The browser's tab is named after the terminal, and marked while something calls for the user. */
-export function useWindowTitle({ tabs, active, sandbox }: Workspace, chatCalls: Signal<boolean>): void {
+export function useWindowTitle({ tabs, active, labels, events }: Workspace, chatCalls: ReadonlySignal<boolean>): void {
   useSignalEffect(() => {
     const isCalled =
-      chatCalls.value || sandbox.value?.stopsSoon || tabs.value.some(({ mark }) => mark.value === 'bell');
-    document.title = `${isCalled ? '● ' : ''}${active.value ? `${active.value.label.value} – ` : ''}Sandterm`;
+      chatCalls.value || events.sandbox.value?.stopsSoon || tabs.value.some(({ mark }) => mark.value === 'bell');
+    document.title = `${isCalled ? '● ' : ''}${active.value ? `${labels.value.get(active.value)} – ` : ''}Sandterm`;
   });
+}
+
+/** Takes the marks off the terminal and the chat that are on show. */
+export function useClearWhenSeen({ active }: Workspace, chatHasNews: Signal<boolean>): void {
   useSignalEffect(() => {
     const [tab, isChatOpen] = [active.value, layout.isChatOpen.value];
     const noteSeen = () => {
       if (document.hidden) return;
       if (tab) tab.mark.value = undefined;
-      if (isChatOpen) chatCalls.value = false;
+      if (isChatOpen) chatHasNews.value = false;
     };
     noteSeen();
     document.addEventListener('visibilitychange', noteSeen);

@@ -1,55 +1,64 @@
-// The user's tabs and sandbox, kept in step with the server, which other windows and devices also change.
-import { batch, signal } from '@preact/signals';
+// The user's tabs, kept in step with the server, which other windows and devices also change.
+import { batch, computed, signal } from '@preact/signals';
 import type { Api } from '../../client/api.ts';
-import type { Me, SandboxInfo, SandtermError, TerminalInfo } from '../../client/protocol.ts';
+import type { Me, TerminalInfo } from '../../client/protocol.ts';
 import type { TerminalState } from '../../client/terminal-connection.ts';
 import { layout } from '../preferences.ts';
-import { noteRefused } from '../session/session.ts';
+import { Events } from '../session/events.ts';
+import { noteRefused, type SignedIn } from '../session/session.ts';
 import { Tab } from '../terminal/tab.ts';
 import { confirm } from '../ui/confirm.tsx';
+import { ignoreRestOfDoubleClick } from '../ui/double-click.ts';
 import { notifyError } from '../ui/notices.tsx';
+import { ClosedTerminals } from './closed-terminals.ts';
+import { labelsOf } from './tab-labels.ts';
 
-const POLL_EVERY_MS = 3000;
-/** Often enough to mark the window's title before the sandbox stops for idleness. */
-const POLL_HIDDEN_EVERY_MS = 60_000;
-const POLL_TIMEOUT_MS = 10_000;
+const JOBS_TIMEOUT_MS = 10_000;
 
 export class Workspace {
+  readonly api: Api;
+  readonly events: Events;
   readonly tabs = signal<Tab[]>([]);
   readonly active = signal<Tab | undefined>(undefined);
-  readonly sandbox = signal<SandboxInfo | undefined>(undefined);
   readonly isLoaded = signal(false);
   /** Counts the times that the active terminal should take the focus. */
   readonly focusRequests = signal(0);
-  /** Closed here, and perhaps still on the server. */
-  private readonly closing = new Set<Tab>();
-  /** A list that was asked for before the latest change here is out of date. */
-  private changes = 0;
-  private timer?: ReturnType<typeof setTimeout>;
-  private readonly lifetime = new AbortController();
+  readonly labels = computed(() =>
+    labelsOf(this.tabs.value, this.events.terminals.value ?? [], this.me.sandbox?.workspace),
+  );
+  private readonly closed: ClosedTerminals;
+  /** Closed before they had an id, and ended as soon as they get one. */
+  private readonly closedEarly = new Set<Tab>();
+  /** The user is being asked whether to close these. */
+  private readonly inQuestion = new Set<Tab>();
+  /** A new tab learns its id before the list has it, so only one that was listed can be missing. */
+  private readonly listed = new WeakSet<Tab>();
+  private unsavedMoves = 0;
+  private savingOrder = Promise.resolve();
+  private stopFollowing = () => {};
 
-  constructor(
-    readonly api: Api,
-    readonly me: Me,
-  ) {}
+  constructor(private readonly session: SignedIn) {
+    const { api, me, signal } = session;
+    this.api = api;
+    this.events = new Events(api, () => noteRefused(signal));
+    this.closed = new ClosedTerminals(api, me, signal);
+  }
+
+  get me(): Me {
+    return this.events.me.value ?? this.session.me;
+  }
 
   start(): void {
     const { share } = this.me;
     if (share) return this.select(this.add('Shared terminal', share.terminalId));
-    const poll = () => {
-      clearTimeout(this.timer);
-      this.timer = setTimeout(poll, document.hidden ? POLL_HIDDEN_EVERY_MS : POLL_EVERY_MS);
-      void this.refresh();
-    };
-    document.addEventListener('visibilitychange', poll, { signal: this.lifetime.signal });
-    poll();
+    this.stopFollowing = this.events.terminals.subscribe((terminals) => terminals && this.follow(terminals));
+    this.events.open();
   }
 
   dispose(): void {
-    this.changes++;
-    this.lifetime.abort();
-    clearTimeout(this.timer);
-    for (const tab of [...this.tabs.value, ...this.closing]) tab.dispose();
+    this.stopFollowing();
+    this.events.close();
+    for (const tab of [...this.tabs.value, ...this.closedEarly]) tab.dispose();
   }
 
   open(profile = this.me.profiles?.[0]?.name ?? ''): void {
@@ -61,7 +70,7 @@ export class Workspace {
       this.active.value = tab;
       if (focus) this.focusRequests.value++;
     });
-    this.remember();
+    this.rememberActive();
   }
 
   /** The tab that many places from the active one, going round. */
@@ -73,45 +82,57 @@ export class Workspace {
   move(tab: Tab, to: Tab): void {
     const tabs = this.tabs.value;
     this.tabs.value = tabs.filter((other) => other !== tab).toSpliced(tabs.indexOf(to), 0, tab);
-    this.remember();
+    this.unsavedMoves++;
+    this.savingOrder = this.savingOrder.then(() => this.saveOrder());
   }
 
   async rename(tab: Tab, name: string | null): Promise<void> {
     tab.update(await this.api.request<TerminalInfo>('PATCH', `api/terminals/${tab.id}`, { body: { name } }));
-    this.changes++;
   }
 
   async close(tab: Tab): Promise<void> {
-    if (!(await this.mayClose(tab)) || !this.tabs.value.includes(tab)) return;
-    this.closing.add(tab);
+    ignoreRestOfDoubleClick();
+    if (this.inQuestion.has(tab)) return;
+    this.inQuestion.add(tab);
+    const mayClose = await this.mayClose(tab);
+    this.inQuestion.delete(tab);
+    if (!mayClose || !this.tabs.value.includes(tab)) return;
     this.remove(tab, { focus: true });
-    // One that is still starting is ended as soon as it has an id.
-    if (tab.id || tab.view.connection.hasEnded) await this.end(tab);
+    if (tab.id || tab.view.connection.hasEnded) this.end(tab);
+    else this.closedEarly.add(tab);
   }
 
+  /** The event stream brings the result. */
   async askSandbox(action: 'keepalive' | 'stop'): Promise<void> {
-    this.sandbox.value = await this.api.request<SandboxInfo>('POST', `api/sandbox/${action}`);
-    this.changes++;
+    await this.api.request('POST', `api/sandbox/${action}`);
   }
 
   private async mayClose(tab: Tab): Promise<boolean> {
     if (!tab.id || tab.view.connection.hasEnded) return true;
-    const signal = AbortSignal.timeout(POLL_TIMEOUT_MS);
-    const text = await this.api.request<{ jobs: string[] }>('GET', `api/terminals/${tab.id}/jobs`, { signal }).then(
-      ({ jobs }) => jobs.length > 0 && `This ends what is running in it: ${jobs.join(', ')}.`,
-      () => 'The server did not say whether something is running in it.',
+    const ask = (text: string) => confirm({ title: 'Close this terminal?', text, action: 'Close terminal' });
+    if (this.events.problem.value) {
+      return ask('The server cannot be reached. Once it can, this ends whatever is running in the terminal.');
+    }
+    const signal = AbortSignal.timeout(JOBS_TIMEOUT_MS);
+    return this.api.request<{ jobs: string[] }>('GET', `api/terminals/${tab.id}/jobs`, { signal }).then(
+      ({ jobs }) => jobs.length === 0 || ask(`This ends what is running in it: ${jobs.join(', ')}.`),
+      () => ask('The server did not say whether something is running in it.'),
     );
-    return !text || confirm({ title: 'Close this terminal?', text, action: 'Close terminal' });
   }
 
-  private async end(tab: Tab): Promise<void> {
+  private end(tab: Tab): void {
     tab.dispose();
-    if (tab.id) {
-      const ending = this.api.request('DELETE', `api/terminals/${tab.id}`);
-      await ending.catch((error) => error.code === 'TERMINAL_NOT_FOUND' || notifyError(error));
-    }
-    this.closing.delete(tab);
-    this.changes++;
+    this.closedEarly.delete(tab);
+    if (tab.id) this.closed.add(tab.id);
+  }
+
+  private async saveOrder(): Promise<void> {
+    const body = { ids: this.tabs.value.flatMap(({ id }) => id ?? []) };
+    const failure = await this.api.request('PUT', 'api/terminals/order', { body }).catch((error: Error) => error);
+    this.unsavedMoves--;
+    if (!failure) return;
+    notifyError(failure);
+    this.sort(this.events.terminals.value ?? []);
   }
 
   private add(profile: string, terminalId?: string): Tab {
@@ -130,65 +151,67 @@ export class Workspace {
     });
   }
 
-  private remember(): void {
-    if (this.me.share) return;
-    layout.tabOrder.value = this.tabs.value.flatMap(({ id }) => id ?? []);
-    layout.activeTerminal.value = this.active.value?.id ?? '';
+  private rememberActive(): void {
+    if (!this.me.share) layout.activeTerminal.value = this.active.value?.id ?? '';
   }
 
   private noteState(tab: Tab, state: TerminalState): void {
-    if (state.name === 'failed' && state.code === 'UNAUTHORIZED') return void noteRefused(this.me);
+    if (state.name === 'failed' && state.code === 'UNAUTHORIZED') return void noteRefused(this.session.signal);
     if (state.name !== 'connected' && !tab.view.connection.hasEnded) return;
-    if (this.closing.has(tab)) return queueMicrotask(() => this.end(tab));
-    this.remember();
-    // Once, after the many tabs that a reload or a restart brings back together.
-    const change = ++this.changes;
-    setTimeout(() => change === this.changes && !this.me.share && this.refresh(), 100);
+    this.rememberActive();
+    // After the connection has finished with the frame that brought this.
+    queueMicrotask(() => {
+      if (this.closedEarly.has(tab)) this.end(tab);
+      if (!this.listed.has(tab)) batch(() => this.merge(this.events.terminals.value ?? []));
+    });
   }
 
-  private async refresh(): Promise<void> {
-    const { changes } = this;
-    const signal = AbortSignal.timeout(POLL_TIMEOUT_MS);
-    const answers = await Promise.all([
-      this.api.request<{ terminals: TerminalInfo[] }>('GET', 'api/terminals', { signal }),
-      this.api.request<SandboxInfo>('GET', 'api/sandbox', { signal }),
-    ]).catch((error: SandtermError<string>) => {
-      // Any other failure shows in the terminals, which say that they are reconnecting.
-      if (error.code === 'UNAUTHORIZED' && changes === this.changes) void noteRefused(this.me);
-    });
-    if (!answers || changes !== this.changes) return;
-    this.changes++;
+  private follow(terminals: TerminalInfo[]): void {
+    const activeId = layout.activeTerminal.value;
     batch(() => {
-      this.sandbox.value = answers[1];
-      if (this.isLoaded.value) this.merge(answers[0].terminals);
-      else this.restore(answers[0].terminals);
+      this.merge(terminals);
+      for (const info of terminals) this.tabs.value.find(({ id }) => id === info.id)?.update(info);
+      this.sort(terminals);
+      if (this.isLoaded.value) return;
+      this.isLoaded.value = true;
+      const tabs = this.tabs.value;
+      const focus = !(layout.isChatOpen.value && layout.isChatFocused.value);
+      // The window that signed in opens the first terminal.
+      if (tabs.length === 0 && !this.session.isFromElsewhere) this.open();
+      else this.select(tabs.find(({ id }) => id === activeId) ?? tabs[0], { focus });
     });
   }
 
-  private restore(terminals: TerminalInfo[]): void {
-    const [order, activeId] = [layout.tabOrder.value, layout.activeTerminal.value];
-    const place = ({ id, createdAt }: TerminalInfo) => (order.includes(id) ? order.indexOf(id) : createdAt);
-    this.isLoaded.value = true;
-    this.merge(terminals.toSorted((a, b) => place(a) - place(b)));
-    const tabs = this.tabs.value;
-    const focus = !(layout.isChatOpen.value && layout.isChatFocused.value);
-    if (tabs.length === 0) this.open();
-    else this.select(tabs.find(({ id }) => id === activeId) ?? tabs[0], { focus });
-  }
-
+  /** Removes the tabs of terminals that are gone, and adds tabs for those opened elsewhere. */
   private merge(terminals: TerminalInfo[]): void {
     for (const tab of this.tabs.value) {
-      if (!tab.id || terminals.some(({ id }) => id === tab.id)) continue;
-      this.remove(tab, { focus: tab.element.contains(document.activeElement) });
-      tab.dispose();
+      if (terminals.some(({ id }) => id === tab.id)) this.listed.add(tab);
+      else if (this.listed.has(tab)) {
+        this.remove(tab, { focus: tab.element.contains(document.activeElement) });
+        tab.dispose();
+      }
     }
-    const known = [...this.tabs.value, ...this.closing];
+    const known = [...this.tabs.value, ...this.closedEarly];
     // An unknown terminal may be the one that a new tab is waiting for.
-    const isWaiting = known.some((tab) => !tab.id && !tab.view.connection.hasEnded);
+    if (known.some((tab) => !tab.id && !tab.view.connection.hasEnded)) return;
     for (const info of terminals) {
-      const tab = known.find(({ id }) => id === info.id) ?? (isWaiting ? undefined : this.add(info.profile, info.id));
-      if (tab && !this.closing.has(tab)) tab.update(info);
+      // One that is starting may be a tab's that has just failed, and is about to leave the list.
+      const isUnsettled = this.isLoaded.value && info.state === 'starting';
+      if (isUnsettled || this.closed.has(info.id) || known.some(({ id }) => id === info.id)) continue;
+      const tab = this.add(info.profile, info.id);
+      this.listed.add(tab);
+      tab.update(info);
     }
     this.active.value ??= this.tabs.value[0];
+  }
+
+  /** Puts the listed tabs in the server's order. The others keep their places. */
+  private sort(terminals: TerminalInfo[]): void {
+    // A list from before the user's latest move would undo it.
+    if (this.unsavedMoves > 0) return;
+    const tabs = this.tabs.value;
+    const inOrder = terminals.flatMap((info) => tabs.find(({ id }) => id === info.id) ?? []);
+    const isListed = new Set(inOrder);
+    this.tabs.value = tabs.map((tab) => (isListed.has(tab) && inOrder.shift()) || tab);
   }
 }

@@ -1,0 +1,29 @@
+// The frames of `/events`. docs/events.md describes them.
+import { z } from 'zod';
+import { MeSchema, SandboxInfoSchema, TerminalInfoSchema } from './api.ts';
+import { ChatSchema } from './chat.ts';
+
+const frame = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
+  z.object({ type: z.literal(type), ...shape });
+
+export const EventsClientFrameSchema = z.discriminatedUnion('type', [frame('ping', {})]);
+
+/** Each holds the whole present value of its kind, so a client keeps the newest and can miss nothing. */
+export const EventSchema = z.discriminatedUnion('type', [
+  frame('me', { me: MeSchema }),
+  /** `stopsInMs` is given only while `stopsSoon`. */
+  frame('sandbox', { sandbox: SandboxInfoSchema }),
+  /** The chats in which Claude works or waits for an answer. */
+  frame('chats', { busy: z.array(ChatSchema.pick({ id: true, state: true })) }),
+  frame('terminals', { terminals: z.array(TerminalInfoSchema) }),
+  /** When the user's programs last came to rest, and so may have changed files. 0 if not since the server started. */
+  frame('activity', { at: z.int() }),
+  /** For admins: how many are running, over all users. */
+  frame('totals', { sandboxes: z.int(), terminals: z.int() }),
+]);
+export type ServerEvent = z.infer<typeof EventSchema>;
+export type EventKind = ServerEvent['type'];
+export type EventOf<Kind extends EventKind> = Extract<ServerEvent, { type: Kind }>;
+
+export const EventsServerFrameSchema = z.discriminatedUnion('type', [...EventSchema.options, frame('pong', {})]);
+export type EventsServerFrame = z.infer<typeof EventsServerFrameSchema>;

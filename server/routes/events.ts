@@ -1,0 +1,107 @@
+// `/events`: what each kind of event holds, and what makes it out of date. A new kind needs a schema, a reader and a cause.
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { EventKind } from '../protocol/events.ts';
+import type { Services } from '../services.ts';
+import { EventStream, type Readers } from './event-stream.ts';
+import { describeSandbox } from './sandbox.ts';
+import { describeMe } from './session.ts';
+import { admit, peerOf } from './sockets.ts';
+import type { App } from './types.ts';
+
+/** Commands beside the server change users through the database, and tell nobody. */
+const RECHECK_ME_MS = 5000;
+const COUNTDOWN_STEP_MS = 1000;
+/** A timer cannot be set as far ahead as `idleTimeout` may be. */
+const LONGEST_RECHECK_MS = 3_600_000;
+/** Each reading costs an exec. */
+const FOREGROUND_GAP_MS = 1000;
+
+function createReaders(services: Services, lastActivity: Map<string, number>): Readers {
+  const { sandboxes, terminals, chats } = services;
+  return {
+    me(who, recheckIn) {
+      recheckIn(RECHECK_ME_MS);
+      return { me: describeMe(services, who) };
+    },
+    sandbox({ userId }, recheckIn) {
+      const sandbox = sandboxes.of(userId);
+      const { stopsInMs, ...rest } = describeSandbox(sandbox);
+      if (stopsInMs !== undefined) {
+        const untilWarningMs = stopsInMs - sandbox.activity.warningMs;
+        recheckIn(Math.min(Math.max(untilWarningMs, COUNTDOWN_STEP_MS), LONGEST_RECHECK_MS));
+      }
+      return { sandbox: rest.stopsSoon ? { ...rest, stopsInMs } : rest };
+    },
+    chats: ({ userId }) => ({ busy: chats.busy(userId) }),
+    terminals: ({ userId }) => ({ terminals: terminals.list(userId).map((terminal) => terminal.describe()) }),
+    activity: ({ userId }) => ({ at: lastActivity.get(userId) ?? 0 }),
+    totals({ role }) {
+      if (role !== 'admin') return undefined;
+      const running = sandboxes.active().filter(({ state }) => state === 'running');
+      return { sandboxes: running.length, terminals: terminals.countRunning() };
+    },
+  };
+}
+
+/** Returns the way to ask for a reading. Asks during a user's reading, or the gap after it, share the next one. */
+function foregroundReader({ terminals, log }: Services): (userId: string) => Promise<void> {
+  const [reading, wanted] = [new Set<string>(), new Set<string>()];
+  return async (userId) => {
+    wanted.add(userId);
+    if (reading.has(userId)) return;
+    reading.add(userId);
+    while (wanted.delete(userId)) {
+      await terminals.readForegrounds(userId).catch((err) => log.debug({ err }, 'could not read what terminals run'));
+      await sleep(FOREGROUND_GAP_MS, undefined, { ref: false });
+    }
+    reading.delete(userId);
+  };
+}
+
+export function eventRoutes(app: App, services: Services): void {
+  const { sandboxes, terminals, chats, credentials } = services;
+  const streams = new Map<EventStream, string>();
+  const lastActivity = new Map<string, number>();
+  const readers = createReaders(services, lastActivity);
+  const readForegrounds = foregroundReader(services);
+
+  const streamsOf = (userId: string) => [...streams.keys()].filter((stream) => streams.get(stream) === userId);
+  function tell(userId: string, kind: EventKind): void {
+    for (const stream of streamsOf(userId)) stream.noteChange(kind);
+  }
+  function tellWithTotals(userId: string, kind: EventKind): void {
+    tell(userId, kind);
+    for (const stream of streams.keys()) stream.noteChange('totals');
+  }
+  function noteActivity(userId: string): void {
+    lastActivity.set(userId, Date.now());
+    tell(userId, 'activity');
+  }
+
+  terminals.changes.on('change', (userId) => tellWithTotals(userId, 'terminals'));
+  sandboxes.changes.on('state', (userId) => tellWithTotals(userId, 'sandbox'));
+  sandboxes.changes.on('quiet', (userId) => {
+    noteActivity(userId);
+    // The output may have set a title.
+    tell(userId, 'terminals');
+    if (streamsOf(userId).length > 0) void readForegrounds(userId);
+  });
+  chats.onStateChange((userId) => {
+    noteActivity(userId);
+    tell(userId, 'chats');
+  });
+
+  app.get(
+    '/events',
+    { websocket: true, config: { access: 'user', socket: true }, schema: { hide: true } },
+    (socket, request) => {
+      const { userId, credentialId } = request.principal;
+      const peer = peerOf(services, socket, request);
+      if (!admit(services, peer, request.principal)) return;
+      const stream = new EventStream(peer, readers, () => credentials.current(credentialId));
+      streams.set(stream, userId);
+      peer.onClose(() => streams.delete(stream));
+      void readForegrounds(userId);
+    },
+  );
+}

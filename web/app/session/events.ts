@@ -1,0 +1,60 @@
+// What the server says of the user's terminals, chats, sandbox and identity, as signals that stay up to date.
+import { computed, type ReadonlySignal, signal } from '@preact/signals';
+import type { Api } from '../../client/api.ts';
+import { Link, type Loss } from '../../client/link.ts';
+import { CLOSE_UNAUTHORIZED, type EventKind, type EventOf, type EventsServerFrame } from '../../client/protocol.ts';
+
+type Newest = { [Kind in EventKind]?: EventOf<Kind> };
+
+/** Each is undefined until the server has first said it. A guest's stream is never opened. */
+export class Events {
+  private readonly newest = signal<Newest>({});
+  readonly me = this.select((newest) => newest.me?.me);
+  readonly sandbox = this.select((newest) => newest.sandbox?.sandbox);
+  readonly terminals = this.select((newest) => newest.terminals?.terminals);
+  readonly busyChats = this.select((newest) => newest.chats?.busy);
+  /** Changes when the user's programs may have changed files. */
+  readonly activity = this.select((newest) => newest.activity?.at);
+  /** For admins. */
+  readonly totals = this.select((newest) => newest.totals);
+  /** Why the stream is down, while it is. */
+  readonly problem = signal<string | undefined>(undefined);
+  private readonly link: Link<never>;
+
+  constructor(
+    api: Api,
+    private readonly onRefused: () => void,
+  ) {
+    this.link = new Link({
+      address: () => api.socketUrl('events'),
+      onOpen: () => {},
+      onMessage: (data) => this.take(JSON.parse(data as string)),
+      onLost: (loss) => this.explain(loss),
+    });
+  }
+
+  open(): void {
+    this.link.open();
+  }
+
+  close(): void {
+    this.link.close();
+  }
+
+  private select<Value>(pick: (newest: Newest) => Value): ReadonlySignal<Value> {
+    return computed(() => pick(this.newest.value));
+  }
+
+  private take(frame: EventsServerFrame): void {
+    this.link.noteSuccess();
+    this.problem.value = undefined;
+    if (frame.type !== 'pong') this.newest.value = { ...this.newest.value, [frame.type]: frame };
+  }
+
+  private explain({ close, error }: Loss): void {
+    this.problem.value = close?.reason || error?.message || 'The connection was lost.';
+    if (close?.code !== CLOSE_UNAUTHORIZED && error?.code !== 'UNAUTHORIZED') return;
+    this.close();
+    this.onRefused();
+  }
+}
