@@ -16,7 +16,7 @@ const TIMEOUT_MS = 10_000;
 async function countNothing(folder: DataFolder, apiKey: string) {
   const gateway = { ...folder.config.gateway, host: '127.0.0.1', port: 0, dailyTokens: undefined };
   const tokens = new GatewayTokens(folder.db, apiKey);
-  const upstream = new Upstream(gateway.upstream, apiKey);
+  const upstream = new Upstream(gateway.upstream, apiKey, folder.config.hostEnv);
   const listener = new Listener({ ...folder, config: { ...folder.config, gateway } }, tokens, upstream);
   const { host, port } = await listener.listen();
   try {

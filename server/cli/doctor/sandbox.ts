@@ -30,20 +30,14 @@ interface Need {
 }
 
 function needsOf(config: Config, isolated: boolean): Need[] {
-  const ofProfiles = Object.entries(config.profiles ?? {}).flatMap(
-    ([
-      name,
-      {
-        command: [command = ''],
-        persist,
-        env,
-      },
-    ]) => [
+  const ofProfiles = Object.entries(config.profiles ?? {}).flatMap(([name, profile]) => {
+    const [command = ''] = profile.command;
+    return [
       // One that is given by a path may be in the user's own folders, which are not here.
-      ...(command.includes('/') ? [] : [{ command, env, purpose: `the profile ${name}` }]),
-      ...(persist ? [{ command: 'tmux', purpose: `persist in the profile ${name}` }] : []),
-    ],
-  );
+      ...(command.includes('/') ? [] : [{ command, env: profile.env, purpose: `the profile ${name}` }]),
+      ...(profile.persist ? [{ command: 'tmux', purpose: `persist in the profile ${name}` }] : []),
+    ];
+  });
   const hasRelay = isolated && hasGateway(config) && !config.gateway.url;
   return hasRelay ? [...ofProfiles, { command: 'node', purpose: "the gateway's relay" }] : ofProfiles;
 }
