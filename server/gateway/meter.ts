@@ -8,12 +8,14 @@ const MAX_DOCUMENT_CHARS = 16 * 1024 * 1024;
 const CHARS_PER_TOKEN = 4;
 
 const count = z.int().nonnegative().nullish();
-const UsageSchema = z.object({
+const CountsSchema = z.object({
   input_tokens: count,
   output_tokens: count,
   cache_creation_input_tokens: count,
   cache_read_input_tokens: count,
 });
+/** A request can take several rounds of a model. The counts beside `iterations` leave some out, such as a compaction. */
+const UsageSchema = CountsSchema.extend({ iterations: z.array(CountsSchema).nullish().catch(undefined) });
 const piece = z.string().default('');
 const DocumentSchema = z.object({
   usage: UsageSchema.nullish(),
@@ -31,6 +33,7 @@ function parse(json: string): z.infer<typeof DocumentSchema> {
 
 export class Meter {
   private counts?: TokenCounts;
+  private rounds: z.infer<typeof CountsSchema>[] = [];
   /** Output since the last report of usage. */
   private uncountedChars = 0;
   private pending = '';
@@ -64,11 +67,16 @@ export class Meter {
     if (delta) this.uncountedChars += delta.text.length + delta.thinking.length + delta.partial_json.length;
     if (!usage) return;
     // Each report is a running total, and leaves out what has not changed.
+    this.rounds = usage.iterations ?? this.rounds;
+    const total = (name: keyof z.infer<typeof CountsSchema>, before = 0) => {
+      const ofAllRounds = this.rounds.reduce((sum, round) => sum + (round[name] ?? 0), 0);
+      return Math.max(usage[name] ?? before, ofAllRounds);
+    };
     this.counts = {
-      inputTokens: usage.input_tokens ?? this.counts?.inputTokens ?? 0,
-      outputTokens: usage.output_tokens ?? this.counts?.outputTokens ?? 0,
-      cacheWriteTokens: usage.cache_creation_input_tokens ?? this.counts?.cacheWriteTokens ?? 0,
-      cacheReadTokens: usage.cache_read_input_tokens ?? this.counts?.cacheReadTokens ?? 0,
+      inputTokens: total('input_tokens', this.counts?.inputTokens),
+      outputTokens: total('output_tokens', this.counts?.outputTokens),
+      cacheWriteTokens: total('cache_creation_input_tokens', this.counts?.cacheWriteTokens),
+      cacheReadTokens: total('cache_read_input_tokens', this.counts?.cacheReadTokens),
     };
     this.uncountedChars = 0;
   }

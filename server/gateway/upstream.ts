@@ -1,12 +1,8 @@
 // Passes one request to the Messages API under the organisation's key, and streams the reply back.
-import { once } from 'node:events';
-import http, {
-  type ClientRequest,
-  type IncomingHttpHeaders,
-  type IncomingMessage,
-  type ServerResponse,
-} from 'node:http';
-import https from 'node:https';
+import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from 'node:http';
+import { finished, type Readable, Transform } from 'node:stream';
+import type { Dispatcher } from 'undici';
+import { proxyDispatcher } from '../config/proxy-dispatcher.ts';
 import type { Environment } from '../config/schema.ts';
 import type { TokenCounts } from './ledger.ts';
 import { Meter } from './meter.ts';
@@ -36,70 +32,83 @@ export interface Exchange {
 }
 
 export class Upstream {
+  private dispatcher?: Promise<Dispatcher>;
+
   constructor(
     private readonly baseUrl: string,
     private readonly apiKey: string,
-    _env: Environment,
+    private readonly hostEnv: Environment,
   ) {}
 
   async forward(exchange: Exchange): Promise<void> {
     const { request, response, signal } = exchange;
     if (Number(request.headers['content-length']) > MAX_REQUEST_BYTES) throw tooLarge();
-    const outgoing = (this.baseUrl.startsWith('https:') ? https : http).request(this.baseUrl + request.url, {
-      method: 'POST',
-      headers: { ...only(REQUEST_HEADERS, request.headers), 'accept-encoding': 'identity', 'x-api-key': this.apiKey },
-      timeout: SILENCE_TIMEOUT_MS,
-      signal,
-    });
-    outgoing.on('error', () => {}).on('timeout', () => outgoing.destroy(new Error('silent for 11 minutes')));
-    sendBody(request, outgoing);
+    const { origin, pathname, search } = new URL(this.baseUrl + request.url);
     try {
-      const [reply] = (await once(outgoing, 'response')) as [IncomingMessage];
+      this.dispatcher ??= proxyDispatcher(this.hostEnv);
+      const dispatcher = await this.dispatcher;
+      const reply = await dispatcher.request({
+        origin,
+        path: pathname + search,
+        method: 'POST',
+        headers: { ...only(REQUEST_HEADERS, request.headers), 'accept-encoding': 'identity', 'x-api-key': this.apiKey },
+        body: limitedBody(request),
+        headersTimeout: SILENCE_TIMEOUT_MS,
+        bodyTimeout: SILENCE_TIMEOUT_MS,
+        signal,
+      });
       await (reply.statusCode === 200 ? passReply(reply, exchange) : this.passError(reply, response));
     } catch (error) {
       signal.throwIfAborted();
       if (error instanceof Refusal) throw error;
-      const { code, message } = error as NodeJS.ErrnoException;
-      if (!response.destroyed) throw new Refusal(502, `The gateway's upstream failed: ${code ?? message}.`, 1);
+      if (!response.destroyed) throw new Refusal(502, `The gateway's upstream failed: ${reasonOf(error)}.`, 1);
     } finally {
-      if (!outgoing.writableEnded) outgoing.destroy();
       // A client that is still sending would otherwise never read its answer.
       request.unpipe().resume();
     }
   }
 
   /** Some upstreams quote the key in an error, whole or in part. */
-  private async passError(reply: IncomingMessage, response: ServerResponse): Promise<void> {
+  private async passError(reply: Dispatcher.ResponseData, response: ServerResponse): Promise<void> {
     let body = Buffer.alloc(0);
-    for await (const bytes of reply) {
+    for await (const bytes of reply.body) {
       body = Buffer.concat([body, bytes]);
       if (body.length > MAX_ERROR_BYTES) throw new Error(`status ${reply.statusCode}, with more than 64 KiB of text`);
     }
     if (reply.statusCode === 401) {
       throw new Refusal(502, "The upstream refused the organisation's API key. Ask an admin to replace it.");
     }
-    response.writeHead(reply.statusCode ?? 502, only(REPLY_HEADERS, reply.headers));
+    response.writeHead(reply.statusCode, only(REPLY_HEADERS, reply.headers));
     response.end(body.toString().replaceAll(this.apiKey, '[key]'));
   }
 }
 
-function sendBody(request: IncomingMessage, outgoing: ClientRequest): void {
+/** undici's own codes say less than its messages. */
+function reasonOf(error: unknown): string {
+  const { code, message } = error as NodeJS.ErrnoException;
+  return code && !code.startsWith('UND_') ? code : message;
+}
+
+function limitedBody(request: IncomingMessage): Readable {
   let length = 0;
-  request.pipe(outgoing);
-  request.on('data', (bytes: Buffer) => {
-    length += bytes.length;
-    if (length > MAX_REQUEST_BYTES) outgoing.destroy(tooLarge());
+  const body = new Transform({
+    transform(bytes: Buffer, _encoding, done) {
+      length += bytes.length;
+      done(length > MAX_REQUEST_BYTES ? tooLarge() : null, bytes);
+    },
   });
-  request.on('error', (error) => outgoing.writableEnded || outgoing.destroy(error));
+  finished(request, (error) => error && !body.writableEnded && body.destroy(error));
+  // Its error comes back as that of the request to the upstream.
+  return request.pipe(body).on('error', () => {});
 }
 
 /** A client that hangs up still pays: the reply is read on until its input has been counted. */
-async function passReply(reply: IncomingMessage, { response, signal, onUsage }: Exchange): Promise<void> {
+async function passReply(reply: Dispatcher.ResponseData, { response, signal, onUsage }: Exchange): Promise<void> {
   const meter = new Meter(reply.headers['content-type']?.includes('text/event-stream') ?? false);
-  response.on('close', () => meter.hasCounts && reply.destroy());
+  response.on('close', () => meter.hasCounts && reply.body.destroy());
   response.writeHead(200, only(REPLY_HEADERS, reply.headers));
   try {
-    for await (const bytes of reply) {
+    for await (const bytes of reply.body) {
       meter.write(bytes);
       if (response.destroyed && meter.hasCounts) break;
       if (!response.destroyed && !response.write(bytes)) await drained(response, signal);

@@ -207,8 +207,8 @@ test("an upstream's failure is named, and never shows the key", async () => {
   expect([redirect.headers.get('location'), redirect.headers.get('x-echo')]).toEqual([null, null]);
   expect(await problemOf(redirect)).toBe('307 /prefix/v1/messages?beta=true [key]');
   await once(quoting.close(), 'close');
-  expect(await problemOf(await post('200'))).toMatch(/^502 The gateway's upstream failed: ECONN/);
-  await expect.poll(() => server.log).toContain('ECONN');
+  expect(await problemOf(await post('200'))).toMatch(/^502 The gateway's upstream failed: (ECONN|other side closed)/);
+  await expect.poll(() => server.log).toContain('upstream failed');
   expect(server.log).not.toContain(API_KEY);
 });
 

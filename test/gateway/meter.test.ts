@@ -25,6 +25,21 @@ test('finds the counts wherever the bytes are cut, whatever the model writes', (
   fc.assert(property, { seed: 1 });
 });
 
+test('counts every iteration, such as the compaction that the totals leave out', () => {
+  const last = { input_tokens: 23_000, output_tokens: 1000 };
+  const iterations = [
+    { type: 'compaction', input_tokens: 180_000, output_tokens: 3500 },
+    { type: 'message', ...last },
+  ];
+  const all = { ...counts, inputTokens: 203_000, outputTokens: 4500 };
+  const report = (usage) => ({ type: 'message_delta', usage });
+  expect(measure(true, events(start, report({ ...last, iterations }), report(last)))).toEqual(all);
+  expect(measure(false, JSON.stringify({ usage: { ...usage, ...last, iterations } }))).toEqual(all);
+  for (const iterations of [[], null, 'unknown']) {
+    expect(measure(false, JSON.stringify({ usage: { ...usage, iterations } }))).toEqual(counts);
+  }
+});
+
 test('estimates the output of a stream that was cut off', () => {
   expect(measure(true, events(start, says('x'.repeat(400))))).toEqual({ ...counts, outputTokens: 101 });
 });
