@@ -1,8 +1,9 @@
 // The event stream: what it says, to whom, and what a client that misbehaves costs.
 import { once } from 'node:events';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import WebSocket from 'ws';
 import { EventsServerFrameSchema } from '../../server/protocol/events.ts';
+import { EventStream } from '../../server/routes/event-stream.ts';
 import { sharedServer } from '../support/server.ts';
 import { V1Client } from '../support/terminal-clients.ts';
 
@@ -59,6 +60,23 @@ test('a flood of changes goes out as a few frames, and ends on the last', async 
   for (let cols = 101; cols <= 300; cols++) terminal.resize(cols, 24);
   await stream.newest('terminals').toMatchObject({ terminals: [{ cols: 300 }] });
   expect(stream.all('terminals').length).toBeLessThanOrEqual(2 + (Date.now() - startedAt) / 100);
+});
+
+test('nothing queues for a client that does not read, and it gets the newest value when it does', () => {
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  const unread = [];
+  const peer = { onMessage() {}, onClose() {}, send: (text, read) => unread.push({ ...JSON.parse(text), read }) };
+  let at = 0;
+  const stream = new EventStream(peer, { activity: () => ({ at }) }, () => ({}));
+  while (at < 50) {
+    at++;
+    stream.noteChange('activity');
+    vi.runAllTimers();
+  }
+  unread[0].read();
+  vi.runAllTimers();
+  expect(unread.map((frame) => frame.at)).toEqual([0, 50]);
 });
 
 test('it closes on a frame that is wrong or too large, and on revocation', async () => {
