@@ -13,18 +13,21 @@ export class Foreground {
   value: TerminalInfo['foreground'];
   isStale = true;
   private pid?: number;
+  /** Also while it is being read: the answer may name a job that has ended since. */
+  private mayHaveJob = false;
 
   constructor(private readonly findPid: () => Promise<number | undefined>) {}
 
   /** A shell echoes a line feed before it starts a job or changes folder. A job may end after any output. */
   noteOutput(bytes: Buffer): void {
-    this.isStale ||= !!this.value?.program || bytes.includes(LINE_FEED);
+    this.isStale ||= this.mayHaveJob || bytes.includes(LINE_FEED);
   }
 
   /** One exec for all of them. Where there is no /proc, they stay unknown. */
   static async read(sandbox: Sandbox, stale: Foreground[]): Promise<void> {
     for (const each of stale) {
       each.isStale = false;
+      each.mayHaveJob = true;
       each.pid ??= await each.findPid();
     }
     const pids = stale.flatMap(({ pid }) => (pid ? String(pid) : []));
@@ -34,5 +37,6 @@ export class Foreground {
       const found = stale.find((each) => each.pid === Number(pid));
       if (found) found.value = { program: !name || SHELL.test(name) ? null : name, folder };
     }
+    for (const each of stale) each.mayHaveJob = !!each.value?.program;
   }
 }

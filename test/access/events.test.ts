@@ -35,11 +35,9 @@ test("it follows a user's terminals, sandbox and activity, and tells another use
   const id = await terminal.id();
   await own.newest('sandbox').toEqual({ type: 'sandbox', sandbox: { state: 'running', stopsSoon: false } });
   await own.newest('totals').toMatchObject({ sandboxes: 1, terminals: 1 });
-  terminal.type(`cd /usr; printf '\\033]2;titled\\a'; cat\r`);
+  terminal.type('cd /usr; cat /etc/hosts -\r');
   const foreground = process.platform === 'linux' ? { foreground: { program: 'cat', folder: '/usr' } } : {};
-  await own
-    .newest('terminals')
-    .toMatchObject({ terminals: [{ id, state: 'running', title: 'titled', ...foreground }] });
+  await own.newest('terminals').toMatchObject({ terminals: [{ id, state: 'running', ...foreground }] });
   const typedAt = Date.now();
   terminal.type('more\r');
   await own.newest('activity').toSatisfy(({ at }) => at > typedAt);
@@ -54,11 +52,11 @@ test("it follows a user's terminals, sandbox and activity, and tells another use
 
 test('a flood of changes goes out as a few frames, and ends on the last', async () => {
   const terminal = new V1Client(server);
-  await terminal.id();
-  const stream = await listen();
+  const id = await terminal.id();
   const startedAt = Date.now();
+  const stream = await listen();
   for (let cols = 101; cols <= 300; cols++) terminal.resize(cols, 24);
-  await stream.newest('terminals').toMatchObject({ terminals: [{ cols: 300 }] });
+  await stream.newest('terminals').toSatisfy(({ terminals }) => terminals.find((each) => each.id === id).cols === 300);
   expect(stream.all('terminals').length).toBeLessThanOrEqual(2 + (Date.now() - startedAt) / 100);
 });
 

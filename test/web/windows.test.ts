@@ -133,7 +133,7 @@ withBrowserAndDocker('several windows', () => {
 
   test('tabs are told apart, keep their order on every device, and are all in reach when they do not fit', async () => {
     const laptop = await openNamed(null, null, null, null, null);
-    await typeLine(laptop, `cd /usr/share; printf '\\033]0;me@box: /usr/share\\a'; cat`);
+    await typeLine(laptop, `cd /usr/share; printf '\\033]0;me@box: /usr/share\\a'; cat /etc/hosts -`);
     await expectTabs(laptop).toEqual(['cat · share', 'shell', 'shell 2', 'shell 3', 'shell 4']);
     await laptop.keyboard.press('Control+C');
     await laptop.getByRole('tab').first().press('Shift+End');
