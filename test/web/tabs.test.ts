@@ -57,6 +57,7 @@ withBrowserAndDocker('tabs', () => {
     await expectScreen(page).toContain('news');
     await page.reload();
     await expectTabs(page).toEqual(['notes', '<b>build</b>']);
+    await page.locator('.xterm-helper-textarea:focus').waitFor({ state: 'attached' });
     await page.keyboard.type('focused');
     await expectScreen(page).toContain('news\nfocused');
     await expectText(page.getByRole('tab').first()).toBe('notes');
@@ -64,6 +65,7 @@ withBrowserAndDocker('tabs', () => {
     await page.keyboard.press('Control+Shift+X');
     await expectText(page.getByRole('dialog')).toContain('This ends what is running in it: cat.');
     await page.keyboard.press('Escape');
+    await page.getByRole('dialog').waitFor({ state: 'detached' });
     expect(await terminalsOf(server)).toHaveLength(2);
     await page.keyboard.press('Control+Shift+X');
     await page.getByRole('dialog').waitFor();
@@ -107,13 +109,14 @@ withBrowserAndDocker('tabs', () => {
     const page = await openShell(server.link);
     const [{ id }] = await terminalsOf(server);
     await button(page, 'New terminal').click();
+    await expectTabs(page).toHaveLength(2);
     await expectScreen(page).toMatch(PROMPT);
     await page.getByRole('tab').first().click();
     await chooseFromMenu(page, 'Share this terminal');
     await page.getByRole('dialog').waitFor();
     await server.api(`DELETE /api/terminals/${id}`);
     await expectTabs(page).toHaveLength(1);
-    expect(await page.getByRole('dialog').count()).toBe(0);
+    await page.getByRole('dialog').waitFor({ state: 'detached' });
   });
 
   test('say why a program ended or did not start', async () => {
@@ -146,6 +149,7 @@ withBrowserAndDocker('tabs', () => {
     await expectText(page.getByRole('alert')).toContain('Your sandbox is idle, and stops within a minute.');
     await button(page, 'Keep it running').click();
     await expectText(page.getByRole('alert')).toBe('');
+    await page.keyboard.press('x');
     await chooseFromMenu(page, 'Stop sandbox');
     await button(page, 'Stop sandbox').click();
     await expectText(page.getByRole('alert')).toContain('You stopped the sandbox. Files are kept.');
