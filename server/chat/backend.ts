@@ -25,6 +25,8 @@ export interface ToolRequest {
   toolName: string;
   input: Record<string, unknown>;
   toolUseId?: string;
+  /** Set if no standing rule may answer it: why a person must. */
+  reason?: string;
 }
 export interface Decision {
   allow: boolean;
@@ -40,12 +42,17 @@ export type AgentEvent =
   | { type: 'turn.ended'; outcome: Outcome; isSpent?: boolean }
   | { type: 'text'; delta: string }
   | { type: 'text.void' }
-  | { type: 'message'; message: Draft }
+  /** `sourceId` is the process's own name for it, which several messages may share. */
+  | { type: 'message'; message: Draft; sourceId?: string }
+  | { type: 'retracted'; sourceIds: string[] }
+  /** A call of the model's API has begun or shown a sign of life, or it is over. */
+  | { type: 'api'; isAwaited: boolean }
   | { type: 'status'; message: string; retry?: { attempt: number; maxAttempts: number; delayMs: number } }
   | { type: 'request'; request: ToolRequest }
   | { type: 'request.withdrawn'; id: string }
   | { type: 'session'; sessionId: string }
   | { type: 'mode'; permissionMode: PermissionMode }
+  | { type: 'model'; model: string }
   | { type: 'background'; isBusy: boolean };
 
 /** One process, which holds one conversation. */
@@ -73,6 +80,8 @@ export interface Backend {
   /** The commands for a terminal. */
   readonly signInCommand: string[];
   resumeCommand(options: AgentOptions): string[];
+  /** The conversation in which `resumeCommand` was left. Null if that is still empty, undefined if it is unknown. */
+  sessionAfterTerminal(sandbox: Sandbox, sessionId: string): Promise<string | null | undefined>;
   /** Whether this message asks for an empty context, and so needs no earlier transcript. */
   startsAfresh(text: string): boolean;
 }

@@ -24,7 +24,9 @@ function titleFrom(text: string): string {
 export class StoredChat {
   /** A terminal may hold it for longer, and clients must not hear of it again. */
   isDeleted = false;
+  lastRunStatus?: Chat['lastRunStatus'];
   private state: Chat['state'] = 'idle';
+  private isBusyInBackground = false;
 
   constructor(
     public record: ChatRecord,
@@ -32,7 +34,18 @@ export class StoredChat {
   ) {}
 
   describe(): Chat {
-    return describeChat(this.record, this.state);
+    const hasBackgroundWork = this.isBusyInBackground || undefined;
+    return { ...describeChat(this.record, this.state), hasBackgroundWork, lastRunStatus: this.lastRunStatus };
+  }
+
+  get hasBackgroundWork(): boolean {
+    return this.isBusyInBackground;
+  }
+
+  set hasBackgroundWork(isBusy: boolean) {
+    if (isBusy === this.isBusyInBackground) return;
+    this.isBusyInBackground = isBusy;
+    this.announce();
   }
 
   /** Returns whether it changed. */
@@ -78,7 +91,7 @@ export class StoredChat {
     return message;
   }
 
-  add(draft: Draft, run?: Run): void {
+  add(draft: Draft, run?: Run, sourceId?: string): void {
     const { history, audience } = this.context;
     const { id, userId } = this.record;
     const endsText = run && draft.role === 'assistant';
@@ -89,7 +102,15 @@ export class StoredChat {
     });
     if (endsText) run.partialText = '';
     if (run) run.statusText = undefined;
+    if (sourceId) run?.noteSource(message.id, sourceId);
     audience.tell({ type: 'message.added', chatId: id, message });
+  }
+
+  retract(messageIds: string[]): void {
+    const { history, audience } = this.context;
+    for (const message of history.together(() => messageIds.map((id) => history.retract(id)))) {
+      audience.tell({ type: 'message.replaced', chatId: this.record.id, message });
+    }
   }
 
   private announce(): void {

@@ -179,12 +179,10 @@ export class Chats {
     }
     if (!name.startsWith(CHAT_PROFILE_PREFIX)) return undefined;
     const conversation = this.resumable(userId, name.slice(CHAT_PROFILE_PREFIX.length));
-    const { record } = conversation.chat;
-    if (!record.sessionId && !conversation.run) {
-      throw new SandtermError('CONFLICT', 'There is nothing to continue yet. Send a message in this chat first.');
-    }
-    const command = this.backend.resumeCommand(record);
-    return conversation.lendToTerminal().then((release) => ({ ...launch, command, cwd: record.cwd, release }));
+    return conversation.lendToTerminal().then((release) => {
+      const { record } = conversation.chat;
+      return { ...launch, command: this.backend.resumeCommand(record), cwd: record.cwd, release };
+    });
   };
 
   /** Removing a user revokes all their credentials, so this covers that too. */

@@ -10,7 +10,7 @@ import { type ChatServices, type Handlers, handlersFor } from './requests.ts';
 
 /** Requests that wait for the sandbox, per socket. All others are answered at once, in order. */
 const MAX_WAITING_REQUESTS = 100;
-const WAITS_FOR_SANDBOX = new Set<string>(['hello', 'claude.check', 'chat.create', 'folders.list']);
+const WAITS_FOR_SANDBOX = new Set<string>(['hello', 'claude.check', 'chat.create', 'chat.move', 'folders.list']);
 
 function encode({ storedMessages, ...frame }: Partial<Page> & Record<string, unknown>): string {
   const text = JSON.stringify(frame);

@@ -4,21 +4,14 @@ import { homedir } from 'node:os';
 import { dirname, join, posix, resolve } from 'node:path';
 import { SandtermError } from '../protocol/errors.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
+import { loadScript } from '../sandbox/scripts.ts';
 
 const MAX_FOLDERS_LISTED = 5000;
 /** Per user. Each is an exec, and the engine is everyone's. */
 const MAX_LOOKS_AT_ONCE = 100;
 const NO_SUCH_FOLDER = 3;
 
-// Prints the folder's own path and then, up to a count, the names of the folders in it, each ended by NUL.
-const LIST = `case $1 in '~' | '~/'*) dir=$HOME\${1#?} ;; /*) dir=$1 ;; *) dir=./$1 ;; esac
-cd "$dir" 2>/dev/null || exit ${NO_SUCH_FOLDER}
-printf '%s\\0' "$PWD"
-left=$2
-[ "$left" = 0 ] || for name in */ .[!.]*/ ..?*/; do
-  [ -d "$name" ] && printf '%s\\0' "\${name%/}" && [ $((left -= 1)) = 0 ] && break
-done
-exit 0`;
+const LIST = loadScript(import.meta.url, 'list-folders.sh');
 
 interface Listing {
   path: string;

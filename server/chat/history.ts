@@ -1,6 +1,7 @@
 // The messages, images and runs of chats in the database.
 import { newId } from '../auth/secrets.ts';
 import type { ChatImage, ChatMessage, RunOutcome } from '../protocol/chat.ts';
+import { RETRACTED } from '../protocol/chat-constants.ts';
 import { SandtermError, userError } from '../protocol/errors.ts';
 import type { Database } from '../store/database.ts';
 import type { Draft } from './backend.ts';
@@ -88,6 +89,29 @@ export class History {
     return message;
   }
 
+  /** The row stays, without its content, since clients page and catch up by the ids and the count of messages. */
+  retract(messageId: string): ChatMessage {
+    const body = this.value<string>('SELECT body FROM messages WHERE id = ?', messageId) as string;
+    const { id, createdAt, runId }: ChatMessage = JSON.parse(body);
+    const text = 'Claude Code took this part of the reply back.';
+    const message: ChatMessage = { id, createdAt, runId, role: 'system', code: RETRACTED, text };
+    this.run('UPDATE messages SET body = ? WHERE id = ?', JSON.stringify(message), messageId);
+    return message;
+  }
+
+  /** Whether Claude has ever said or done anything in this chat. */
+  hasReply(chatId: string): boolean {
+    const query = "SELECT 1 FROM messages WHERE chatId = ? AND body ->> 'role' IN ('assistant', 'tool_use')";
+    return !!this.value(query, chatId);
+  }
+
+  /** Of these codes, the one that a message outside any run had last. */
+  lastCode(chatId: string, codes: string[]): string | undefined {
+    const query = `SELECT body ->> 'code' AS code FROM messages WHERE chatId = ? AND isQueued = 0 AND runId IS NULL
+      AND code IN (SELECT value FROM json_each(?)) ORDER BY position DESC`;
+    return this.value(query, chatId, JSON.stringify(codes));
+  }
+
   findByKey(chatId: string, key: string): { messageId: string; queued: boolean } | undefined {
     const query = 'SELECT id, isQueued FROM messages WHERE chatId = ? AND idempotencyKey = ?';
     const row = this.prepare(query).get([chatId, key]) as { id: string; isQueued: number } | undefined;
@@ -149,9 +173,14 @@ export class History {
 
   /** Closes what a server that died left open. */
   recover({ code: errorCode, message: error }: SandtermError): void {
-    const open = this.prepare('SELECT id, chatId, partialText FROM runs WHERE outcome IS NULL').all([]);
-    for (const { id, chatId, partialText } of open as Record<'id' | 'chatId' | 'partialText', string>[]) {
-      this.finishRun(chatId, { runId: id, status: 'interrupted', error, errorCode }, partialText);
+    const open = this.prepare(`SELECT runs.id, chatId, partialText, sessionId
+      FROM runs JOIN chats ON chats.id = chatId WHERE outcome IS NULL`).all([]);
+    for (const { id, chatId, partialText, sessionId } of open as Record<
+      'id' | 'chatId' | 'partialText' | 'sessionId',
+      string
+    >[]) {
+      const isUndelivered = !sessionId || undefined;
+      this.finishRun(chatId, { runId: id, status: 'interrupted', error, errorCode, isUndelivered }, partialText);
     }
     const queued = this.prepare('SELECT id FROM messages WHERE isQueued = 1 ORDER BY position').pluck().all([]);
     for (const messageId of queued) this.dequeue(messageId as string);

@@ -11,7 +11,8 @@ import type { Slot } from './slot.ts';
 /** Enough for a client that lost its link before the reply, and answers again. */
 const REMEMBERED_ANSWERS = 100;
 
-const needsPerson = (toolName: string) => toolName === QUESTION_TOOL || toolName === PLAN_TOOL;
+const needsPerson = ({ toolName, reason }: ToolRequest) =>
+  !!reason || toolName === QUESTION_TOOL || toolName === PLAN_TOOL;
 
 export class Permissions {
   readonly prompts: Prompts;
@@ -29,7 +30,7 @@ export class Permissions {
   ask(request: ToolRequest): void {
     const { allowedTools, permissionMode, userId } = this.chat.record;
     // Plan mode promises that nothing changes unasked.
-    if (allowedTools.includes(request.toolName) && !needsPerson(request.toolName) && permissionMode !== 'plan') {
+    if (allowedTools.includes(request.toolName) && !needsPerson(request) && permissionMode !== 'plan') {
       return this.apply({ userId, name: 'standing rule' }, request, { allow: true });
     }
     this.prompts.add(request);
@@ -42,7 +43,7 @@ export class Permissions {
     if (!request) return this.answered.get(requestId) === decision.allow;
     const { toolName } = request;
     const { allowedTools } = this.chat.record;
-    const isRule = decision.allow && always && !needsPerson(toolName) && !allowedTools.includes(toolName);
+    const isRule = decision.allow && always && !needsPerson(request) && !allowedTools.includes(toolName);
     if (isRule) this.chat.update({ allowedTools: [...allowedTools, toolName] });
     const answers = toolName === QUESTION_TOOL ? decision.answers : undefined;
     const permissionMode = toolName === PLAN_TOOL ? (decision.permissionMode ?? 'default') : undefined;

@@ -52,7 +52,7 @@ export class Prompts {
     return matches.map(([, request]) => request);
   }
 
-  private describe(requestId: string, { toolName, input, toolUseId }: ToolRequest): PermissionRequest {
-    return { chatId: this.chatId, requestId, toolName, input, toolUseId };
+  private describe(requestId: string, { toolName, input, toolUseId, reason }: ToolRequest): PermissionRequest {
+    return { chatId: this.chatId, requestId, toolName, input, toolUseId, reason };
   }
 }

@@ -70,6 +70,14 @@ export function handlersFor({ chats, sandboxes, audit }: ChatServices, principal
       audit.record(principal, 'chat.configure', detail);
       return { chat: chat.describe() };
     },
+    async 'chat.move'({ chatId, cwd }) {
+      chats.resumable(userId, chatId);
+      const path = await chats.folders.resolve(sandbox, cwd);
+      // It may have been deleted meanwhile.
+      const conversation = chats.resumable(userId, chatId);
+      conversation.moveTo(path);
+      return { chat: conversation.chat.describe() };
+    },
     'chat.delete'({ chatId }) {
       chats.delete(userId, chatId);
       audit.record(principal, 'chat.delete', { chat: chatId });
@@ -84,11 +92,13 @@ export function handlersFor({ chats, sandboxes, audit }: ChatServices, principal
       return { chatId, ...(earlier ?? conversation.send(principal, text, { images, idempotencyKey })) };
     },
     'message.cancel'({ chatId, messageId }) {
-      chats.get(userId, chatId).cancel(messageId);
+      chats.get(userId, chatId).queue.cancel(messageId);
       return { chatId };
     },
-    'run.stop'({ chatId }) {
-      chats.get(userId, chatId).stop();
+    'run.stop'({ chatId, background }) {
+      const conversation = chats.get(userId, chatId);
+      if (background) void conversation.abort({ status: 'stopped' });
+      else conversation.stop();
       return { chatId };
     },
     'permission.respond'(request) {

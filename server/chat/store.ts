@@ -25,7 +25,7 @@ export class ChatStore {
   constructor(private readonly db: Database) {
     this.upsert = db.prepare<Row>(`INSERT INTO chats VALUES
       (:id, :userId, :driver, :title, :cwd, :model, :permissionMode, :allowedTools, :sessionId, 0, :createdAt, :updatedAt)
-      ON CONFLICT DO UPDATE SET title = :title, model = :model, permissionMode = :permissionMode,
+      ON CONFLICT DO UPDATE SET title = :title, cwd = :cwd, model = :model, permissionMode = :permissionMode,
         allowedTools = :allowedTools, sessionId = :sessionId, updatedAt = :updatedAt`);
   }
 

@@ -13,6 +13,11 @@ export const IMAGE_TYPES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'
 export const QUESTION_TOOL = 'AskUserQuestion';
 export const PLAN_TOOL = 'ExitPlanMode';
 
+/** The `code` of the `system` message that stands in place of one that Claude Code took back. */
+export const RETRACTED = 'RETRACTED';
+/** An alias such as `sonnet`, `opus` or `haiku`, or a full id. */
+export const MODEL_NAME = /^\w[\w.:/@[\]-]{0,199}$/;
+
 /** The terminal profile in which a user signs in to Claude Code. */
 export const CLAUDE_LOGIN_PROFILE = '@claude-login';
 /** With a chat's id after it: the terminal profile that continues that chat in Claude Code's own interface. */
@@ -21,6 +26,8 @@ export const CHAT_PROFILE_PREFIX = '@chat:';
 export const MAX_MESSAGE_CHARS = 1_000_000;
 export const MAX_TITLE_CHARS = 500;
 export const MAX_IMAGES_PER_MESSAGE = 20;
-/** Before base64. All the images of one message must also fit in one frame. */
+/** Before base64. */
 export const MAX_IMAGE_BYTES = 5 * MIB;
+/** All the images of one message, before base64. In base64 they then fill a frame. */
+export const MAX_MESSAGE_IMAGE_BYTES = 24 * MIB;
 export const MAX_QUEUED_MESSAGES = 50;

@@ -5,8 +5,10 @@ import {
   MAX_IMAGE_BYTES,
   MAX_IMAGES_PER_MESSAGE,
   MAX_MESSAGE_CHARS,
+  MAX_MESSAGE_IMAGE_BYTES,
   MAX_TITLE_CHARS,
   MESSAGE_ROLES,
+  MODEL_NAME,
   PERMISSION_MODES,
   RUN_STATUSES,
 } from './chat-constants.ts';
@@ -19,8 +21,7 @@ const path = z
   .string()
   .max(4096)
   .refine((text) => !text.includes('\0'), 'must not hold a NUL character');
-/** An alias such as `sonnet`, `opus` or `haiku`, or a full id. */
-const model = z.string().regex(/^\w[\w.:/@[\]-]{0,199}$/, 'must be a model name, such as sonnet');
+const model = z.string().regex(MODEL_NAME, 'must be a model name, such as sonnet');
 const permissionMode = z.enum(PERMISSION_MODES);
 const pageSize = z.int().positive();
 export type PermissionMode = z.infer<typeof permissionMode>;
@@ -52,6 +53,10 @@ export const ChatSchema = z.object({
   allowedTools: z.array(z.string()),
   /** `waiting` is a run with a permission request open; `terminal` means that a terminal has the conversation. */
   state: z.enum(['idle', 'running', 'waiting', 'terminal']),
+  /** Set while a command that Claude put in the background runs. */
+  hasBackgroundWork: z.boolean().optional(),
+  /** How its last run ended, if it has had one since the server started. */
+  lastRunStatus: z.enum(RUN_STATUSES).optional(),
 });
 export type Chat = z.infer<typeof ChatSchema>;
 
@@ -65,6 +70,14 @@ export const ImageSchema = z.object({
 });
 export type ChatImage = z.infer<typeof ImageSchema>;
 
+const images = z
+  .array(ImageSchema)
+  .max(MAX_IMAGES_PER_MESSAGE)
+  .refine(
+    (all) => all.reduce((chars, { data }) => chars + data.length, 0) <= (MAX_MESSAGE_IMAGE_BYTES / 3) * 4,
+    'the images of one message are at most 24 MiB together',
+  );
+
 export const ChatMessageSchema = z.object({
   id,
   role: z.enum(MESSAGE_ROLES),
@@ -76,9 +89,15 @@ export const ChatMessageSchema = z.object({
   toolUseId: z.string().optional(),
   input: toolInput.optional(),
   isError: z.boolean().optional(),
+  /** On a `tool_result`: the user refused the call, or skipped the question. */
+  isDenied: z.boolean().optional(),
+  /** On the result of a question: the answer to each, by its text. */
+  answers: z.record(z.string(), z.string()).optional(),
+  /** On the result of an edit: the parts of the file that changed, each with the lines around it. */
+  changes: z.array(z.object({ before: z.string(), after: z.string() })).optional(),
   /** Set on the tool calls of a subagent: the call that started it. */
   parentToolUseId: z.string().optional(),
-  /** On an `error` message, such as NOT_LOGGED_IN. */
+  /** On an `error` message, such as NOT_LOGGED_IN, and on some `system` messages. */
   code: z.string().optional(),
   /** `image.get` has their data. */
   images: z.array(ImageSchema.pick({ mediaType: true })).optional(),
@@ -95,6 +114,8 @@ export const RunOutcomeSchema = z.object({
   durationMs: z.number().optional(),
   error: z.string().optional(),
   errorCode: z.string().optional(),
+  /** The run ended before Claude had its message. */
+  isUndelivered: z.boolean().optional(),
 });
 export type RunOutcome = z.infer<typeof RunOutcomeSchema>;
 
@@ -105,6 +126,8 @@ export const PermissionRequestSchema = z.object({
   toolName: z.string(),
   input: toolInput,
   toolUseId: z.string().optional(),
+  /** Why a person must decide this call. `always` neither covers such a request nor is kept from its answer. */
+  reason: z.string().optional(),
 });
 export type PermissionRequest = z.infer<typeof PermissionRequestSchema>;
 
@@ -114,7 +137,9 @@ export const QuestionsInputSchema = z.object({
       question: z.string(),
       header: z.string().optional(),
       multiSelect: z.boolean().optional(),
-      options: z.array(z.object({ label: z.string(), description: z.string().optional() })),
+      options: z.array(
+        z.object({ label: z.string(), description: z.string().optional(), preview: z.string().optional() }),
+      ),
     }),
   ),
 });
@@ -142,18 +167,21 @@ export const ClientMessageSchema = z.discriminatedUnion('type', [
   call('chat.history', { chatId: id, before: id, limit: pageSize.optional() }),
   call('chat.rename', { chatId: id, title: title.min(1) }),
   call('chat.configure', { chatId: id, ...settings, allowedTools: z.array(id).max(500).optional() }),
+  /** Goes on with the same conversation in another folder. */
+  call('chat.move', { chatId: id, cwd: path }),
   call('chat.delete', { chatId: id }),
   call('message.send', {
     chatId: id,
     text: z.string().max(MAX_MESSAGE_CHARS),
-    images: z.array(ImageSchema).max(MAX_IMAGES_PER_MESSAGE).optional(),
+    images: images.optional(),
     /** A message sent again with the same key is acknowledged again, and not added again. */
     idempotencyKey: id.optional(),
   }),
   /** Takes a message out of the queue. */
   call('message.cancel', { chatId: id, messageId: id }),
   call('image.get', { chatId: id, messageId: id, index: z.int().nonnegative() }),
-  call('run.stop', { chatId: id }),
+  /** With `background`, the commands that Claude put in the background end too. */
+  call('run.stop', { chatId: id, background: z.boolean().optional() }),
   call('permission.respond', {
     requestId: id,
     allow: z.boolean(),
@@ -199,6 +227,7 @@ export const ServerMessageSchema = z.discriminatedUnion('type', [
   call('chat.history.ok', { chatId: id, ...page }),
   call('chat.rename.ok', { chat: ChatSchema }),
   call('chat.configure.ok', { chat: ChatSchema }),
+  call('chat.move.ok', { chat: ChatSchema }),
   call('chat.delete.ok', { chatId: id }),
   call('message.send.ok', { chatId: id, messageId: id, queued: z.boolean() }),
   call('message.cancel.ok', { chatId: id }),
@@ -231,6 +260,8 @@ export const ServerMessageSchema = z.discriminatedUnion('type', [
   event('message.added', { chatId: id, message: ChatMessageSchema }),
   /** A queued message was given to Claude or cancelled. It moves to the end of the history. */
   event('message.updated', { chatId: id, message: ChatMessageSchema }),
+  /** Claude Code took a message back. This one has the same id, and takes its place. */
+  event('message.replaced', { chatId: id, message: ChatMessageSchema }),
   event('permission.request', PermissionRequestSchema.shape),
   event('permission.resolved', { chatId: id, requestId: id, allow: z.boolean() }),
   event('run.finished', { chatId: id, ...RunOutcomeSchema.shape }),

@@ -114,7 +114,14 @@ withDocker('sandterm chat', () => {
 
     const host = await prepared();
     host.dataDir = server.dataDir;
+    host.configure({ sandbox: { driver: 'docker', env: host.mock.env } });
+    const warning = /docker sandbox is not running\. There is no sandbox.*\[y\/N\]/s;
+    const wary = chatInPty(host, '.');
+    await wary.after(warning, '\r');
+    await wary.after(/Nothing was run/);
+    expect(await wary.exited).toBe(1);
     const own = chatInPty(host, '.');
+    await own.after(warning, 'y\r');
     await own.say('mock:say on the host');
     await own.after(/\non the host\n.*\n> /s, '\x04');
     expect(await own.exited).toBe(0);
@@ -133,7 +140,7 @@ withDocker('sandterm chat', () => {
     const output = new PassThrough();
     const input = Readable.from(['mock:bash touch yes\ny\nmock:bash touch no\n']);
     await runChat({ ...options, dir: server.home, input, output });
-    expect(await readText(output.end())).toMatch(/\[done.*The user refused this/s);
+    expect(await readText(output.end())).toMatch(/^There is no sandbox.*\[done.*The user refused this/s);
     expect(['yes', 'no'].map((name) => existsSync(join(server.home, name)))).toEqual([true, false]);
 
     writeFileSync(join(server.home, 'file'), '');

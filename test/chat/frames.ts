@@ -24,6 +24,14 @@ const FRAMES = [
   { type: 'user', message: { content: [{ type: 'tool_result', tool_use_id: 't', content: [text], is_error: false }] } },
   { type: 'control_request', request_id: 'b', request: { subtype: 'can_use_tool', tool_name: 'Bash', input: {} } },
   { type: 'control_response', response: { request_id: 'c', error: 'no' } },
+  { type: 'rate_limit_event', rate_limit_info: { status: 'allowed_warning', resetsAt: 1798281657, utilization: 0.9 } },
+  {
+    type: 'system',
+    subtype: 'model_refusal_fallback',
+    content: 'c',
+    fallback_model: 'm',
+    retracted_message_uuids: ['u'],
+  },
   { ...result, errors: ['e'], total_cost_usd: 1, model_usage_since_last_result: { m: { costUSD: 1 } } },
 ];
 

@@ -62,6 +62,53 @@ withDocker('a chat that meets a failure', () => {
     expect((await client.say(chatId, 'mock:say back')).text).toBe('back');
   });
 
+  test('a silent API is reported, and a first message outlives a server that stops before the first word', async () => {
+    let { server, client } = await started();
+    const [chatId, unsaved] = [await client.create(), await client.create()];
+    for (const id of [chatId, unsaved]) await client.call('message.send', { chatId: id, text: 'mock:hang' });
+    const message = "Waiting for the model's API, which has sent nothing for 5 s…";
+    for (const id of [chatId, unsaved]) await client.next('run.status', { chatId: id, message });
+    expect((await client.call('chat.open', { chatId })).statusText).toMatch(/^Waiting for the model's API/);
+    await server.stop();
+    expect((await client.finished(chatId)).isUndelivered).toBeUndefined();
+
+    client = (await server.start()).chat();
+    expect((await client.say(chatId, 'mock:history')).text).toBe('history: mock:hang | mock:history');
+    server.sh('rm -r ~/.claude/projects');
+    expect((await client.say(unsaved, 'mock:history')).messages).toMatchObject([
+      { role: 'user' },
+      { text: expect.stringContaining('did not keep the earlier messages') },
+      { text: 'history: mock:history' },
+    ]);
+  });
+
+  test("a plan's usage limit is shown once, and a reply that Claude Code takes back is gone", async () => {
+    const env = {
+      ANTHROPIC_AUTH_TOKEN: '',
+      CLAUDE_CODE_OAUTH_TOKEN: 'made-up',
+      CLAUDE_CODE_DISABLE_REFUSAL_RETRY: '1',
+    };
+    const { client } = await started({ sandbox: { env } });
+    const chatId = await client.create();
+    const notesOf = async (text) => (await client.say(chatId, text)).messages.filter(({ role }) => role === 'system');
+    expect(await notesOf('mock:quota allowed_warning')).toMatchObject([
+      { text: expect.stringMatching(/used 92% of .* five-hour limit\. It resets at .* UTC/) },
+    ]);
+    expect(await notesOf('mock:quota allowed_warning')).toEqual([]);
+    expect(await notesOf('mock:quota rejected')).toMatchObject([{ text: expect.stringContaining('have reached') }]);
+
+    const { text, runId } = await client.say(chatId, 'mock:refuse');
+    const { messages, chat } = await client.call('chat.open', { chatId });
+    const retracted = messages.filter(({ code }) => code === 'RETRACTED');
+    expect(retracted).toMatchObject([{ runId }, { runId }]);
+    expect(client.all('message.replaced').map(({ message }) => message)).toEqual(retracted);
+    expect(JSON.stringify(messages)).not.toContain('first answer');
+    expect(messages.filter(({ text }) => text.includes('Switched to'))).toHaveLength(1);
+    expect(messages.filter((message) => message.runId === runId && message.role === 'assistant')).toHaveLength(1);
+    expect(text).toBe('second answer');
+    expect(JSON.parse((await client.say(chatId, 'mock:info')).text).model).toBe(chat.model);
+  });
+
   test('the reaper spares a run, spares a prompt up to the longer limit, and the chat resumes afterwards', async () => {
     const { server, client } = await started({ sandbox: { idleTimeout: '2s', inputTimeout: '4s' } });
     const chatId = await client.create();
@@ -94,7 +141,11 @@ withDocker('a chat that meets a failure', () => {
     expect((await client.say(chatId, 'mock:bash pwd')).text).toBe('tool result: /workspace/$(touch x)');
     await expect.poll(() => pidsOf(server, '^claude')).toEqual([]);
     server.sh('rm -r "$1"', '$(touch x)');
-    expect(await client.say(chatId, 'hi')).toMatchObject({ status: 'error', errorCode: 'INVALID_CWD' });
+    expect(await client.say(chatId, 'hi')).toMatchObject({
+      status: 'error',
+      errorCode: 'INVALID_CWD',
+      isUndelivered: true,
+    });
 
     const ann = server.chat({ token: await server.addUser('ann') });
     await ann.call('message.send', { chatId: await ann.create(), text: 'mock:slow 5000 20' });

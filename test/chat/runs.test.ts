@@ -98,6 +98,53 @@ withDocker('a chat on docker', () => {
     await expect.poll(() => pidsOf('^claude ')).toEqual([]);
   });
 
+  test('"always" yields where Claude Code says that a person must decide, and the request says why', async () => {
+    const settings = JSON.stringify({ permissions: { ask: ['Bash(touch asked*)'] } });
+    server.sh('mkdir -p ruled/.claude; echo "$1" >ruled/.claude/settings.json', settings);
+    const chatId = await client.create({ cwd: 'ruled' });
+    await client.call('chat.configure', { chatId, allowedTools: ['Bash', 'Write'] });
+    const write = (file_path) => tool('Write', { file_path, content: '{}' });
+    for (const [text, reason] of [
+      [write('/workspace/ruled/.claude/settings.local.json'), 'settings.local.json'],
+      [write(`${server.sh('echo ~')}/.claude/settings.json`), 'settings.json'],
+      ['mock:bash touch b; echo {} >.claude/settings.json', 'settings.json'],
+      ['mock:bash touch asked', '"ask" rule'],
+      ['mock:bash touch asked $(date)', '"ask" rule'],
+      ['mock:bash touch b && touch asked', '"ask" rule'],
+    ]) {
+      const request = await client.prompt(chatId, text);
+      expect(request.reason).toContain(reason);
+      await respond(request, { allow: false });
+      expect((await client.finished(chatId)).messages[2]).toMatchObject({ isError: true, isDenied: true });
+    }
+    const routine = ['env', 'touch b && node -v', 'echo $HOME | sort >b', 'false'];
+    for (const text of [write('/tmp/outside'), ...routine.map((command) => `mock:bash ${command}`)]) {
+      expect((await client.say(chatId, text)).messages[2].isDenied).toBeUndefined();
+    }
+
+    const unruled = await client.create();
+    await client.call('chat.configure', { chatId: unruled, allowedTools: ['Bash'] });
+    await client.say(unruled, 'mock:bash cd /tmp && touch compound');
+    expect(exists('/tmp/compound')).toBe(true);
+
+    await client.call('chat.configure', { chatId, allowedTools: [] });
+    await respond(await client.prompt(chatId, 'mock:bash touch asked'), { always: true });
+    await client.finished(chatId);
+    expect((await client.call('chat.open', { chatId })).chat.allowedTools).toEqual([]);
+  });
+
+  test('a chat whose folder was renamed goes on in another, with its memory', async () => {
+    server.sh('mkdir before');
+    const chatId = await client.create({ cwd: 'before' });
+    await client.say(chatId, 'mock:say remembered');
+    server.sh('mv before after');
+    expect((await client.request('chat.move', { chatId, cwd: 'before' })).code).toBe('INVALID_CWD');
+    expect((await client.call('chat.move', { chatId, cwd: 'after' })).chat.cwd).toBe('/workspace/after');
+    expect((await client.say(chatId, 'mock:bash pwd')).text).toBe('tool result: /workspace/after');
+    expect((await client.say(chatId, 'mock:history')).text).toContain('remembered');
+    expect((await client.call('folders.recent')).folders[0]).toBe('/workspace/after');
+  });
+
   test('the choice made for a question reaches Claude', async () => {
     const chatId = await client.create();
     const options = ['Red', 'Blue'].map((label) => ({ label, description: label }));
@@ -105,7 +152,9 @@ withDocker('a chat on docker', () => {
     const request = await client.prompt(chatId, tool('AskUserQuestion', { questions }));
     expect(request.input.questions[0].options).toEqual(options);
     await respond(request, { answers: { 'Which colour?': 'Blue' }, always: true });
-    expect((await client.finished(chatId)).text).toContain('"Which colour?"="Blue"');
+    const { text, messages } = await client.finished(chatId);
+    expect(text).toContain('"Which colour?"="Blue"');
+    expect(messages[2].answers).toEqual({ 'Which colour?': 'Blue' });
     expect((await client.call('chat.open', { chatId })).chat.allowedTools).toEqual([]);
   });
 
@@ -205,6 +254,16 @@ withDocker('a chat on docker', () => {
     for (const other of [await client.create(), await client.create()]) await client.say(other, 'hi');
     expect((await client.call('chat.configure', { chatId, model: null })).chat.model).toBeNull();
     expect(await modelNow()).toContain('opus');
+
+    for (const [text, model, used] of [
+      ['/model sonnet', 'sonnet', 'sonnet'],
+      ['/model', 'sonnet', 'sonnet'],
+      ['/model default', null, 'opus'],
+    ]) {
+      await client.say(chatId, text);
+      expect((await client.call('chat.open', { chatId })).chat.model).toBe(model);
+      expect(await modelNow()).toContain(used);
+    }
   });
 
   test('retries are visible, text that is streamed again is reset, and a bad key fails with its cause', async () => {

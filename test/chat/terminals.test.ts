@@ -35,6 +35,33 @@ withDocker('Claude Code in a terminal', () => {
     await expect.poll(() => client.all('chat.updated').at(-1).chat).toMatchObject({ id: chatId, state: 'idle' });
     expect((await client.say(chatId, 'mock:history')).text).toMatch(/from-the-chat.*mock:slow 3 0/);
 
+    const cleared = new V1Client(server, { profile, rows: 50 });
+    await cleared.sees(/history: [\s\S]*for shortcuts/);
+    cleared.type('/clear');
+    await cleared.sees('empty context');
+    cleared.type('\r');
+    const sessionOf = () => server.sh('cat ~/.claude/sandterm-left-*');
+    await expect.poll(sessionOf).toContain('"source":"clear"');
+    cleared.type('mock:slow 5 0');
+    await cleared.sees('mock:slow 5 0');
+    cleared.type('\r');
+    await cleared.sees('w3 w4');
+    // The way back is found even by another server.
+    await server.stop();
+    client = (await server.start()).chat();
+    expect((await client.say(chatId, 'mock:history')).text).toBe('history: mock:slow 5 0 | mock:history');
+    const notes = (await client.call('chat.open', { chatId })).messages.filter(
+      ({ code }) => code === 'BACK_FROM_TERMINAL',
+    );
+    expect(notes).toMatchObject([{ text: 'Back from the terminal.' }, { text: expect.stringContaining('/clear') }]);
+
+    await client.call('chat.configure', { chatId, allowedTools: ['Bash'] });
+    await client.say(chatId, 'mock:tool Bash {"command":"sleep 601","run_in_background":true}');
+    expect((await client.call('chat.open', { chatId })).chat.hasBackgroundWork).toBe(true);
+    expect((await new V1Client(server, { profile }).frame('error')).message).toContain('in the background');
+    expect((await client.request('chat.move', { chatId, cwd: '~' })).code).toBe('CHAT_BUSY');
+    await client.call('run.stop', { chatId, background: true });
+
     const last = new V1Client(server, { profile });
     const id = await last.id();
     await client.call('chat.delete', { chatId });

@@ -6,7 +6,7 @@ import { build } from 'vite';
 import { expect, test } from 'vitest';
 import { readLines } from '../../server/chat/claude/lines.ts';
 import { Wire } from '../../server/chat/claude/wire.ts';
-import { ChatMessageSchema, RunOutcomeSchema } from '../../server/protocol/chat.ts';
+import { ChatMessageSchema, ClientMessageSchema, RunOutcomeSchema } from '../../server/protocol/chat.ts';
 import { anyLine, result, SESSION } from './frames.ts';
 
 function newWire(sessionId = null) {
@@ -73,6 +73,14 @@ test('with only a running total, the cost is the difference, and unknown just af
   const { read } = newWire(SESSION);
   const costs = [5, 7].map((total_cost_usd) => read({ ...result, total_cost_usd })[0].outcome.costUsd);
   expect(costs).toEqual([undefined, 2]);
+});
+
+test('the published schema refuses images that together would not fit in a frame', () => {
+  const image = { mediaType: 'image/png', data: Buffer.alloc(5 * 1024 * 1024).toString('base64') };
+  const check = (count) =>
+    ClientMessageSchema.safeParse({ type: 'message.send', chatId: 'c', text: '', images: Array(count).fill(image) });
+  expect(check(4).success).toBe(true);
+  expect(check(5).error.message).toContain('24 MiB together');
 });
 
 test('sandterm/protocol bundles for a browser, and runs with nothing of Node.js', async () => {

@@ -16,6 +16,9 @@ import { appendFileSync } from 'node:fs';
 //   mock:info                report the model and the images received
 //   mock:status CODE [N]     answer HTTP CODE (only the first N times, if N is given)
 //   mock:cut                 drop the connection in the middle of the stream (first attempt only)
+//   mock:hang                never answer
+//   mock:refuse              some words and then a refusal (first attempt only)
+//   mock:quota STATUS        answer with a subscription's rate limit headers, such as allowed_warning
 // Anything else, and any side call, is answered "ok".
 import http from 'node:http';
 import { text as readText } from 'node:stream/consumers';
@@ -41,6 +44,13 @@ const directives = (blocks) =>
 const userBlocks = (messages) => messages.filter((m) => m.role === 'user').flatMap((m) => blocksOf(m.content));
 const say = (text, more) => ({ blocks: [{ type: 'text', text }], ...more });
 const tool = (name, input) => ({ blocks: [{ type: 'tool_use', id: id('toolu'), name, input }] });
+
+const quotaHeaders = (status) => {
+  const reset = Math.round(Date.now() / 1000) + 3600;
+  const fields = { status, reset, 'representative-claim': 'five_hour', '5h-reset': reset };
+  Object.assign(fields, { '5h-utilization': 0.92, '5h-surpassed-threshold': 0.9 });
+  return Object.fromEntries(Object.entries(fields).map(([name, v]) => [`anthropic-ratelimit-unified-${name}`, `${v}`]));
+};
 
 function script(body, attempts) {
   // Side calls offer no tools. They quote the user's text, so they must not run its directive.
@@ -84,6 +94,13 @@ function script(body, attempts) {
       );
     case 'cut':
       return say('one two three four five six', { delay: 30, cutAfter: attempt === 1 ? 3 : undefined });
+    case 'hang':
+      return { hangs: true };
+    case 'refuse':
+      if (attempt > 1) return say('second answer');
+      return { blocks: [...say('first answer').blocks, ...say('and more').blocks], refuses: true };
+    case 'quota':
+      return say('ok', { headers: quotaHeaders(a) });
     case 'status':
       return b && attempt > +b ? say('recovered') : { status: +a };
     default:
@@ -91,8 +108,9 @@ function script(body, attempts) {
   }
 }
 
-async function reply(res, body, { blocks, delay = 0, cutAfter }) {
-  const stop_reason = blocks.some((b) => b.type === 'tool_use') ? 'tool_use' : 'end_turn';
+async function reply(res, body, { blocks, delay = 0, cutAfter, refuses, headers }) {
+  const stop_reason = refuses ? 'refusal' : blocks.some((b) => b.type === 'tool_use') ? 'tool_use' : 'end_turn';
+  const stop_details = refuses ? { type: 'refusal', category: 'cyber', explanation: null } : undefined;
   const message = {
     id: id('msg'),
     type: 'message',
@@ -110,7 +128,7 @@ async function reply(res, body, { blocks, delay = 0, cutAfter }) {
       stop_reason,
       usage: { input_tokens: 1000, output_tokens: 100 },
     });
-  res.writeHead(200, { 'content-type': 'text/event-stream' });
+  res.writeHead(200, { 'content-type': 'text/event-stream', ...headers });
   const send = (type, data) => res.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...data })}\n\n`);
   send('message_start', { message });
   for (const [index, block] of blocks.entries()) {
@@ -134,7 +152,7 @@ async function reply(res, body, { blocks, delay = 0, cutAfter }) {
     }
     send('content_block_stop', { index });
   }
-  send('message_delta', { delta: { stop_reason, stop_sequence: null }, usage: { output_tokens: 100 } });
+  send('message_delta', { delta: { stop_reason, stop_details, stop_sequence: null }, usage: { output_tokens: 100 } });
   send('message_stop');
   res.end();
 }
@@ -167,6 +185,7 @@ export function createMock({ key, onRequest } = {}) {
       if (key && req.headers['x-api-key'] !== key) return fail(res, 401, 'invalid x-api-key');
       if (path === '/v1/messages/count_tokens') return json(res, 200, { input_tokens: Math.ceil(raw.length / 4) });
       const plan = script(body, attempts);
+      if (plan.hangs) return;
       await (plan.status ? fail(res, plan.status) : reply(res, body, plan));
     } catch (error) {
       if (res.headersSent) res.destroy();

@@ -4,6 +4,7 @@ import { SandtermError } from '../../protocol/errors.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
 import type { AgentOptions, Backend } from '../backend.ts';
 import { attachAgent } from './agent.ts';
+import { noteSessionsFlag, sessionAfterTerminal } from './terminal-session.ts';
 import { SIGN_IN_ADVICE } from './translate.ts';
 
 const PROGRAM = 'claude';
@@ -51,6 +52,11 @@ export const claudeCode: Backend = {
     return attachAgent(process, options, onEvent);
   },
   signInCommand: [PROGRAM, '/login'],
-  resumeCommand: (options) => [PROGRAM, ...flagsOf(options)],
+  resumeCommand: (options) => [
+    PROGRAM,
+    ...flagsOf(options),
+    ...(options.sessionId ? [noteSessionsFlag(options.sessionId)] : []),
+  ],
+  sessionAfterTerminal,
   startsAfresh: (text) => text.trim() === '/clear',
 };

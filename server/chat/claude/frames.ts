@@ -1,6 +1,6 @@
 // The stream-json frames that Claude Code writes, as far as chats use them. Any other line is ignored.
 import { z } from 'zod';
-import { PERMISSION_MODES } from '../../protocol/chat-constants.ts';
+import { MODEL_NAME, PERMISSION_MODES } from '../../protocol/chat-constants.ts';
 
 /** A field that another version may leave out or change, without the frame being lost. */
 const maybe = <Schema extends z.ZodType>(schema: Schema) => schema.optional().catch(undefined);
@@ -19,7 +19,9 @@ const toolResult = z.object({
   content: maybe(z.union([z.string(), those(z.object({ type: name, text: maybe(z.string()) }))])),
 });
 /** The id goes on a command line, so it must be nothing but an id. */
-const origin = { session_id: maybe(z.guid()), parent_tool_use_id: maybe(name) };
+export const SessionIdSchema = z.guid();
+const origin = { uuid: maybe(name), session_id: maybe(SessionIdSchema), parent_tool_use_id: maybe(name) };
+const model = z.string().regex(MODEL_NAME);
 const system = <Subtype extends string, Shape extends z.ZodRawShape>(subtype: Subtype, shape: Shape) =>
   z.object({ type: z.literal('system'), subtype: z.literal(subtype), ...shape });
 
@@ -38,9 +40,21 @@ const FrameSchema = z.discriminatedUnion('type', [
     type: z.literal('assistant'),
     ...origin,
     error: maybe(name),
+    supersedes: maybe(those(name)),
+    local_command_run: maybe(z.object({ command: z.literal('model'), args: model })),
     message: z.object({ content: those(z.discriminatedUnion('type', [text, toolUse])) }),
   }),
-  z.object({ type: z.literal('user'), ...origin, message: z.object({ content: those(toolResult) }) }),
+  z.object({
+    type: z.literal('user'),
+    ...origin,
+    message: z.object({ content: those(toolResult) }),
+    tool_use_result: maybe(
+      z.object({
+        answers: maybe(z.record(z.string(), z.string())),
+        structuredPatch: maybe(z.array(z.object({ lines: z.array(z.string()) }))),
+      }),
+    ),
+  }),
   z.object({
     type: z.literal('result'),
     ...origin,
@@ -59,13 +73,47 @@ const FrameSchema = z.discriminatedUnion('type', [
   z.object({
     type: z.literal('control_request'),
     request_id: name,
-    request: z.object({ subtype: name, tool_name: maybe(name), input: maybe(input), tool_use_id: maybe(name) }),
+    request: z.object({
+      subtype: name,
+      tool_name: maybe(name),
+      input: maybe(input),
+      tool_use_id: maybe(name),
+      permission_suggestions: maybe(z.array(z.unknown())),
+      decision_reason: maybe(z.string()),
+      decision_reason_type: maybe(name),
+      matched_ask_rule: z.unknown().optional(),
+      /** Present, with either value, if a safety check is among the reasons. */
+      classifier_approvable: maybe(z.boolean()),
+      suppress_always_allow_rule: maybe(z.boolean()),
+      requires_user_interaction: maybe(z.boolean()),
+      default_to_no: maybe(z.boolean()),
+    }),
   }),
   z.object({ type: z.literal('control_cancel_request'), request_id: name }),
-  z.object({ type: z.literal('control_response'), response: z.object({ request_id: name, error: maybe(z.string()) }) }),
+  z.object({
+    type: z.literal('control_response'),
+    response: z.object({
+      request_id: name,
+      error: maybe(z.string()),
+      response: maybe(
+        z.object({ state: z.object({ rules: z.array(z.object({ behavior: name, rule: z.string() })) }) }),
+      ),
+    }),
+  }),
   z.object({ type: z.literal('conversation_reset') }),
+  z.object({
+    type: z.literal('rate_limit_event'),
+    rate_limit_info: z.object({
+      status: name,
+      rateLimitType: maybe(name),
+      /** In seconds since 1970. */
+      resetsAt: maybe(z.number()),
+      utilization: maybe(z.number()),
+      isUsingOverage: maybe(z.boolean()),
+    }),
+  }),
   z.discriminatedUnion('subtype', [
-    system('init', {}),
+    system('init', origin),
     system('status', { status: maybe(name), permissionMode: maybe(z.enum(PERMISSION_MODES)) }),
     system('api_retry', {
       attempt: z.number(),
@@ -78,6 +126,13 @@ const FrameSchema = z.discriminatedUnion('type', [
     system('compact_boundary', {}),
     system('informational', { content: z.string(), level: maybe(name) }),
     system('model_fallback', { content: z.string() }),
+    system('model_refusal_fallback', {
+      content: z.string(),
+      scope: maybe(name),
+      fallback_model: maybe(model),
+      retracted_message_uuids: maybe(those(name)),
+    }),
+    system('model_refusal_no_fallback', { content: z.string() }),
   ]),
 ]);
 

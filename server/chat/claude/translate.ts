@@ -14,9 +14,15 @@ const TRANSCRIPT_MISSING =
   "Claude's transcript of this chat is gone from the sandbox, so it cannot be resumed. " +
   'Start a new chat, or send /clear to go on here with an empty context.';
 
+/** What is remembered of a tool call until its result comes. */
+export type OpenCall = Pick<Draft, 'toolName' | 'isDenied'>;
+
 const clip = (text: string, max: number) =>
   text.length > max ? `${text.slice(0, max)}… [${text.length - max} more characters]` : text;
-const added = (message: Draft): AgentEvent => ({ type: 'message', message });
+const ifShort = <Value>(value: Value) => (JSON.stringify([value]).length <= MAX_RESULT_CHARS ? value : undefined);
+const added = (message: Draft, sourceId?: string): AgentEvent => ({ type: 'message', message, sourceId });
+const retracted = (sourceIds?: string[]): AgentEvent[] => (sourceIds?.length ? [{ type: 'retracted', sourceIds }] : []);
+const switchedTo = (model?: string): AgentEvent[] => (model ? [{ type: 'model', model }] : []);
 export const note = (text: string): AgentEvent => added({ role: 'system', text: clip(text, MAX_NOTE_CHARS) });
 export const failure = (errorCode: string, error: string): Outcome => ({
   status: 'error',
@@ -26,36 +32,62 @@ export const failure = (errorCode: string, error: string): Outcome => ({
 
 export function fromStream({ event, abandoned_blocks, parent_tool_use_id }: FrameOf<'stream_event'>): AgentEvent[] {
   if (parent_tool_use_id) return [];
-  if (abandoned_blocks || event.type === 'message_start') return [{ type: 'text.void' }];
-  if (event.content_block?.type === 'thinking') return [{ type: 'status', message: 'Thinking…' }];
-  return event.delta?.text ? [{ type: 'text', delta: event.delta.text }] : [];
+  const api: AgentEvent = { type: 'api', isAwaited: event.type !== 'message_stop' };
+  if (abandoned_blocks || event.type === 'message_start') return [api, { type: 'text.void' }];
+  if (event.content_block?.type === 'thinking') return [api, { type: 'status', message: 'Thinking…' }];
+  return event.delta?.text ? [api, { type: 'text', delta: event.delta.text }] : [api];
+}
+
+export function fromAssistant(frame: FrameOf<'assistant'>): AgentEvent[] {
+  const [first] = frame.message.content;
+  // `/model NAME` reports its success in words only.
+  const isModelSet = first?.type === 'text' && first.text.startsWith('Set model to');
+  return [
+    ...retracted(frame.supersedes),
+    ...messagesIn(frame),
+    ...switchedTo(isModelSet ? frame.local_command_run?.args : undefined),
+  ];
 }
 
 /** A subagent's own words are left out: its tool's result repeats them. So is an error, which the result repeats. */
-export function fromAssistant({ message, error, parent_tool_use_id }: FrameOf<'assistant'>): AgentEvent[] {
+function messagesIn({ message, error, parent_tool_use_id, uuid }: FrameOf<'assistant'>): AgentEvent[] {
   return message.content.flatMap((block) => {
     if (block.type === 'text') {
       const isShown = block.text && !error && !parent_tool_use_id;
-      return isShown ? [added({ role: 'assistant', text: clip(block.text, MAX_MESSAGE_CHARS) })] : [];
+      return isShown ? [added({ role: 'assistant', text: clip(block.text, MAX_MESSAGE_CHARS) }, uuid)] : [];
     }
     const { id: toolUseId, name: toolName, input } = block;
     const telling = TELLING_FIELDS.map((field) => input[field]).find((value) => typeof value === 'string');
     const text = (telling ?? toolName).slice(0, MAX_SUMMARY_CHARS).replace(/\s+/g, ' ');
-    return [added({ role: 'tool_use', text, toolName, toolUseId, input, parentToolUseId: parent_tool_use_id })];
+    return [added({ role: 'tool_use', text, toolName, toolUseId, input, parentToolUseId: parent_tool_use_id }, uuid)];
   });
 }
 
-export function fromUser(frame: FrameOf<'user'>, nameOf: (toolUseId: string) => string | undefined): AgentEvent[] {
+/** Left out if they are too long to keep: the call's input still shows the edit. */
+function changesIn(hunks: { lines: string[] }[] = []): Draft['changes'] {
+  const side = (lines: string[], mark: string) =>
+    lines
+      .filter((line) => line[0] === ' ' || line[0] === mark)
+      .map((line) => `${line.slice(1)}\n`)
+      .join('');
+  const changes = hunks.map(({ lines }) => ({ before: side(lines, '-'), after: side(lines, '+') }));
+  return changes.length ? ifShort(changes) : undefined;
+}
+
+export function fromUser(frame: FrameOf<'user'>, callOf: (toolUseId: string) => OpenCall | undefined): AgentEvent[] {
   return frame.message.content.map(({ tool_use_id: toolUseId, content = '', is_error = false }) => {
     const parts = typeof content === 'string' ? [content] : content.map(({ type, text }) => text ?? `[${type}]`);
-    return added({
+    const message: Draft = {
       role: 'tool_result',
       text: clip(parts.join('\n'), MAX_RESULT_CHARS),
-      toolName: nameOf(toolUseId),
+      ...callOf(toolUseId),
       toolUseId,
       isError: is_error,
+      answers: ifShort(frame.tool_use_result?.answers),
+      changes: changesIn(frame.tool_use_result?.structuredPatch),
       parentToolUseId: frame.parent_tool_use_id,
-    });
+    };
+    return added(message, frame.uuid);
   });
 }
 
@@ -65,6 +97,7 @@ export function fromSystem(frame: FrameOf<'system'>): AgentEvent[] {
       return [{ type: 'turn.started' }];
     case 'status':
       if (frame.permissionMode) return [{ type: 'mode', permissionMode: frame.permissionMode }];
+      if (frame.status === 'requesting') return [{ type: 'api', isAwaited: true }];
       return frame.status === 'compacting' ? [{ type: 'status', message: 'Compacting the conversation…' }] : [];
     case 'api_retry': {
       const { attempt, max_retries: maxAttempts, retry_delay_ms: delayMs, error_status } = frame;
@@ -72,7 +105,11 @@ export function fromSystem(frame: FrameOf<'system'>): AgentEvent[] {
       const message = `${cause} Retry ${attempt} of ${maxAttempts}…`;
       // A client that knows no status event still learns why nothing happens.
       const first = attempt === 1 ? [note(`${cause} Retrying.`)] : [];
-      return [...first, { type: 'status', message, retry: { attempt, maxAttempts, delayMs } }];
+      return [
+        ...first,
+        { type: 'api', isAwaited: true },
+        { type: 'status', message, retry: { attempt, maxAttempts, delayMs } },
+      ];
     }
     case 'background_tasks_changed':
       return [{ type: 'background', isBusy: frame.tasks.length > 0 }];
@@ -84,7 +121,15 @@ export function fromSystem(frame: FrameOf<'system'>): AgentEvent[] {
       // Such as why a hook blocked the message. Claude Code's own interface hides the lowest level too.
       return frame.level === 'info' ? [] : [note(frame.content)];
     case 'model_fallback':
-      return [note(frame.content)];
+    case 'model_refusal_no_fallback':
+      return frame.content ? [note(frame.content)] : [];
+    case 'model_refusal_fallback':
+      return [
+        ...retracted(frame.retracted_message_uuids),
+        note(frame.content),
+        // A local one was a subagent's alone.
+        ...switchedTo(frame.scope === 'local' ? undefined : frame.fallback_model),
+      ];
   }
 }
 

@@ -2,8 +2,19 @@
 import { randomUUID } from 'node:crypto';
 import type { ChatImage } from '../../protocol/chat.ts';
 import type { AgentEvent, AgentOptions, AgentSettings, Decision, Outcome, ToolRequest } from '../backend.ts';
+import { Asks } from './asks.ts';
 import { type Frame, type FrameOf, parseFrame } from './frames.ts';
-import { failure, fromAssistant, fromStream, fromSystem, fromUser, note, outcomeOf } from './translate.ts';
+import {
+  failure,
+  fromAssistant,
+  fromStream,
+  fromSystem,
+  fromUser,
+  note,
+  type OpenCall,
+  outcomeOf,
+} from './translate.ts';
+import { describeUsage } from './usage-limit.ts';
 
 /** Left alone, Claude Code retries a refused key for three minutes. One retry lets it renew an expired sign-in. */
 const REFUSALS_BEFORE_GIVING_UP = 2;
@@ -30,7 +41,10 @@ export class Wire {
   private totalCostUsd?: number;
   private turn: Turn = { refusals: 0 };
   private backgroundTasks: string[] = [];
-  private readonly toolNames = new Map<string, string>();
+  private readonly asks = new Asks((request) => this.control(request));
+  private readonly openCalls = new Map<string, OpenCall>();
+  /** The usage limit that was last reported, and its status. */
+  private usageTold?: string;
 
   constructor(
     { model, permissionMode, sessionId }: AgentOptions,
@@ -62,7 +76,12 @@ export class Wire {
     Object.assign(this.settings, { model, permissionMode });
   }
 
-  decide({ id, input }: ToolRequest, { allow, message, answers, permissionMode: mode }: Decision): void {
+  decide(
+    { id, input, toolUseId = '' }: ToolRequest,
+    { allow, message, answers, permissionMode: mode }: Decision,
+  ): void {
+    const call = this.openCalls.get(toolUseId);
+    if (call && !allow) call.isDenied = true;
     const response = allow
       ? {
           behavior: 'allow',
@@ -81,19 +100,19 @@ export class Wire {
   read(line: string): AgentEvent[] {
     const frame = parseFrame(line);
     if (!frame) return [];
-    // `init` names the session too, but before there is a transcript to resume.
     const sessionId = 'session_id' in frame && !frame.parent_tool_use_id ? frame.session_id : undefined;
     const events = this.translate(frame);
+    for (const event of events) if (event.type === 'model') this.settings.model = event.model;
     const hasNoTranscript = frame.type === 'result' && frame.is_error && !frame.terminal_reason;
     if (!sessionId || sessionId === this.sessionId || hasNoTranscript) return events;
     this.sessionId = sessionId;
-    // Saving it waits for the disk, which the first words should not.
-    const session: AgentEvent = { type: 'session', sessionId };
-    return frame.type === 'result' ? [session, ...events] : [...events, session];
+    return [{ type: 'session', sessionId }, ...events];
   }
 
-  private control(request: object, prefix = ''): void {
-    this.write({ type: 'control_request', request_id: prefix + randomUUID(), request });
+  private control(request: object, prefix = ''): string {
+    const id = prefix + randomUUID();
+    this.write({ type: 'control_request', request_id: id, request });
+    return id;
   }
 
   private translate(frame: Frame): AgentEvent[] {
@@ -104,15 +123,15 @@ export class Wire {
       case 'assistant':
         this.turn.lastError = frame.error;
         for (const block of frame.message.content) {
-          if (block.type === 'tool_use' && this.toolNames.size < MAX_OPEN_TOOLS)
-            this.toolNames.set(block.id, block.name);
+          if (block.type === 'tool_use' && this.openCalls.size < MAX_OPEN_TOOLS)
+            this.openCalls.set(block.id, { toolName: block.name });
         }
         return fromAssistant(frame);
       case 'user':
         return fromUser(frame, (id) => {
-          const name = this.toolNames.get(id);
-          this.toolNames.delete(id);
-          return name;
+          const call = this.openCalls.get(id);
+          this.openCalls.delete(id);
+          return call;
         });
       case 'system':
         if (frame.subtype === 'api_retry') this.noteRetry(frame.error_status);
@@ -127,17 +146,29 @@ export class Wire {
       case 'control_request':
         return this.ask(frame);
       case 'control_cancel_request':
-        return [{ type: 'request.withdrawn', id: frame.request_id }];
+        return this.asks.withdraw(frame.request_id);
       case 'control_response': {
+        const released = this.asks.hearRules(frame.response);
+        if (released) return released;
         const { request_id, error } = frame.response;
         // So that the next message tries it again, and says so again.
         if (error && request_id.startsWith(SET_MODEL)) this.settings.model = undefined;
         return error ? [note(`Claude Code refused a setting: ${error}`)] : [];
       }
+      case 'rate_limit_event':
+        return this.noteUsage(frame);
       case 'conversation_reset':
         this.totalCostUsd = 0;
         return [note("Claude's context was cleared. It does not remember the messages above.")];
     }
+  }
+
+  /** It comes again whenever a figure moves. Only another status or limit is news. */
+  private noteUsage({ rate_limit_info: usage }: FrameOf<'rate_limit_event'>): AgentEvent[] {
+    const before = this.usageTold;
+    this.usageTold = `${usage.rateLimitType} ${usage.status} ${usage.isUsingOverage}`;
+    const text = describeUsage(usage);
+    return text && this.usageTold !== before ? [note(text)] : [];
   }
 
   private noteRetry(status?: number): void {
@@ -150,7 +181,7 @@ export class Wire {
   private ask({ request_id: id, request }: FrameOf<'control_request'>): AgentEvent[] {
     const { subtype, tool_name: toolName, input, tool_use_id: toolUseId } = request;
     if (subtype === 'can_use_tool' && toolName && input) {
-      return [{ type: 'request', request: { id, toolName, input, toolUseId } }];
+      return this.asks.hear({ id, toolName, input, toolUseId }, request);
     }
     // It would wait for ever.
     const response = { subtype: 'error', request_id: id, error: `This client does not support ${subtype}.` };

@@ -14,7 +14,7 @@ const marked = (mark: string, text: string) => text.replace(/\n$/, '').replace(/
 /** Nothing is cut short: what is approved is what was shown. */
 function show(screen: ChatConsole, { toolName, input }: PermissionRequest): void {
   const { command, file_path, old_string, new_string, content, replace_all, plan } = input;
-  if (toolName === PLAN_TOOL) return screen.print(`Claude's plan:\n${marked('  ', `${plan ?? '(see above)'}`)}`);
+  if (toolName === PLAN_TOOL) return screen.print(`Claude's plan:\n${marked('  ', `${plan || '(see above)'}`)}`);
   screen.print(`Claude wants to use ${toolName}:`, 'bold');
   if (toolName === 'Bash') return screen.print(marked('  $ ', `${command}`));
   if (toolName !== 'Edit' && toolName !== 'Write') return screen.print(marked('  ', JSON.stringify(input, null, 2)));
@@ -27,8 +27,9 @@ async function answerQuestions(screen: ChatConsole, { questions }: QuestionsInpu
   const answers: Record<string, string> = {};
   for (const { question, options, multiSelect } of questions) {
     screen.print(question, 'bold');
-    for (const [index, { label, description }] of options.entries()) {
+    for (const [index, { label, description, preview }] of options.entries()) {
       screen.print(`  ${index + 1}. ${label}${description ? `: ${description}` : ''}`);
+      if (preview) screen.print(marked('       ', preview), 'dim');
     }
     const line = await screen.readAnswer(`${multiSelect ? 'Numbers' : 'A number'}, or your own words: `, signal);
     if (line === undefined) return { allow: false };
@@ -47,7 +48,9 @@ export async function askApproval(
   const questions = request.toolName === QUESTION_TOOL && QuestionsInputSchema.safeParse(request.input).data;
   if (questions) return answerQuestions(screen, questions, signal);
   show(screen, request);
-  const question = request.toolName === PLAN_TOOL ? 'Go ahead? [y/n] ' : 'Allow? [y/n, or a for always] ';
+  const isPlan = request.toolName === PLAN_TOOL;
+  if (request.reason && !isPlan) screen.print(request.reason, 'bold');
+  const question = isPlan ? 'Go ahead? [y/n] ' : `Allow? [y/n${request.reason ? '' : ', or a for always'}] `;
   for (;;) {
     const word = ((await screen.readAnswer(question, signal)) ?? 'n').trim().toLowerCase();
     if (/^(y|yes|n|no|a|always)$/.test(word)) return { allow: !word.startsWith('n'), always: word.startsWith('a') };

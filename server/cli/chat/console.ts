@@ -13,7 +13,7 @@ const visible = (text: string) =>
   text.replaceAll('\r\n', '\n').replace(UNSAFE, (character) => `\\u{${character.charCodeAt(0).toString(16)}}`);
 
 export class ChatConsole {
-  private readonly isTerminal: boolean;
+  readonly isTerminal: boolean;
   private readonly readline: Interface;
   /** Entered while nobody asked. */
   private readonly unread: string[] = [];
@@ -65,7 +65,7 @@ export class ChatConsole {
   }
 
   /** What a person typed before they saw the question does not answer it. Undefined too if `signal` aborts. */
-  readAnswer(question: string, signal: AbortSignal): Promise<string | undefined> {
+  readAnswer(question: string, signal?: AbortSignal): Promise<string | undefined> {
     this.clearTyping();
     return this.read(question, this.isTerminal ? undefined : this.unread.shift(), signal);
   }

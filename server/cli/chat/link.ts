@@ -17,7 +17,8 @@ const CONNECT_TIMEOUT_MS = 10_000;
 function lookUp({ dataDir, config: file, env }: ServerOptions) {
   const { config, db, saved, pairingKey } = openDataFolder({ dataDir, config: file, env });
   try {
-    return { isRunning: isServerRunning(config.dataDir), server: saved.get('server'), key: pairingKey.read() };
+    const { driver } = config.sandbox;
+    return { isRunning: isServerRunning(config.dataDir), server: saved.get('server'), key: pairingKey.read(), driver };
   } finally {
     db.close();
   }
@@ -47,8 +48,15 @@ export class Link {
   private readonly waiting = new Map<unknown, (reply: ServerMessage) => void>();
   private requests = 0;
 
-  static async open(options: ServerOptions, onEvent: (event: ServerMessage) => void): Promise<Link> {
-    const own = lookUp(options).isRunning ? undefined : await startOwnServer(options);
+  /** `beforeOwnServer` is given the driver that `sandterm start` would use, and may refuse by throwing. */
+  static async open(
+    options: ServerOptions,
+    onEvent: (event: ServerMessage) => void,
+    beforeOwnServer: (usualDriver?: string) => Promise<void>,
+  ): Promise<Link> {
+    const { isRunning, driver } = lookUp(options);
+    if (!isRunning) await beforeOwnServer(driver);
+    const own = isRunning ? undefined : await startOwnServer(options);
     try {
       const { server, key } = lookUp(options);
       if (!server) throw new SandtermError('CONFLICT', 'A server is just starting on this data folder. Try again.');

@@ -67,13 +67,22 @@ class TerminalChat {
     if (this.link?.isOpen) return this.link;
     const before = this.link;
     await before?.close();
-    const link = await Link.open(this.options, (event) => this.hear(event));
+    const checkDriver = (driver: string) => {
+      if (!before || before.server.driver === driver) return;
+      const problem = `The server with the ${before.server.driver} sandbox has stopped. Start it again, or /exit.`;
+      throw new SandtermError('WRONG_DRIVER', problem);
+    };
+    const link = await Link.open(
+      this.options,
+      (event) => this.hear(event),
+      async (usualDriver) => {
+        checkDriver('local');
+        await this.warnOfHost(usualDriver);
+      },
+    );
     const { driver, url } = link.server;
     try {
-      if (before && before.server.driver !== driver) {
-        const problem = `The server with the ${before.server.driver} sandbox has stopped. Start it again, or /exit.`;
-        throw new SandtermError('WRONG_DRIVER', problem);
-      }
+      checkDriver(driver);
       if (!link.ownServer) this.screen.print(`Joined the running server at ${url} (sandbox: ${driver}).`, 'dim');
       this.cwd = (await link.call('folders.list', { path: sandboxPathOf(this.options.dir, link.server) })).path;
       const { claude } = await link.call('hello', {});
@@ -85,6 +94,17 @@ class TerminalChat {
     }
     this.link = link;
     return link;
+  }
+
+  /** Someone who normally has a sandbox is asked. A script only gets the warning, since its lines are messages. */
+  private async warnOfHost(usualDriver = 'local'): Promise<void> {
+    const warning = 'There is no sandbox: Claude works on this machine, with your files and your login.';
+    if (usualDriver === 'local') return this.screen.print(warning, 'dim');
+    this.screen.print(`The server with the ${usualDriver} sandbox is not running. ${warning}`, 'red');
+    if (!this.screen.isTerminal) return;
+    const answer = await this.screen.readAnswer('Go on without a sandbox? [y/N] ', this.options.signal);
+    if (/^y(es)?$/i.test(answer?.trim() ?? '')) return;
+    throw new SandtermError('SANDBOX_UNAVAILABLE', 'Nothing was run. Run `sandterm start`, and then this again.');
   }
 
   private startAfresh(): void {

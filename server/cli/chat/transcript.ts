@@ -1,4 +1,5 @@
 // Prints a chat's events as they come.
+import { stripVTControlCharacters } from 'node:util';
 import type { ChatMessage, RunOutcome, ServerMessage } from '../../protocol/chat.ts';
 import type { ChatConsole } from './console.ts';
 
@@ -6,7 +7,7 @@ const RESULT_LINES = 4;
 const RESULT_LINE_CHARS = 200;
 
 function preview(text: string): string {
-  const lines = text.trim().split('\n');
+  const lines = stripVTControlCharacters(text).trim().split('\n');
   const more = lines.length > RESULT_LINES ? [`… ${lines.length - RESULT_LINES} more lines`] : [];
   return [...lines.slice(0, RESULT_LINES), ...more].map((line) => `    ${line.slice(0, RESULT_LINE_CHARS)}`).join('\n');
 }
@@ -33,6 +34,8 @@ export class Transcript {
         return screen.print('[the reply starts again]', 'dim');
       case 'run.status':
         return screen.print(event.message, 'dim');
+      case 'message.replaced':
+        return screen.print('[Claude Code took back a part of the reply above]', 'dim');
       case 'message.added':
         return this.showMessage(event.message);
       case 'run.finished':
