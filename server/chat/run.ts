@@ -1,6 +1,6 @@
 // One run: the text that is streaming, which is saved as it goes, and how the run ended.
 import { newId } from '../auth/secrets.ts';
-import type { ChatImage } from '../protocol/chat.ts';
+import type { ChatImage, RunOutcome } from '../protocol/chat.ts';
 import { MAX_MESSAGE_CHARS } from '../protocol/chat-constants.ts';
 import type { Audience } from './audience.ts';
 import type { AgentEvent, Outcome } from './backend.ts';
@@ -101,7 +101,12 @@ export class Run {
     const { chatId, id: runId } = this;
     const { history, audience } = this.context;
     const isUndelivered = (this.undelivered && ending.status !== 'success') || undefined;
-    let outcome = { ...ending, runId, isUndelivered, durationMs: ending.durationMs ?? Date.now() - this.startedAt };
+    let outcome: RunOutcome = {
+      ...ending,
+      runId,
+      isUndelivered,
+      durationMs: ending.durationMs ?? Date.now() - this.startedAt,
+    };
     const save = () => {
       for (const message of history.finishRun(chatId, outcome, this.partialText)) {
         audience.tell({ type: 'message.added', chatId, message });
