@@ -3,14 +3,18 @@ import type { SandtermError } from '../../server/protocol/errors.ts';
 
 const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 5000;
-const PING_EVERY_MS = 5000;
-/** Silence for this long after a ping means a dead link. It doubles each time, since a slow link looks the same. */
-const FIRST_PATIENCE_MS = 4000;
-const LONGEST_PATIENCE_MS = 32_000;
+/** Silence is counted in ticks, so a page that was too busy to listen does not blame the link. */
+const TICK_MS = 500;
+const PING_AFTER_MS = 1000;
+/** Silence for this long means a dead link. A slow link looks the same, so it grows to twice any long silence. */
+const FIRST_PATIENCE_MS = 4500;
+const LONGEST_PATIENCE_MS = 36_000;
+/** After this long without a late answer, the link is no longer slow. */
+const STEADY_AFTER_MS = 10_000;
 /** The ping may wait behind a long upload, which shows life by moving this far. A few keys leave on a dead link too. */
 const UPLOAD_PROGRESS_BYTES = 4096;
-/** A socket that lasted this long was not too slow. */
-const STEADY_AFTER_MS = 60_000;
+/** A browser shows nothing of a message until all of it is there. One that was announced may come as slowly as this. */
+const SLOWEST_BYTES_PER_MS = 16;
 
 /** A close frame, a refused ticket, or neither after silence. */
 export interface Loss {
@@ -23,6 +27,8 @@ interface LinkHandlers {
   address(): Promise<string>;
   onOpen(): void;
   onMessage(data: string | ArrayBuffer): void;
+  /** How many bytes the server has announced and not yet delivered. */
+  awaitedBytes?(): number;
   /** Another attempt follows, unless this calls `close`. */
   onLost(loss: Loss): void;
 }
@@ -36,8 +42,11 @@ export class Link<Frame> {
   private failures = 0;
   private patienceMs = FIRST_PATIENCE_MS;
   private retryTimer?: Timer;
-  private pingTimer?: Timer;
-  private silenceTimer?: Timer;
+  private ticker?: Timer;
+  private silentMs = 0;
+  private steadyMs = 0;
+  /** The most that waited to be sent, since the upload last moved. */
+  private unsentBytes = 0;
 
   constructor(private readonly handlers: LinkHandlers) {}
 
@@ -51,9 +60,10 @@ export class Link<Frame> {
 
   close(): void {
     this.attempt.abort();
-    for (const timer of [this.retryTimer, this.pingTimer, this.silenceTimer]) clearTimeout(timer);
+    clearTimeout(this.retryTimer);
+    clearInterval(this.ticker);
     this.socket?.close();
-    this.socket = this.retryTimer = this.pingTimer = this.silenceTimer = undefined;
+    this.socket = this.retryTimer = this.ticker = undefined;
   }
 
   /** The socket has done its job, so the next retry is a quick one. */
@@ -67,11 +77,7 @@ export class Link<Frame> {
   }
 
   ping(): void {
-    if (this.socket?.readyState !== WebSocket.OPEN) return;
     this.send({ type: 'ping' });
-    this.expectAnswer();
-    clearTimeout(this.pingTimer);
-    this.pingTimer = setTimeout(() => this.ping(), PING_EVERY_MS);
   }
 
   private beginAttempt(): AbortSignal {
@@ -86,23 +92,18 @@ export class Link<Frame> {
 
   private dial(url: string, signal: AbortSignal): void {
     const socket = new WebSocket(url, this.handlers.protocol);
-    const dialledAt = Date.now();
     socket.binaryType = 'arraybuffer';
     this.socket = socket;
     // Browsers open one host's sockets one after another, so a handshake may wait its turn.
-    this.expectAnswer(2 * this.patienceMs);
-    const noteAlive = () => {
-      clearTimeout(this.silenceTimer);
-      this.silenceTimer = undefined;
-      if (Date.now() - dialledAt > STEADY_AFTER_MS) this.patienceMs = FIRST_PATIENCE_MS;
-    };
+    this.silentMs = -this.patienceMs;
+    this.unsentBytes = 0;
+    this.ticker = setInterval(() => this.tick(socket), TICK_MS);
     const onOpen = () => {
-      noteAlive();
+      this.noteAlive();
       this.handlers.onOpen();
-      this.ping();
     };
     const onMessage = ({ data }: MessageEvent) => {
-      noteAlive();
+      this.noteAlive();
       this.handlers.onMessage(data);
     };
     socket.addEventListener('open', onOpen, { signal });
@@ -110,15 +111,28 @@ export class Link<Frame> {
     socket.addEventListener('close', (close) => this.lose({ close }), { signal });
   }
 
-  private expectAnswer(withinMs = this.patienceMs): void {
-    const unsent = () => this.socket?.bufferedAmount ?? 0;
-    const unsentBefore = unsent();
-    this.silenceTimer ??= setTimeout(() => {
-      this.silenceTimer = undefined;
-      if (unsentBefore - unsent() > UPLOAD_PROGRESS_BYTES) return this.expectAnswer();
-      this.patienceMs = Math.min(2 * this.patienceMs, LONGEST_PATIENCE_MS);
-      this.lose({});
-    }, withinMs);
+  private tick({ bufferedAmount }: WebSocket): void {
+    const hasMoved = this.unsentBytes - bufferedAmount > UPLOAD_PROGRESS_BYTES;
+    this.unsentBytes = hasMoved ? bufferedAmount : Math.max(this.unsentBytes, bufferedAmount);
+    if (hasMoved) this.noteAlive();
+    this.silentMs += TICK_MS;
+    this.steadyMs += TICK_MS;
+    if (this.silentMs === PING_AFTER_MS) this.ping();
+    const downloadMs = Math.min((this.handlers.awaitedBytes?.() ?? 0) / SLOWEST_BYTES_PER_MS, LONGEST_PATIENCE_MS);
+    if (this.silentMs < Math.max(this.patienceMs, downloadMs)) return;
+    this.noteLate();
+    this.lose({});
+  }
+
+  private noteAlive(): void {
+    if (this.silentMs > FIRST_PATIENCE_MS / 2) this.noteLate();
+    else if (this.steadyMs > STEADY_AFTER_MS) this.patienceMs = FIRST_PATIENCE_MS;
+    this.silentMs = 0;
+  }
+
+  private noteLate(): void {
+    this.steadyMs = 0;
+    this.patienceMs = Math.min(Math.max(this.patienceMs, 2 * this.silentMs), LONGEST_PATIENCE_MS);
   }
 
   private lose(loss: Loss): void {
