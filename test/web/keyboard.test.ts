@@ -116,6 +116,28 @@ withBrowserAndDocker('the keyboard and the clipboard', () => {
     await expect.poll(opened).toEqual([url, `${url}?osc`]);
   });
 
+  test('Ctrl+Shift+C copies the match from Find, and then a selection, which output leaves alone', async () => {
+    const page = await openShell(server.link, CLIPBOARD);
+    await page.clock.install();
+    await typeLine(
+      page,
+      'clear; echo needle$((1+1)); echo chosen$((1+1)); until [ -e /tmp/go ]; do sleep 0.1; done; echo more',
+    );
+    await expectScreen(page).toContain('chosen2');
+    await page.keyboard.press('Control+Shift+F');
+    await page.keyboard.type('needle');
+    await page.keyboard.press('Control+Shift+C');
+    await expect.poll(() => clipboardOf(page)).toBe('needle');
+
+    await page.mouse.dblclick(...(await pointAt(page, 'chosen2')));
+    server.sh('touch /tmp/go');
+    await expectScreen(page).toContain('more');
+    // Find searches again a moment after output.
+    await page.clock.runFor(500);
+    await page.keyboard.press('Control+Shift+C');
+    await expect.poll(() => clipboardOf(page)).toBe('chosen2');
+  });
+
   test('a dropped or pasted file is uploaded, and its path is typed as one word', async () => {
     const page = await openShell(server.link, CLIPBOARD);
     await page.keyboard.type('cat ');

@@ -1,9 +1,10 @@
 // Finds text in a terminal's screen and scrollback.
-import { SearchAddon } from '@xterm/addon-search';
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
-import { isImeKey } from '../../client/key-events.ts';
+import { isImeKey, keyName } from '../../client/key-events.ts';
 import { theme } from '../preferences.ts';
 import { Button } from '../ui/Button.tsx';
+import { copyOnGesture } from '../ui/copy.ts';
+import { Finder } from './finder.ts';
 import type { Tab } from './tab.ts';
 
 const MAX_HIGHLIGHTS = 1000;
@@ -11,7 +12,7 @@ const HIGHLIGHTS = { dark: '#5c4a1f', light: '#fbe7a8' };
 
 export function SearchBar({ tab, onClose }: { tab: Tab; onClose(): void }) {
   const { xterm } = tab.view;
-  const addon = useMemo(() => new SearchAddon({ highlightLimit: MAX_HIGHLIGHTS }), []);
+  const addon = useMemo(() => new Finder({ highlightLimit: MAX_HIGHLIGHTS }), []);
   const field = useRef<HTMLInputElement>(null);
   const [count, setCount] = useState('');
 
@@ -25,7 +26,7 @@ export function SearchBar({ tab, onClose }: { tab: Tab; onClose(): void }) {
       activeMatchColorOverviewRuler: color,
     };
     // As in most editors, a capital makes the case matter.
-    addon[direction](text, { decorations, incremental, caseSensitive: text !== text.toLowerCase() });
+    addon.find(direction, text, { decorations, incremental, caseSensitive: text !== text.toLowerCase() });
     if (!text) setCount('');
   };
   useLayoutEffect(() => {
@@ -34,13 +35,30 @@ export function SearchBar({ tab, onClose }: { tab: Tab; onClose(): void }) {
       if (resultCount >= MAX_HIGHLIGHTS) setCount(`${MAX_HIGHLIGHTS}+`);
       else setCount(resultCount ? `${resultIndex + 1} of ${resultCount}` : 'No match');
     });
+    const yieldToMouse = () => {
+      addon.pause();
+      setCount('');
+    };
+    tab.element.addEventListener('mousedown', yieldToMouse, true);
     field.current?.focus();
-    return () => addon.dispose();
+    return () => {
+      tab.element.removeEventListener('mousedown', yieldToMouse, true);
+      addon.dispose();
+    };
   }, []);
 
+  /** Ctrl+Shift+C is the terminal's, and so is the browser's own key unless text in the field is selected. */
+  const isCopy = (event: KeyboardEvent) =>
+    (event.ctrlKey || event.metaKey) &&
+    keyName(event) === 'c' &&
+    (event.shiftKey || field.current?.selectionStart === field.current?.selectionEnd);
   const onKeyDown = (event: KeyboardEvent) => {
     if (isImeKey(event)) return;
     if (event.key === 'Escape') onClose();
+    else if (isCopy(event)) {
+      event.preventDefault();
+      if (xterm.hasSelection()) copyOnGesture(xterm.getSelection());
+    }
     // The newest output is at the bottom, so Enter goes up.
     else if (event.key === 'Enter' && event.target === field.current) {
       find(event.shiftKey ? 'findNext' : 'findPrevious');

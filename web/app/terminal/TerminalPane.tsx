@@ -64,8 +64,8 @@ export function TerminalPane({ host, tab, isActive, onClose }: PaneProps) {
     >
       <div class="terminal-slot" ref={slot} onPasteCapture={onPaste} />
       <Waiting tab={tab} />
-      <Ended tab={tab} isGuest={!!host.me.share} onClose={onClose} />
       {tab.isSearching.value && <SearchBar tab={tab} onClose={closeSearch} />}
+      <Ended tab={tab} isGuest={!!host.me.share} onClose={onClose} />
       {isDropping && <div class="drop-hint">Drop to upload, and type the path</div>}
     </div>
   );
@@ -97,13 +97,17 @@ function Ended({ tab, isGuest, onClose }: { tab: Tab; isGuest: boolean; onClose(
   const state = tab.state.value;
   if (state.name !== 'exited' && state.name !== 'failed') return null;
   const isFault = state.name === 'failed' || state.reason === 'OUT_OF_MEMORY' || (!state.reason && state.code !== 0);
+  // A share link ends with its terminal.
+  const isGone = isGuest && state.name === 'exited' && state.reason === 'TERMINAL_CLOSED';
   return (
     <div class={isFault ? 'terminal-ended fault' : 'terminal-ended'} role="alert">
       <span>{state.message ?? `The program exited with code ${state.code}.`}</span>
-      <Button variant="primary" onClick={() => tab.startAgain()}>
-        {state.name === 'exited' && !isGuest ? 'Start again' : 'Try again'}
-        {!isGuest && <span aria-hidden="true">↵</span>}
-      </Button>
+      {!isGone && (
+        <Button variant="primary" onClick={() => tab.startAgain()}>
+          {state.name === 'exited' && !isGuest ? 'Start again' : 'Try again'}
+          {!isGuest && <span aria-hidden="true">↵</span>}
+        </Button>
+      )}
       {!isGuest && <Button onClick={onClose}>Close tab</Button>}
     </div>
   );
