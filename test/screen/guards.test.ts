@@ -5,7 +5,7 @@ import {
   MAX_REPEAT,
   MAX_STRING_CHARS,
   swallowQueries,
-} from '../../server/protocol/terminal-guards.ts';
+} from '../../server/xterm-patch/patches.ts';
 import { openScreen, openViewer, stateOf, textOf } from './support.ts';
 
 describe('limits', () => {

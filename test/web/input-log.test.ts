@@ -44,6 +44,16 @@ test('a restarted server gets what was never sent, unless it follows something d
   expect(log.take()).toEqual([]);
 });
 
+test('focus and mouse reports are neither handed back nor a reason to doubt what was typed', () => {
+  const log = new InputLog();
+  log.resume(0, 'first');
+  log.add(bytes('\x1b[O'));
+  log.take();
+  expect(log.hasTyping).toBe(false);
+  for (const input of ['ls', '\x1b[<35;1;1M']) log.add(bytes(input));
+  expect([log.resume(0, 'second'), log.hasTyping, log.clear()]).toEqual(['', true, 'ls']);
+});
+
 test('input past the limit is refused whole', () => {
   const log = new InputLog();
   expect(log.add(new Uint8Array(MAX_UNCONFIRMED_BYTES - 1))).toBe(true);

@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
-import { expectScreen, typeLine, withBrowserAndDocker } from '../support/browser.ts';
+import { expectScreen, screenOf, typeLine, withBrowserAndDocker } from '../support/browser.ts';
 import { docker } from '../support/needs.ts';
 import { TestServer } from '../support/server.ts';
 import {
@@ -18,6 +18,7 @@ import {
   PROMPT,
   SHELL,
   showInput,
+  terminalsOf,
 } from './support.ts';
 
 withBrowserAndDocker('reconnecting', () => {
@@ -54,6 +55,10 @@ withBrowserAndDocker('reconnecting', () => {
     await page.keyboard.type('lost,');
     await expectText(page.getByRole('status')).toContain('Reconnecting…');
     await page.keyboard.type('offline,');
+    const warning = page.waitForEvent('dialog');
+    await page.evaluate(() => void setTimeout(() => location.reload()));
+    expect((await warning).type()).toBe('beforeunload');
+    await (await warning).dismiss();
     proxy.mend();
     await expectStatus(page).toContain('Connected');
     await page.keyboard.type('back');
@@ -63,6 +68,42 @@ withBrowserAndDocker('reconnecting', () => {
     const tickets = addresses.flatMap((url) => new URL(url).searchParams.get('token') ?? []);
     expect(new Set(tickets).size).toBeGreaterThan(1);
     expect(tickets).not.toContain(server.key);
+  });
+
+  test('a reconnect keeps the scroll position and the match, though lines left the scrollback meanwhile', async () => {
+    const page = await openShell(server.link);
+    await typeLine(page, 'seq 3000; until [ -e /tmp/more ]; do sleep 0.1; done; seq 5001 5100; rm /tmp/more');
+    await expectScreen(page).toContain('3000');
+    await page.keyboard.press('Control+Shift+F');
+    await page.getByLabel('Find in the terminal').fill('500');
+    await page.keyboard.press('Enter');
+    await expectText(page.locator('search output')).toBe('1 of 2');
+    await expectScreen(page).toContain('1499\n1500\n');
+    const topLine = async () => (await screenOf(page)).split('\n')[0];
+    await expect.poll(async () => (await screenOf(page)).split('\n').length).toBe((await terminalsOf(server))[0].rows);
+    const top = await topLine();
+
+    proxy.drops = { up: true, down: true };
+    docker('exec', server.containerOf(), 'sh', '-c', 'touch /tmp/more; while [ -e /tmp/more ]; do sleep 0.1; done');
+    proxy.mend();
+    await expectText(page.locator('search output')).toBe('1 of 11');
+    await expect.poll(topLine).toBe(top);
+  });
+
+  test('htop that a restart ended can be selected, and stays above the next shell', async () => {
+    const page = await openShell(server.link, CLIPBOARD);
+    await typeLine(page, 'htop');
+    await expectScreen(page).toContain('F10Quit');
+    await server.stop();
+    await server.start();
+    await expectText(page.getByRole('alert')).toContain('when the server stopped');
+    const { x, y } = await page.getByText(/^Quit/).boundingBox();
+    await page.mouse.dblclick(x + 10, y + 5);
+    await page.keyboard.press('Control+Shift+C');
+    expect(await page.evaluate(() => navigator.clipboard.readText())).toBe('F10Quit');
+
+    await page.getByRole('button', { name: 'Start again' }).click();
+    await expectScreen(page).toMatch(/F10Quit\nready\$$/);
   });
 
   test('after a crash, doubtful input is handed back, a kept terminal runs on, and another starts on Enter', async () => {

@@ -1,4 +1,5 @@
 // Input that the server has not confirmed yet, kept so that a new socket sends exactly what the old one lost.
+import { isTyping } from '../../server/protocol/input-reports.ts';
 
 /** Room for any paste that a program could use. */
 export const MAX_UNCONFIRMED_BYTES = 16 * 1024 * 1024;
@@ -16,6 +17,11 @@ export class InputLog {
 
   get isEmpty(): boolean {
     return this.size === 0;
+  }
+
+  /** Whether it holds more than focus and mouse-motion reports, which nobody would miss. */
+  get hasTyping(): boolean {
+    return this.sent.some(isTyping) || this.unsent.some(isTyping);
   }
 
   /** False if there is no room, and then none of it is kept. */
@@ -49,17 +55,17 @@ export class InputLog {
   resume(inputBytes: number, epoch: string): string {
     if (epoch === this.epoch) this.confirm(inputBytes);
     // What follows a doubtful start goes too: the second half of a command is another command.
-    const lost = epoch !== this.epoch && this.sent.length > 0 ? this.clear() : '';
+    const lost = epoch !== this.epoch && this.sent.some(isTyping) ? this.clear() : '';
     this.unsent = [...this.sent.splice(0), ...this.unsent];
     this.confirmed = inputBytes;
     this.epoch = epoch;
     return lost;
   }
 
-  /** Empties it, and returns what it held. */
+  /** Empties it, and returns what was typed. */
   clear(): string {
     const decoder = new TextDecoder();
-    const frames = [...this.sent.splice(0), ...this.unsent.splice(0)];
+    const frames = [...this.sent.splice(0), ...this.unsent.splice(0)].filter(isTyping);
     this.size = 0;
     return frames.map((frame) => decoder.decode(frame, { stream: true })).join('');
   }

@@ -33,15 +33,22 @@ export interface ConnectionOptions {
 export interface Screen {
   /** Calls `done` once the bytes are parsed. */
   write(bytes: Uint8Array, done: () => void): void;
+  /** The next writes replace all that is shown. */
+  beforeRepaint?(): void;
+  /** The writes so far end with a repaint that had its scrollback. */
+  afterFullRepaint?(): void;
+  /** The program printed something. */
+  noteOutput?(): void;
   /** Takes effect after the writes before it. */
   resize(size: Size): void;
 }
 
-/** Soon after typing, so that little is ever in doubt and a dead link shows while someone is there to see it. */
-const CONFIRM_INPUT_AFTER_MS = 300;
+/** Soon after typing, so that little is ever in doubt, and nothing by the time that someone leaves the page. */
+const CONFIRM_INPUT_AFTER_MS = 100;
 const REFUSAL_CLOSE_CODES = [1000, 1008, 1009, 1011];
 /** Aborts a sequence that the last socket was cut in. */
 const CANCEL = Uint8Array.of(0x18);
+const NO_REPAINT = { bytes: 0, scrollbackFollows: false };
 const encoder = new TextEncoder();
 const isSameSize = (a?: Size, b?: Size) => a?.cols === b?.cols && a?.rows === b?.rows;
 
@@ -56,6 +63,8 @@ export class TerminalConnection {
   private colors?: { foreground: string; background: string };
   private refusal?: { code: string; message: string };
   private output = { parsed: 0, acked: 0, isAckDue: false };
+  /** What is still to come of the repaint that was announced last. */
+  private repaint = NO_REPAINT;
   private isConfirmDue = false;
   private isClosed = false;
   /** Input from before this socket attached, until the server has counted it. */
@@ -74,16 +83,23 @@ export class TerminalConnection {
       },
       onOpen: () => {
         this.output = { parsed: 0, acked: 0, isAckDue: false };
+        this.repaint = NO_REPAINT;
         this.refusal = undefined;
         this.sendSize();
       },
       onMessage: (data) => (typeof data === 'string' ? this.apply(JSON.parse(data)) : this.write(data)),
+      awaitedBytes: () => this.repaint.bytes,
       onLost: (loss) => this.explain(loss),
     });
   }
 
   get hasEnded(): boolean {
     return this.state.name === 'exited' || this.state.name === 'failed';
+  }
+
+  /** Whether something typed may not have reached the server, so that leaving the page could lose it. */
+  get hasUnconfirmedInput(): boolean {
+    return this.input.hasTyping;
   }
 
   /** Connects, or tries again at once. */
@@ -168,6 +184,7 @@ export class TerminalConnection {
   private apply(frame: TerminalServerFrame): void {
     if (frame.type === 'attached') this.attach(frame);
     else if (frame.type === 'size') this.applySize(frame);
+    else if (frame.type === 'repaint') this.beginRepaint(frame);
     else if (frame.type === 'status') this.enter({ name: 'starting', message: frame.message });
     else if (frame.type === 'error' && this.state.name === 'connected') this.options.onWarning?.(frame.message);
     else if (frame.type === 'error') this.refusal = { code: frame.code, message: frame.message };
@@ -182,6 +199,11 @@ export class TerminalConnection {
   private applySize(size: Size): void {
     this.actualSize = size;
     this.screen.resize(size);
+  }
+
+  private beginRepaint(repaint: typeof NO_REPAINT): void {
+    this.repaint = repaint;
+    this.screen.beforeRepaint?.();
   }
 
   private attach(frame: Extract<TerminalServerFrame, { type: 'attached' }>): void {
@@ -234,6 +256,10 @@ export class TerminalConnection {
         ack();
       }, ACK_EVERY_MS);
     });
+    const { bytes, scrollbackFollows } = this.repaint;
+    if (bytes <= 0) return this.screen.noteOutput?.();
+    this.repaint = { bytes: bytes - data.byteLength, scrollbackFollows };
+    if (this.repaint.bytes <= 0 && !scrollbackFollows) this.screen.afterFullRepaint?.();
   }
 
   private explain({ close, error }: Loss): void {

@@ -3,12 +3,13 @@ import { FitAddon } from '@xterm/addon-fit';
 import { Unicode11Addon } from '@xterm/addon-unicode11';
 import { type ITerminalOptions, Terminal } from '@xterm/xterm';
 import { MAX_COLS, MAX_ROWS } from '../../server/protocol/constants.ts';
-import { clampRepeats, coreOf, swallowQueries } from '../../server/protocol/terminal-guards.ts';
+import { batchColorChanges, clampRepeats, swallowQueries } from '../../server/xterm-patch/patches.ts';
 import { followAndroidKeyboard } from './android-keyboard.ts';
 import { isAndroid } from './platform.ts';
 import { handleClipboard, paste } from './terminal-clipboard.ts';
 import { type ConnectionOptions, type Screen, TerminalConnection } from './terminal-connection.ts';
 import { handleKeys } from './terminal-keys.ts';
+import { PlaceKeeper } from './terminal-place.ts';
 import { scrollByTouch } from './touch-scroll.ts';
 
 export interface TerminalViewOptions extends ConnectionOptions {
@@ -28,8 +29,8 @@ const DEFAULT_SCROLLBACK = 2000;
 /** While a window is dragged, the program redraws at most this often. */
 const FIT_EVERY_MS = 50;
 
-/** The server sends a repaint as a frame that begins with a reset, after a frame that cancels any cut sequence. */
-const isRepaint = ([first, second]: Uint8Array) => first === 0x18 || (first === 0x1b && second === 0x63);
+/** A program that was cut off leaves mouse and focus reports on, and then no text can be selected. */
+const END_REPORTS = '\x18\x1b[?9;1000;1002;1003;1004l';
 
 export class TerminalView {
   readonly xterm: Terminal;
@@ -54,12 +55,14 @@ export class TerminalView {
     handleClipboard(xterm, onCopy);
     scrollByTouch(xterm, element);
 
+    const place = new PlaceKeeper(xterm);
+    const afterWrites = (action: () => void) => xterm.write('', () => this.isDisposed || action());
     const screen: Screen = {
-      write(bytes, done) {
-        xterm.write(bytes, done);
-        if (!isRepaint(bytes)) options.onOutput?.();
-      },
-      resize: ({ cols, rows }) => xterm.write('', () => this.isDisposed || xterm.resize(cols, rows)),
+      write: (bytes, done) => xterm.write(bytes, done),
+      beforeRepaint: () => afterWrites(() => place.remember()),
+      afterFullRepaint: () => afterWrites(() => place.restore()),
+      noteOutput: () => options.onOutput?.(),
+      resize: ({ cols, rows }) => afterWrites(() => xterm.resize(cols, rows)),
     };
     this.connection = new TerminalConnection(screen, {
       ...options,
@@ -67,7 +70,7 @@ export class TerminalView {
         if (state.name === 'connected') {
           xterm.options.disableStdin = state.readOnly;
           queueMicrotask(() => this.fit());
-        }
+        } else if (state.name === 'exited' || state.name === 'failed') xterm.write(END_REPORTS);
         options.onState?.(state);
       },
     });
@@ -144,18 +147,6 @@ function openTerminal(element: HTMLElement, options?: ITerminalOptions): Termina
   xterm.open(element);
   // Its hidden text box stays where the cursor last moved, which after a resize may be outside it.
   Object.assign(xterm.element?.style ?? {}, { overflow: 'clip', minWidth: 'min-content' });
-  batchColorChanges(xterm);
+  batchColorChanges(xterm, requestAnimationFrame);
   return xterm;
-}
-
-/** xterm.js restyles everything for each colour that a program sets, and one sequence can set hundreds. */
-function batchColorChanges(xterm: Terminal): void {
-  type Core = { _themeService: { _onChangeColors: { fire(colors: unknown): void } } };
-  const changes = coreOf<Core>(xterm)._themeService._onChangeColors;
-  const fire = changes.fire.bind(changes);
-  let frame = 0;
-  changes.fire = (colors) => {
-    cancelAnimationFrame(frame);
-    frame = requestAnimationFrame(() => fire(colors));
-  };
 }

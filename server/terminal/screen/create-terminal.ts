@@ -2,7 +2,7 @@
 import unicode11 from '@xterm/addon-unicode11';
 import headless, { type Terminal } from '@xterm/headless';
 import type { Size } from '../../protocol/terminal.ts';
-import { clampRepeats } from '../../protocol/terminal-guards.ts';
+import { clampRepeats } from '../../xterm-patch/patches.ts';
 
 export function createTerminal({ cols, rows }: Size, scrollback: number): Terminal {
   const terminal = new headless.Terminal({

@@ -1,10 +1,22 @@
 // All that the emulator reads of xterm.js 6.0.0's private state, behind plain types.
 import type { Terminal } from '@xterm/headless';
-import { coreOf, type Link, MAX_STRING_CHARS } from '../../protocol/terminal-guards.ts';
+import {
+  type Charset,
+  type ColorRequest,
+  type Core,
+  coreOf,
+  type Link,
+  type ScreenBuffer,
+} from '../../xterm-patch/core.ts';
+import { MAX_STRING_CHARS } from '../../xterm-patch/patches.ts';
 
-/** A translation table; `undefined` is ASCII. */
-export type Charset = object | undefined;
-export type Rgb = [number, number, number];
+export {
+  type Charset,
+  type ColorRequest,
+  ColorRequestType,
+  type Rgb,
+  type ScreenBuffer,
+} from '../../xterm-patch/core.ts';
 
 /** Colours and flags, packed as in xterm.js's buffer/Constants.ts. */
 export interface Pen {
@@ -24,74 +36,9 @@ export interface Row {
   penAt(x: number): Pen;
 }
 
-export interface ScreenBuffer {
-  x: number;
-  y: number;
-  /** The number of lines in the scrollback. */
-  ybase: number;
-  scrollTop: number;
-  scrollBottom: number;
-  tabs: Record<number, boolean | undefined>;
-  savedX: number;
-  /** Counted from the top of the scrollback. */
-  savedY: number;
-  savedCurAttrData: { fg: number; bg: number };
-  savedCharset: Charset;
-  lines: { _array: (Line | undefined)[]; get(y: number): Line };
-}
-
-export interface ColorRequest {
-  type: (typeof ColorRequestType)[keyof typeof ColorRequestType];
-  /** 0 to 255, then foreground, background and cursor. Absent when the whole palette is restored. */
-  index?: number;
-  color?: Rgb;
-}
-export const ColorRequestType = { report: 0, set: 1, restore: 2 } as const;
-
 export const HAS_EXTENDED = 0x10000000;
 /** A cell's link and kind of underline are an object of their own, and each combining mark a link in a chain. */
 const BYTES_PER = { extendedCell: 64, combinedCharacter: 32 };
-
-interface Extended {
-  _ext: number;
-  urlId: number;
-}
-
-interface Attributes {
-  fg: number;
-  bg: number;
-  extended: Extended;
-  clone(): Attributes;
-}
-
-interface Line {
-  _data: Uint32Array;
-  _combined: Record<number, string>;
-  _extendedAttrs: Record<number, Extended | undefined>;
-  isWrapped: boolean;
-  getString(x: number): string;
-}
-
-interface Core {
-  buffers: { active: ScreenBuffer; normal: ScreenBuffer; alt: ScreenBuffer };
-  coreService: { isCursorHidden: boolean; decPrivateModes: { cursorStyle?: string; cursorBlink?: boolean } };
-  coreMouseService: { activeEncoding: string };
-  _charsetService: { charset: Charset; glevel: number; _charsets: Charset[] };
-  _oscLinkService: { getLinkData(id: number): Link | undefined };
-  _inputHandler: {
-    parse(data: string | Uint8Array, promiseResult?: boolean): Promise<boolean> | undefined;
-    onColor(listener: (requests: ColorRequest[]) => void): void;
-    _curAttrData: Attributes;
-    _utf8Decoder: { interim: Uint8Array };
-    _parser: {
-      currentState: number;
-      precedingJoinState: number;
-      _collect: number;
-      _params: { toArray(): (number | number[])[]; _rejectDigits: boolean; _rejectSubDigits: boolean };
-      _oscParser: { start(): void; put(data: Uint32Array, start: number, end: number): void };
-    };
-  };
-}
 
 /** xterm.js's ParserState, in order. */
 const PARSER_STATES = [
@@ -128,7 +75,7 @@ export class Internals {
 
   constructor(terminal: Terminal) {
     this.terminal = terminal;
-    this.#core = coreOf<Core>(terminal);
+    this.#core = coreOf(terminal);
     this.#recordOscText();
   }
 

@@ -1,5 +1,5 @@
 // Turns xterm.js's packed attributes back into the sequences that select them.
-import type { Link } from '../../protocol/terminal-guards.ts';
+import type { Link } from '../../xterm-patch/core.ts';
 import { HAS_EXTENDED, type Pen } from './internals.ts';
 
 export const CSI = '\x1b[';

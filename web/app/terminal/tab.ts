@@ -44,6 +44,7 @@ export class Tab {
   readonly label = computed(() => this.name.value ?? (this.title.value || profileLabel(this.profile)));
   private hiddenSince = 0;
   private isShown = false;
+  private readonly lifetime = new AbortController();
   private readonly stopStyling: () => void;
 
   constructor(
@@ -77,6 +78,8 @@ export class Tab {
       if (!this.isShown || document.hidden) this.mark.value = 'bell';
     });
     xterm.onData((data) => data === '\r' && connection.hasEnded && this.startAgain());
+    const warnOfLoss = (event: Event) => connection.hasUnconfirmedInput && event.preventDefault();
+    addEventListener('beforeunload', warnOfLoss, { signal: this.lifetime.signal });
     this.stopStyling = effect(() => {
       const { foreground, background } = THEMES[theme.value];
       xterm.options = chosenOptions();
@@ -119,6 +122,7 @@ export class Tab {
   }
 
   dispose(): void {
+    this.lifetime.abort();
     this.stopStyling();
     decelerate(this.view);
     this.view.dispose();

@@ -1,12 +1,15 @@
-// Limits that keep any output from stalling xterm.js. The server's emulator and every browser install the same ones,
-// so that both ends stay identical. They need xterm.js 6.0.0's internals, which is why its version is pinned.
-
-/** A `Terminal` of @xterm/xterm or @xterm/headless. */
-export interface GuardedTerminal {
-  readonly cols: number;
-  readonly rows: number;
-  onResize(listener: () => void): unknown;
-}
+// Patches to xterm.js's private parts: limits that keep any output from stalling it, and repairs of its faults. The
+// server's emulator and every browser install the same ones, so that both ends stay identical.
+import {
+  type AnyTerminal,
+  type Core,
+  coreOf,
+  type Line,
+  type Link,
+  type Params,
+  type StringParser,
+  type Verdict,
+} from './core.ts';
 
 /** Programs repeat a character to fill a row, and no row is longer than this. */
 export const MAX_REPEAT = 1024;
@@ -28,73 +31,9 @@ const COLOR_CHANGE_CELLS = 20_000;
 const OSC_CLIPBOARD = 52;
 const ALTERNATE_SCREEN_MODES = [47, 1047, 1049];
 
-export interface Link {
-  id?: string;
-  uri: string;
-}
-
-interface Params {
-  params: Int32Array;
-  length: number;
-}
-
-interface SequenceId {
-  prefix?: string;
-  intermediates?: string;
-  final: string;
-}
-
-interface StringParser {
-  _id?: number;
-  put(data: Uint32Array, start: number, end: number): void;
-  reset(): void;
-}
-
-interface Line {
-  getString(x: number): string;
-  addCodepointToCell(x: number, codePoint: number, width: number): void;
-  resize(cols: number, fill: unknown): void;
-}
-
-interface ScreenBuffer {
-  y: number;
-  lines: { length: number; maxLength: number; get(y: number): Line | undefined; set(y: number, line: Line): void };
-  getBlankLine(): Line;
-  getNullCell(): unknown;
-}
-
-interface Core {
-  buffers: { active: ScreenBuffer; alt: ScreenBuffer };
-  coreService: { triggerDataEvent(data: string, wasUserInput?: boolean): void };
-  _writeBuffer: { write(data: string | Uint8Array, callback?: () => void): void };
-  _oscLinkService: {
-    registerLink(link: Link): number;
-    addLineToLink(): void;
-    getLinkData(id: number): Link | undefined;
-  };
-  _inputHandler: {
-    parse(data: string | Uint8Array, promiseResult?: boolean): unknown;
-    _utf8Decoder: { interim: Uint8Array; decode(input: Uint8Array, target: Uint32Array): number };
-    _parser: {
-      registerCsiHandler(id: SequenceId, handler: (params: Params) => Verdict): void;
-      registerEscHandler(id: SequenceId, handler: () => Verdict): void;
-      setErrorHandler(handler: (state: unknown) => unknown): void;
-      _oscParser: StringParser;
-      _dcsParser: StringParser;
-    };
-    registerOscHandler(id: number, handler: (data: string) => Verdict): void;
-  };
-}
-
-/** `false` passes a sequence on to xterm.js's own handler. A promise of it makes the parser look at the clock first. */
-type Verdict = false | Promise<false>;
-
-/** The private half of a terminal, as the shape that the caller has checked against xterm.js's source. */
-export const coreOf = <Shape>(terminal: GuardedTerminal): Shape => Reflect.get(terminal, '_core');
-
 /** Bounds the time and memory that output can take. Call it once, before the first write. */
-export function clampRepeats(terminal: GuardedTerminal): void {
-  const core = coreOf<Core>(terminal);
+export function clampRepeats(terminal: AnyTerminal): void {
+  const core = coreOf(terminal);
   const parser = core._inputHandler._parser;
   limitWork(terminal, core);
   sliceWrites(core);
@@ -110,8 +49,8 @@ export function clampRepeats(terminal: GuardedTerminal): void {
 }
 
 /** For browsers: the server has answered every query already. Keys, mouse reports and focus changes still go out. */
-export function swallowQueries(terminal: GuardedTerminal): void {
-  const { _inputHandler: input, coreService } = coreOf<Core>(terminal);
+export function swallowQueries(terminal: AnyTerminal): void {
+  const { _inputHandler: input, coreService } = coreOf(terminal);
   const parse = input.parse.bind(input);
   const send = coreService.triggerDataEvent.bind(coreService);
   // Whatever is sent in the middle of parsing is an answer, so no list of queries can fall out of date.
@@ -129,7 +68,24 @@ export function swallowQueries(terminal: GuardedTerminal): void {
   };
 }
 
-function limitWork(terminal: GuardedTerminal, { _inputHandler: input }: Core): void {
+/** For browsers: xterm.js restyles everything for each colour that a program sets, and one sequence can set hundreds. */
+export function batchColorChanges(terminal: AnyTerminal, nextFrame: (draw: () => void) => void): void {
+  const changes = coreOf(terminal)._themeService._onChangeColors;
+  const fire = changes.fire.bind(changes);
+  let newest: unknown;
+  changes.fire = (colors) => {
+    if (!newest) {
+      nextFrame(() => {
+        const due = newest;
+        newest = undefined;
+        fire(due);
+      });
+    }
+    newest = colors;
+  };
+}
+
+function limitWork(terminal: AnyTerminal, { _inputHandler: input }: Core): void {
   let spentCells = 0;
   const spend = (cells: number): Verdict => {
     spentCells += cells;
@@ -267,7 +223,7 @@ function repairEraseAbove(core: Core): void {
 }
 
 /** A shrunk alternate screen keeps cells out of sight that can slide back in, and no repaint could carry those. */
-function trimAlternateScreen({ cols, rows }: GuardedTerminal, { buffers: { alt } }: Core): void {
+function trimAlternateScreen({ cols, rows }: AnyTerminal, { buffers: { alt } }: Core): void {
   if (alt.lines.length === 0) alt.lines.maxLength = rows;
-  for (let y = 0; y < alt.lines.length; y++) alt.lines.get(y)?.resize(cols, alt.getNullCell());
+  for (let y = 0; y < alt.lines.length; y++) alt.lines.get(y).resize(cols, alt.getNullCell());
 }
