@@ -1,10 +1,10 @@
 // The dialog that is open, if any.
 import './dialogs.css';
-import type { Terminal } from '@xterm/xterm';
-import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { useLayoutEffect, useMemo } from 'preact/hooks';
 import { isApple } from '../../client/platform.ts';
 import { MAX_NAME_CHARS } from '../../client/protocol.ts';
 import type { Host } from '../host.ts';
+import { SelectText } from '../terminal/SelectText.tsx';
 import type { Tab } from '../terminal/tab.ts';
 import { Dialog } from '../ui/Dialog.tsx';
 import { RenameDialog } from '../ui/RenameDialog.tsx';
@@ -26,7 +26,7 @@ export function Dialogs({ workspace, host }: { workspace: Workspace; host: Host 
   if (name === 'account') return <AccountDialog host={host} onClose={onClose} />;
   if (name === 'admin') return <AdminPage host={host} onClose={onClose} />;
   if (name === 'shortcuts') return <Shortcuts />;
-  if (name === 'text' && tab) return <SelectText tab={tab} />;
+  if (name === 'text' && tab) return <SelectText tab={tab} onClose={onClose} />;
   if (name === 'rename' && tab) return <Rename workspace={workspace} tab={tab} />;
   return name === 'share' && tab?.id ? <ShareDialog host={host} terminalId={tab.id} onClose={onClose} /> : null;
 }
@@ -41,27 +41,6 @@ function Rename({ workspace, tab }: { workspace: Workspace; tab: Tab }) {
       onSave={(name) => workspace.rename(tab, name || null)}
       onClose={onClose}
     />
-  );
-}
-
-function textOf({ buffer: { active } }: Terminal): string {
-  let text = '';
-  for (let y = 0; y < active.length; y++) {
-    const continues = active.getLine(y + 1)?.isWrapped;
-    text += `${active.getLine(y)?.translateToString(true)}${continues ? '' : '\n'}`;
-  }
-  return text.trimEnd();
-}
-
-/** A terminal cannot be selected with a finger or the keyboard, but a text box can. */
-function SelectText({ tab }: { tab: Tab }) {
-  const [text] = useState(() => textOf(tab.view.xterm));
-  const box = useRef<HTMLTextAreaElement>(null);
-  useLayoutEffect(() => box.current?.scrollTo(0, box.current.scrollHeight), []);
-  return (
-    <Dialog title="Select text" onClose={onClose} wide>
-      <textarea ref={box} class="terminal-text" aria-label="The terminal's text" readOnly value={text} />
-    </Dialog>
   );
 }
 
