@@ -1,12 +1,15 @@
 // The ways in which other people's machines reach their engine: a context, SSH, and a pipe with no half-close.
 import { execFileSync, spawn } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import which from 'which';
 import { findEndpoint } from '../../server/sandbox/drivers/docker/endpoint.ts';
+import { filesOf } from '../files/support.ts';
 import { missingEngine, missingProgram, needing, withDocker } from '../support/needs.ts';
 import { freePort, newServer, type TestServer } from '../support/server.ts';
 import { V1Client } from '../support/terminal-clients.ts';
@@ -104,9 +107,16 @@ needing(missingEngine || (!ENGINE.startsWith('unix://') && 'The engine is not on
       return server.start();
     }
 
-    test('runs commands, and reports the exit code of a persistent terminal', async () => {
+    test('carries a file both ways, and reports the exit code of a persistent terminal', async () => {
       const server = await startBehindPipe();
       await expectSandbox(server);
+      const files = filesOf(server, 'docker');
+      const bytes = randomBytes(3_000_000);
+      expect(await files.put('data', bytes)).toMatchObject({ path: '/workspace/data' });
+      expect(bytes.equals(Buffer.from(await (await files.get('data')).arrayBuffer()))).toBe(true);
+      const archive = await (await files.get('.')).arrayBuffer();
+      expect(gunzipSync(archive).includes(bytes)).toBe(true);
+
       const kept = new V1Client(server, { profile: 'kept' });
       await kept.sees('$');
       kept.type('exit 7\r');

@@ -11,7 +11,7 @@ import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { stringify } from 'yaml';
 import { docker, missingEngine, missingProgram, needing, SANDBOX_IMAGE } from '../support/needs.ts';
-import { freePort, startServer } from '../support/server.ts';
+import { freePort, newServer, startServer } from '../support/server.ts';
 import { V1Client } from '../support/terminal-clients.ts';
 
 /** Longer than the pause between two reports of progress, so that the download is sure to get one. */
@@ -34,12 +34,13 @@ needing(missingEngine || missingProgram('docker-registry') || missingProgram('bu
   let everyoneWaits;
   let host: string;
 
-  /** Its layer is new each time, so the engine has to download it. */
-  async function publishBusybox(image: string) {
+  /** Its layer is new each time, so the engine has to download it. `aptGet` is a script to install under that name. */
+  async function publishBusybox(image: string, aptGet = '') {
     const script = `root=$(mktemp -d -p "$1"); chmod 755 $root; mkdir $root/bin; cp $(command -v busybox) $root/bin
       for name in $(busybox --list | grep -vx busybox); do ln -s busybox $root/bin/$name; done
+      [ -z "$4" ] || { printf '#!/bin/sh\\n%s' "$4" > $root/bin/apt-get; chmod +x $root/bin/apt-get; }
       echo "$3" > $root/id; tar -C $root -c . | docker import - "$2"`;
-    execFileSync('sh', ['-c', script, 'sh', folder, image, randomBytes(8).toString('hex')]);
+    execFileSync('sh', ['-c', script, 'sh', folder, image, randomBytes(8).toString('hex'), aptGet]);
     await promisify(execFile)('docker', ['push', image]);
     docker('rmi', image);
   }
@@ -117,5 +118,17 @@ needing(missingEngine || missingProgram('docker-registry') || missingProgram('bu
     expect(await failureOf(server)).toMatch(/^Building the image \S+ failed\..*no-apt.*manifest unknown/s);
     await publishBusybox(base);
     expect(await failureOf(server)).toMatch(/apt-get update.*code: 127\n.*apt-get: not found$/);
+  });
+
+  test("a build goes through the server's proxy, even one on loopback", async () => {
+    const proxy = createServer(({ url }, response) => response.end(`the proxy was asked for ${url}\n`));
+    await once(proxy.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => void proxy.close());
+    const base = `${host}/fetching`;
+    removeAfterTest(base);
+    await publishBusybox(base, `wget -qO- http://${host}/packages; exit 1`);
+    const server = newServer({ sandbox: { driver: 'docker', image: built, docker: { baseImage: base } } });
+    server.env.HTTP_PROXY = `http://127.0.0.1:${proxy.address().port}`;
+    expect(await failureOf(await server.start())).toContain(`the proxy was asked for http://${host}/packages`);
   });
 });
