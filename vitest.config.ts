@@ -3,8 +3,8 @@ import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 /** Chromium drops its requests whenever the machine gains or loses a Docker network, so this runs after all else. */
 const CHANGES_NETWORKS = ['test/compose/*.test.ts'];
-/** The longest files, so that none is left running alone. They also make the sandboxes' network before a browser starts. */
-const FIRST = /test\/(kubernetes\/cluster|chat\/recovery|sandbox\/(containers|docker))\./;
+/** The longest files, so that none is left running alone. */
+const FIRST = /test\/(kubernetes\/cluster|browsers\/journeys|chat\/recovery|sandbox\/(containers|docker))\./;
 
 class LongestFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]) {
@@ -23,7 +23,15 @@ export default defineConfig({
     maxWorkers: 4,
     sequence: { sequencer: LongestFirst },
     projects: [
-      { extends: true, test: { name: 'main', include: ['test/**/*.test.ts'], exclude: CHANGES_NETWORKS } },
+      {
+        extends: true,
+        test: {
+          name: 'main',
+          globalSetup: 'test/support/network.ts',
+          include: ['test/**/*.test.ts'],
+          exclude: CHANGES_NETWORKS,
+        },
+      },
       { extends: true, test: { name: 'last', include: CHANGES_NETWORKS, sequence: { groupOrder: 1 } } },
     ],
   },

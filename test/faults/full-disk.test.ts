@@ -16,7 +16,10 @@ needing(missingRoot)('a full data disk', () => {
     const [old, closed] = [new V1Client(server), new V1Client(server)];
     await Promise.all([old.run('echo before'), closed.run(':')]);
 
+    // Paused, it cannot make a file that would give room back later.
+    server.child.kill('SIGSTOP');
     disk.fill();
+    server.child.kill('SIGCONT');
     const fresh = new V1Client(server);
     for (const client of [old, fresh, new PlainClient(server)]) expect(await client.run('echo during')).toBe('during');
     for (const client of [old, fresh]) expect((await client.frame('error')).message).toMatch(/disk is full/);

@@ -13,16 +13,30 @@ import { missingEngine, removeSandboxes } from './needs.ts';
 
 export const CLI = resolve('dist/server/cli/main.js');
 
-// Below the ports that the kernel hands out, and a block to each worker, so that nothing takes one before its use.
-let lastPort = 20_000 + 1000 * Number(process.env.VITEST_POOL_ID ?? 0) + (process.pid % 45) * 20;
+// Ports and their claims are all below those that the kernel hands out.
+const FIRST_PORT = 20_000;
+const PORTS = 6000;
 
+async function tryToListen(port: number) {
+  const server = createServer().listen(port, '127.0.0.1').unref();
+  return once(server, 'listening').then(
+    () => server,
+    () => undefined,
+  );
+}
+
+/**
+ * A port that no other test process is given while this one lives, even when nothing listens on it, as during a restart.
+ * The claim on it is a listener on a second port.
+ */
 export async function freePort(): Promise<number> {
-  const port = ++lastPort;
-  const server = createServer().listen(port, '127.0.0.1');
-  const isFree = await once(server, 'listening').catch(() => false);
-  if (!isFree) return freePort();
-  await once(server.close(), 'close');
-  return port;
+  for (let port = FIRST_PORT; port < FIRST_PORT + PORTS; port++) {
+    const probe = (await tryToListen(port + PORTS)) && (await tryToListen(port));
+    if (!probe) continue;
+    await once(probe.close(), 'close');
+    return port;
+  }
+  throw new Error('No port is free.');
 }
 
 export class TestServer {
