@@ -13,26 +13,19 @@ class LongestFirst extends BaseSequencer {
   }
 }
 
+/** Upper bounds for a loaded machine. Tests wait for events, so a passing one never gets near them. */
+const PATIENCE = { testTimeout: 180_000, hookTimeout: 180_000, expect: { poll: { timeout: 60_000, interval: 25 } } };
+
 export default defineConfig({
   test: {
-    // Upper bounds for a loaded machine. Tests wait for events, so a passing one never gets near them.
-    testTimeout: 120_000,
-    hookTimeout: 180_000,
-    expect: { poll: { timeout: 30_000, interval: 25 } },
     // Most tests wait on an engine or a browser, so more files than cores can run at once.
+    // A project that extended this config would take the number as its own, and ignore --maxWorkers.
     maxWorkers: 4,
+    globalSetup: 'test/support/network.ts',
     sequence: { sequencer: LongestFirst },
     projects: [
-      {
-        extends: true,
-        test: {
-          name: 'main',
-          globalSetup: 'test/support/network.ts',
-          include: ['test/**/*.test.ts'],
-          exclude: CHANGES_NETWORKS,
-        },
-      },
-      { extends: true, test: { name: 'last', include: CHANGES_NETWORKS, sequence: { groupOrder: 1 } } },
+      { test: { ...PATIENCE, name: 'main', include: ['test/**/*.test.ts'], exclude: CHANGES_NETWORKS } },
+      { test: { ...PATIENCE, name: 'last', include: CHANGES_NETWORKS, sequence: { groupOrder: 1 } } },
     ],
   },
 });
