@@ -38,7 +38,7 @@ export function Shell({ session }: { session: SignedIn }) {
     () => chatHasNews.value || !!workspace.events.busyChats.value?.some(({ state }) => state === 'waiting'),
   );
   useLayoutEffect(() => {
-    if (session.isFromElsewhere) notify(`This browser is now signed in as ${me.name}.`);
+    if (session.isFromElsewhere) notify(`This browser is now signed in as ${me.name}.`, undefined, { isKept: true });
     workspace.start();
     listenForShortcuts(workspace, signal);
     watchWindow(signal);

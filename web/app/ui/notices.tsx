@@ -7,7 +7,7 @@ interface Notice {
   text: string;
   /** A notice with an action stays until it is used or dismissed. */
   action?: { label: string; run(): void };
-  /** It holds the only copy of something, so no later notice replaces it. */
+  /** It must not be missed, so it stays until it is dismissed, and no later notice replaces it. */
   isKept?: boolean;
 }
 
@@ -23,7 +23,7 @@ export function notify(text: string, action?: Notice['action'], { isKept = false
   const notice = { text, action, isKept };
   const newest = notices.value.filter((other) => !other.isKept && other.text !== text).slice(1 - MAX_NOTICES);
   notices.value = [...notices.value.filter((other) => other.isKept || newest.includes(other)), notice];
-  if (!action) setTimeout(() => dismiss(notice), SHOWN_MS);
+  if (!action && !isKept) setTimeout(() => dismiss(notice), SHOWN_MS);
 }
 
 export function clearNotices(): void {
