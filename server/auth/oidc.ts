@@ -1,6 +1,8 @@
 // OpenID Connect, by the code flow with PKCE.
 import * as client from 'openid-client';
 import type { OidcSettings } from '../config/auth.ts';
+import { proxiedFetch } from '../config/proxy-dispatcher.ts';
+import type { Environment } from '../config/schema.ts';
 import { type Admission, admit, GOOGLE } from './admission.ts';
 
 const TIMEOUT_SECONDS = 10;
@@ -13,7 +15,14 @@ interface Attempt {
 }
 
 export class Oidc {
-  constructor(private readonly settings: OidcSettings) {}
+  private readonly fetch: client.CustomFetch;
+
+  constructor(
+    private readonly settings: OidcSettings,
+    hostEnv: Environment,
+  ) {
+    this.fetch = proxiedFetch(hostEnv);
+  }
 
   /** With `chooseAccount`, the provider asks who is signing in, though it has a session. */
   async begin(callbackUrl: string, chooseAccount: boolean): Promise<{ url: URL; attempt: Attempt }> {
@@ -53,6 +62,7 @@ export class Oidc {
       return (clientSecret ? method(clientSecret) : client.None())(server, ...rest);
     };
     const execute = url.protocol === 'http:' ? [client.allowInsecureRequests] : [];
-    return client.discovery(url, clientId, undefined, authenticate, { execute, timeout: TIMEOUT_SECONDS });
+    const options = { execute, timeout: TIMEOUT_SECONDS, [client.customFetch]: this.fetch };
+    return client.discovery(url, clientId, undefined, authenticate, options);
   }
 }

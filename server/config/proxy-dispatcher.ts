@@ -1,5 +1,5 @@
 // For the server's own requests to the outside, which go through a company's proxy unless NO_PROXY says otherwise.
-import type { Dispatcher } from 'undici';
+import type { Dispatcher, RequestInit } from 'undici';
 import { proxySettings } from './proxy.ts';
 import type { Environment } from './schema.ts';
 
@@ -13,4 +13,14 @@ export async function proxyDispatcher(env: Environment): Promise<Dispatcher> {
     // The cause quotes the address, which may hold a password.
     throw new Error('HTTPS_PROXY or HTTP_PROXY is not an address such as http://proxy.example.com:3128');
   }
+}
+
+/** undici's own fetch, since Node's accepts only a dispatcher of the version that it was built with. */
+export function proxiedFetch(env: Environment): (url: string, init: RequestInit) => Promise<Response> {
+  let dispatcher: Promise<Dispatcher> | undefined;
+  return async (url, init) => {
+    const { fetch } = await import('undici');
+    dispatcher ??= proxyDispatcher(env);
+    return (await fetch(url, { ...init, dispatcher: await dispatcher })) as Response;
+  };
 }

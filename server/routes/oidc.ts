@@ -16,7 +16,7 @@ export function oidcRoutes(app: App, services: Services): void {
   const { config, site, users, audit } = services;
   const settings = config.auth.oidc;
   if (!settings) return;
-  const oidc = new Oidc(settings);
+  const oidc = new Oidc(settings, config.hostEnv);
   const cookie = `${cookieName(services)}-attempt`;
   /** Set from a refusal to the next sign-in. Without it the provider would send the same account back, unasked. */
   const refusedCookie = `${cookieName(services)}-refused`;

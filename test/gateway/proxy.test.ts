@@ -1,10 +1,11 @@
-// The gateway behind a company's proxy.
+// The gateway, and the server's other calls to the outside, behind a company's proxy.
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer, request } from 'node:http';
 import https from 'node:https';
 import { connect } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
+import { Oidc } from '../../server/auth/oidc.ts';
 import { makeCertificate } from '../support/certificate.ts';
 import { missingProgram, needing } from '../support/needs.ts';
 import { newServer, type TestServer } from '../support/server.ts';
@@ -50,6 +51,17 @@ async function post(server: TestServer, env: Record<string, string>) {
 const configFor = (upstream: string) => ({
   profiles: { shell: { command: ['sh'] } },
   gateway: { apiKey: API_KEY, upstream, port: 0 },
+});
+
+test("the identity provider is asked through the company's proxy", async () => {
+  const provider = createServer((_, response) => {
+    response.setHeader('content-type', 'application/json').end(JSON.stringify({ issuer }));
+  });
+  const port = await listen(provider);
+  const issuer = `http://127.0.0.1:${port}`;
+  const { seen, address } = await startProxy(port);
+  await new Oidc({ issuer, clientId: 'a' }, { HTTP_PROXY: `http://${LOGIN}@${address}` }).discover();
+  expect(seen).toEqual([`GET ${issuer}/.well-known/openid-configuration`]);
 });
 
 needing(missingProgram('curl') || missingProgram('openssl'))("behind a company's proxy", () => {

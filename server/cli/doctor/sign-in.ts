@@ -7,7 +7,7 @@ export async function* checkSignIn({ config }: DataFolder): AsyncGenerator<Findi
   const { oidc } = config.auth;
   if (!oidc) return;
   try {
-    await new Oidc(oidc).discover();
+    await new Oidc(oidc, config.hostEnv).discover();
     yield { topic: 'sign-in', said: `${oidc.issuer} answers. The client's id and secret were not tried.` };
   } catch (error) {
     const { message, cause } = error as Error;
