@@ -72,6 +72,18 @@ withBrowserAndDocker('the transcript', () => {
     expect(await button(page, 'Go to the newest message').count()).toBe(0);
   });
 
+  test('an empty plan and a malformed question are put in words', async () => {
+    const call = (toolName, input) => ({ role: 'tool_use', text: toolName, toolName, toolUseId: toolName, input });
+    await seedChat(server, 'Odd', [
+      call('ExitPlanMode', { plan: ' ' }),
+      call('AskUserQuestion', { questions: [null, 7] }),
+    ]);
+    const page = await openChat(server.link);
+    await showChat(page, 'Odd');
+    for (const index of [0, 1]) await page.locator('summary').nth(index).click();
+    await expectText(page.locator('.chat-tool-body')).toMatch(/wrote no plan.*\nquestions/);
+  });
+
   test('of 10,000 messages few are drawn, and what is being read stays still while older ones load', async () => {
     await seedChat(server, 'Long', longHistory(10_000));
     const page = await openChat(server.link, LAPTOP);

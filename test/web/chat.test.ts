@@ -1,14 +1,27 @@
 // The chat pane, against the real Claude Code in a container.
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { expectScreen, LAPTOP, PHONE, typeLine, withBrowserAndDocker } from '../support/browser.ts';
-import { box, expectReply, finishing, look, openChat, replies, say, sharedClaudeServer, tool } from './chat-support.ts';
+import {
+  box,
+  expectReply,
+  finishing,
+  look,
+  openChat,
+  replies,
+  say,
+  sharedClaudeServer,
+  showChat,
+  tool,
+} from './chat-support.ts';
 import { button, endTerminals, expectText } from './support.ts';
 
 const prompt = (page) => page.locator('.chat-prompt');
 const expectFocus = (locator) => expect.poll(() => locator.evaluate((element) => element.matches(':focus'))).toBe(true);
 
 withBrowserAndDocker('the chat pane', () => {
-  const server = sharedClaudeServer();
+  const server = sharedClaudeServer({ sandbox: { env: { CLAUDE_CODE_DISABLE_REFUSAL_RETRY: '1' } } });
 
   test('by keyboard: a folder, a reply with its cost, edits as diffs, a refusal, a reload, a rename and a delete', async () => {
     server.sh('mkdir -p /workspace/app/src; printf "one\\ntwo\\nthree\\n" >/workspace/app/notes.txt');
@@ -28,6 +41,20 @@ withBrowserAndDocker('the chat pane', () => {
     await press('Enter');
     await button(page, 'Folder: app').waitFor();
 
+    await page.getByLabel('Model').selectOption('sonnet');
+    await page.getByLabel('Mode', { exact: true }).selectOption('plan');
+    const picture = { name: 'a.png', mimeType: 'image/png', buffer: await page.screenshot() };
+    await page.locator('.chat [type=file]').setInputFiles(picture);
+    await button(page, 'Remove the image').waitFor();
+    await page.reload();
+    await button(page, 'Folder: app').waitFor();
+    expect(await page.locator('.chat select').evaluateAll((all) => all.map(({ value }) => value))).toEqual([
+      'sonnet',
+      'plan',
+    ]);
+    await button(page, 'Remove the image').click();
+    await page.getByLabel('Mode', { exact: true }).selectOption('default');
+
     await finishing(page, () => say(page, 'mock:say Hello **there**'));
     await expectText(replies(page).locator('strong')).toBe('there');
     await expectText(page.locator('.chat-outcome')).toMatch(/^[\d.]+ s · \$0\.\d+$/);
@@ -40,12 +67,15 @@ withBrowserAndDocker('the chat pane', () => {
 
     await say(page, tool('Edit', { file_path, old_string: 'one\ntwo', new_string: 'one\n2' }));
     await expectText(prompt(page).locator('del, ins')).toBe('two\n2');
+    await expectText(prompt(page).locator('.chat-diff span')).toBe('one\nthree');
     await expectFocus(box(page));
     await look(page, 'edit');
     expect(server.sh(`cat ${file_path}`)).toContain('two');
     await finishing(page, () => press('ArrowUp', 'Tab', 'Enter'));
     expect(server.sh(`cat ${file_path}`)).toBe('one\n2\nthree');
     await expectFocus(box(page));
+    await page.locator('summary').last().click();
+    await expectText(page.locator('.chat-diff span')).toBe('one\nthree');
 
     await say(page, tool('Write', { file_path, content: 'one\n2\n3\n' }));
     await expectText(prompt(page).locator('del, ins')).toBe('three\n3');
@@ -61,6 +91,7 @@ withBrowserAndDocker('the chat pane', () => {
     await page.getByLabel('Reason for refusing').fill('Leave it alone');
     await finishing(page, () => press('Enter'));
     await expectReply(page).toContain('Leave it alone');
+    await expectText(page.locator('summary').last()).toMatch(/Denied$/);
     expect(server.sh(`cat ${file_path}`)).toContain('three');
 
     await button(page, 'Chat actions').press('Enter');
@@ -71,6 +102,7 @@ withBrowserAndDocker('the chat pane', () => {
     await page.getByRole('dialog').waitFor({ state: 'detached' });
     await button(page, 'New chat').press('Enter');
     await button(page, 'Folder: app').press('Enter');
+    await expect.poll(() => page.getByLabel('Path').inputValue()).toBe('/workspace/app');
     await button(page, 'app /workspace/app').press('Enter');
     await button(page, 'All chats').click();
     await button(page, 'Delete <b>Notes</b>').waitFor();
@@ -95,7 +127,7 @@ withBrowserAndDocker('the chat pane', () => {
     await finishing(page, () => page.keyboard.press('Enter'));
     await expectText(replies(page)).toMatch(/^日本\s*$/);
 
-    await say(page, 'mock:slow 5000 20');
+    await say(page, 'mock:slow 1000 200');
     await expectText(page.locator('.chat-stream')).toContain('w0 w1 w2');
     await say(page, 'mock:say dropped');
     await button(page, 'Take out of the queue').click();
@@ -105,6 +137,12 @@ withBrowserAndDocker('the chat pane', () => {
     await page.keyboard.press('Escape');
     await expectText(page.locator('.chat-outcome').last()).toMatch(/^Stopped/);
     expect(await page.getByText('Cancelled, and not sent').count()).toBe(2);
+    await finishing(page, () => button(page, 'Send again').last().dblclick());
+    await expectReply(page).toMatch(/^never\s*$/);
+    expect(await page.getByText('mock:say never').count()).toBe(2);
+
+    await finishing(page, () => say(page, '/model sonnet'));
+    expect(await page.getByLabel('Model').inputValue()).toBe('sonnet');
 
     await page.getByLabel('Model').selectOption('haiku');
     await page.evaluate(
@@ -129,7 +167,11 @@ withBrowserAndDocker('the chat pane', () => {
 
   test('on a phone: a question shows its options and the choice reaches Claude; a plan is text to approve', async () => {
     const page = await openChat(server.link, { ...PHONE, colorScheme: 'light' });
-    const options = ['Red', 'Blue'].map((label) => ({ label, description: `All in ${label.toLowerCase()}` }));
+    const options = ['Red', 'Blue'].map((label) => ({
+      label,
+      description: `All in ${label.toLowerCase()}`,
+      preview: `[ ${label.toUpperCase()} ]`,
+    }));
     const questions = [
       { question: 'Which colour?', header: 'Colour', multiSelect: false, options },
       { question: 'And the trim?', header: 'Trim', multiSelect: true, options },
@@ -140,9 +182,17 @@ withBrowserAndDocker('the chat pane', () => {
     await page.getByRole('radio', { name: 'Blue' }).tap();
     await page.getByRole('checkbox', { name: 'Red' }).tap();
     await page.getByLabel('Another answer').last().fill('Gold');
+    await page.reload();
+    await prompt(page).getByText('[ BLUE ]').first().waitFor();
     await look(page, 'phone-question');
     await finishing(page, () => button(page, 'Answer').tap());
     await expectReply(page).toMatch(/"Which colour\?"="Blue".*"And the trim\?"="Red, Gold"/);
+    await page.locator('summary').tap();
+    await expectText(page.locator('.chat-answers :is(dt, dd)')).toBe('Which colour?\nBlue\nAnd the trim?\nRed, Gold');
+    await say(page, tool('AskUserQuestion', { questions }));
+    await finishing(page, () => button(page, 'Skip').tap());
+    await expectText(page.locator('summary').last()).toMatch(/Skipped$/);
+    await look(page, 'phone-answered');
 
     await finishing(page, () => say(page, tool('ExitPlanMode', { plan: 'x' })));
     const [file_path] = /\/\S+\/plans\/\S+\.md/.exec(await replies(page).last().textContent());
@@ -155,6 +205,27 @@ withBrowserAndDocker('the chat pane', () => {
     expect(y + height).toBeLessThan(PHONE.viewport.height);
     await finishing(page, () => button(page, 'Approve and accept edits').tap());
     expect(await page.getByLabel('Mode', { exact: true }).inputValue()).toBe('acceptEdits');
+
+    await page.setViewportSize({ width: 320, height: 568 });
+    const mode = page.getByLabel('Mode', { exact: true });
+    await say(page, 'mock:bash echo {} >.claude/settings.json');
+    await expectText(prompt(page).locator('.chat-reason')).toContain('settings.json');
+    expect(await button(page, 'Always allow Bash').count()).toBe(0);
+    await look(page, 'phone-narrow');
+    const narrowWidth = (await mode.boundingBox()).width;
+    await page.setViewportSize(PHONE.viewport);
+    expect((await mode.boundingBox()).width).toBe(narrowWidth);
+    await finishing(page, () => button(page, 'Deny').tap());
+
+    await page.setViewportSize({ width: 844, height: 390 });
+    await say(page, 'mock:bash printf "\\033[31mred\\033[0m and plain\\n"; node -e 1');
+    await prompt(page).waitFor();
+    await look(page, 'phone-sideways');
+    const details = prompt(page).getByRole('region', { name: 'Details' });
+    expect(await details.evaluate((body) => body.scrollHeight - body.clientHeight)).toBe(0);
+    await finishing(page, () => button(page, 'Allow').tap());
+    await page.locator('summary').last().tap();
+    await expectText(page.locator('.chat-output.result').last()).toMatch(/^red and plain/);
   });
 
   test('a hidden tab is notified, a standing rule can be taken back, and a terminal takes the chat over alone', async () => {
@@ -182,8 +253,14 @@ withBrowserAndDocker('the chat pane', () => {
     await say(page, 'mock:bash touch c');
     await finishing(page, () => button(page, 'Deny').click());
 
-    await button(page, 'Chat actions').click();
-    await page.getByRole('menuitem', { name: 'Continue in terminal' }).click();
+    await say(page, tool('Bash', { command: 'sleep 602; touch d', run_in_background: true }));
+    await finishing(page, () => button(page, 'Allow').click());
+    for (const answer of ['Cancel', 'End it']) {
+      expect(server.sh('pgrep -fc "^sleep 602"')).toBe('1');
+      await button(page, 'Chat actions').click();
+      await page.getByRole('menuitem', { name: 'Continue in terminal' }).click();
+      await button(page, answer).click();
+    }
     await expectScreen(page).toContain('remember pelican');
     await page.getByText('This chat is open in a terminal.').waitFor();
     await say(page, 'mock:say back again');
@@ -192,5 +269,50 @@ withBrowserAndDocker('the chat pane', () => {
     await endTerminals(server);
     await finishing(page, () => button(page, 'Send').click());
     await expectReply(page).toContain('back again');
+  });
+
+  test('a renamed folder is chosen anew, five large images are sent, and what was retracted, interrupted or failed says so', async () => {
+    server.sh('mkdir /workspace/old');
+    await server.chat().create({ cwd: 'old', title: 'Moved' });
+    server.sh('mv /workspace/old /workspace/renamed');
+    const page = await openChat(server.link, LAPTOP);
+    await showChat(page, 'Moved');
+    await finishing(page, () => say(page, 'mock:bash pwd'));
+    await page.getByText('Claude did not get this').waitFor();
+    await look(page, 'folder-gone');
+    await button(page, 'Choose a folder').click();
+    await button(page, 'renamed').click();
+    await expect.poll(() => page.getByLabel('Path').inputValue()).toBe('/workspace/renamed');
+    await button(page, 'Use this folder').click();
+    await finishing(page, () => button(page, 'Send again').click());
+    await expectReply(page).toContain('/workspace/renamed');
+
+    // Decoders ignore what follows a PNG's end.
+    const large = join(server.root, 'large.png');
+    writeFileSync(large, Buffer.concat([await page.screenshot()], 5 * 1024 * 1024));
+    await page.locator('.chat [type=file]').setInputFiles(Array(5).fill(large));
+    await button(page, 'Remove the image').nth(4).waitFor();
+    expect(await page.evaluate(() => dispatchEvent(new Event('beforeunload', { cancelable: true })))).toBe(false);
+    await finishing(page, () => say(page, 'mock:info'));
+    expect(JSON.parse(await replies(page).last().textContent()).images).toHaveLength(5);
+
+    await finishing(page, () => say(page, 'mock:refuse'));
+    await expectReply(page).toContain('second answer');
+    expect(await page.getByText('first answer').count()).toBe(0);
+
+    await say(page, 'mock:slow 1000 200');
+    await expectText(page.locator('.chat-stream')).toContain('w0 w1');
+    await say(page, 'mock:say behind it');
+    await button(page, 'Take out of the queue').waitFor();
+    server.sh('kill -KILL $(pgrep -f "^claude ")');
+    await page.getByText('may not remember its unfinished reply').waitFor();
+    await look(page, 'interrupted');
+    await button(page, 'Send again').last().click();
+    await expectReply(page).toMatch(/^behind it/);
+
+    const other = server.chat();
+    await other.say(await other.create({ title: 'Doomed' }), 'mock:status 400');
+    await button(page, 'All chats').click();
+    await page.getByRole('button', { name: /^Doomed Failed/ }).waitFor();
   });
 });

@@ -7,6 +7,7 @@ import type {
   RunOutcome,
   ServerMessage,
 } from '../../server/protocol/chat.ts';
+import { RETRACTED } from '../../server/protocol/chat-constants.ts';
 
 export interface UnsentMessage {
   key: string;
@@ -55,11 +56,13 @@ const byId = (runs: RunOutcome[]) => Object.fromEntries(runs.map((run) => [run.r
 export function afterOpen(state: ConversationState, page: ReplyTo<'chat.open'>): Changes {
   const newest = page.messages.filter(({ delivery }) => delivery !== 'queued');
   const joint = state.messages.findLastIndex(({ id }) => id === newest[0]?.id);
-  const known = joint < 0 ? 0 : state.messages.length - joint;
+  // The same objects, so that nothing is drawn again, except for what was taken back meanwhile.
+  const known = new Map(state.messages.slice(joint).map((message) => [message.id, message]));
+  const current = newest.map((message) => (message.code === RETRACTED ? message : (known.get(message.id) ?? message)));
   return {
     isLoaded: true,
     error: undefined,
-    messages: joint < 0 ? newest : [...state.messages, ...newest.slice(known)],
+    messages: joint < 0 ? newest : [...state.messages.slice(0, joint), ...current],
     hasOlder: joint < 0 ? page.hasMore : state.hasOlder,
     queued: page.messages.filter(({ delivery }) => delivery === 'queued'),
     runs: { ...state.runs, ...byId(page.runs) },
@@ -93,6 +96,8 @@ export function afterEvent(state: ConversationState, event: ServerMessage): Chan
     case 'message.added':
     case 'message.updated':
       return afterMessage(state, event.message);
+    case 'message.replaced':
+      return { messages: state.messages.map((old) => (old.id === event.message.id ? event.message : old)) };
     case 'permission.request': {
       const { type: _, ...request } = event;
       return { permissions: [...state.permissions, request] };

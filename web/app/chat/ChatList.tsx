@@ -4,7 +4,7 @@ import type { Chat } from '../../client/chat-protocol.ts';
 import { isTouch } from '../preferences.ts';
 import { Button } from '../ui/Button.tsx';
 import type { Desk } from './desk.ts';
-import { describeTime, folderName } from './format.ts';
+import { describeTime, ENDINGS, folderName } from './format.ts';
 import { moveWithArrows } from './list-keys.ts';
 import { deleteChat } from './manage.tsx';
 
@@ -38,7 +38,8 @@ export function ChatList({ desk, onRename }: { desk: Desk; onRename(chat: Chat):
       {found?.length === 0 && <p class="muted">{query ? 'No chat matches.' : 'No chats yet.'}</p>}
       <ul>
         {found?.map((chat) => {
-          const news = STATES[chat.state] || (desk.unread.value.includes(chat.id) && 'Finished');
+          const news =
+            STATES[chat.state] || (desk.unread.value.includes(chat.id) && ENDINGS[chat.lastRunStatus ?? 'interrupted']);
           return (
             <li key={chat.id}>
               <button

@@ -1,7 +1,7 @@
 // The chat beside the terminals: its header, and either the list of chats or one of them.
 import './chat.css';
 import { useLayoutEffect, useMemo, useState } from 'preact/hooks';
-import { CHAT_PROFILE_PREFIX, type Chat } from '../../client/chat-protocol.ts';
+import type { Chat } from '../../client/chat-protocol.ts';
 import type { Host } from '../host.ts';
 import { Button } from '../ui/Button.tsx';
 import { Icon } from '../ui/Icon.tsx';
@@ -11,7 +11,7 @@ import { attach, Composer } from './Composer.tsx';
 import { Desk, NEW_CHAT } from './desk.ts';
 import { FolderPicker } from './FolderPicker.tsx';
 import { folderName } from './format.ts';
-import { deleteChat, RenameChat } from './manage.tsx';
+import { changeFolder, continueInTerminal, deleteChat, RenameChat } from './manage.tsx';
 import { Obstacles } from './Obstacles.tsx';
 import { Prompt } from './Prompt.tsx';
 import { Transcript } from './Transcript.tsx';
@@ -26,20 +26,18 @@ function ignoreSecondClick(event: MouseEvent): void {
 }
 
 function ChatMenu({ desk, chat, onRename }: { desk: Desk; chat: Chat; onRename(chat: Chat): void }) {
-  const { id, state, allowedTools } = chat;
-  const continueInTerminal = () => {
-    if (state === 'idle') desk.host.openTerminal(CHAT_PROFILE_PREFIX + id);
-    else if (state === 'terminal') desk.host.notify('This chat is open in a terminal already.');
-    else desk.host.notify('Claude is working in this chat. Wait, or stop it first.');
-  };
+  const { allowedTools } = chat;
   const askAgain = (tool: string) => desk.configure({ allowedTools: allowedTools.filter((other) => other !== tool) });
   return (
     <Menu icon="more" label="Chat actions">
-      <MenuItem icon="terminal" onSelect={continueInTerminal}>
+      <MenuItem icon="terminal" onSelect={() => continueInTerminal(desk, chat)}>
         Continue in terminal
       </MenuItem>
       <MenuItem icon="edit" onSelect={() => onRename(chat)}>
         Rename
+      </MenuItem>
+      <MenuItem icon="folder" onSelect={() => changeFolder(desk)}>
+        Change folder
       </MenuItem>
       {allowedTools.map((tool) => (
         <MenuItem key={tool} icon="shield" onSelect={() => askAgain(tool)}>
@@ -84,7 +82,6 @@ function Header({ desk, onRename, onClose }: { desk: Desk; onRename(chat: Chat):
 }
 
 function Welcome({ desk }: { desk: Desk }) {
-  const [isPicking, setPicking] = useState(false);
   const folder = desk.newFolder.value;
   return (
     <div class="chat-welcome">
@@ -95,12 +92,11 @@ function Welcome({ desk }: { desk: Desk }) {
         icon="folder"
         title={folder}
         aria-label={`Folder: ${folderName(folder)}`}
-        onClick={() => setPicking(true)}
+        onClick={() => changeFolder(desk)}
       >
         <span>{folderName(folder)}</span>
         <Icon name="chevronDown" size={14} />
       </Button>
-      {isPicking && <FolderPicker desk={desk} onClose={() => setPicking(false)} />}
     </div>
   );
 }
@@ -141,6 +137,7 @@ export function ChatPane({ host, onClose, onAttention }: { host: Host; onClose()
           <Composer desk={desk} />
         </div>
       </div>
+      {desk.isPickingFolder.value && <FolderPicker desk={desk} />}
       {renamed && <RenameChat desk={desk} chat={renamed} onClose={() => setRenamed(undefined)} />}
     </div>
   );

@@ -6,7 +6,7 @@ import { isTouch } from '../preferences.ts';
 import { Button } from '../ui/Button.tsx';
 import { filesIn } from '../ui/paste.ts';
 import type { Desk } from './desk.ts';
-import { readImage } from './images.ts';
+import { readImage, roomBeside } from './images.ts';
 import { Thumbnail } from './Thumbnail.tsx';
 
 const MODELS: Record<string, string> = { '': 'Default model', opus: 'Opus', sonnet: 'Sonnet', haiku: 'Haiku' };
@@ -34,7 +34,7 @@ function Choice({ label, options, value, onChange }: ChoiceProps) {
 export async function attach(desk: Desk, files: File[]): Promise<void> {
   const chatId = desk.chatId.value;
   for (const file of files) {
-    const image = await readImage(file).catch(desk.report);
+    const image = await readImage(file, roomBeside(desk.drafts.of(chatId).images)).catch(desk.report);
     const { images } = desk.drafts.of(chatId);
     if (images.length >= MAX_IMAGES_PER_MESSAGE) {
       return desk.host.notify(`A message holds at most ${MAX_IMAGES_PER_MESSAGE} images.`);

@@ -17,17 +17,21 @@ interface Line {
 const linesOf = (Tag: Line['Tag'], text: string): Line[] =>
   (text ? text.replace(/\n$/, '').split('\n') : []).map((line) => ({ Tag, text: line }));
 
-function folded(lines: Line[]): Line[] {
-  const hidden = lines.length - 2 * CONTEXT_LINES;
+/** Keeps the lines next to a change. At the start and the end of the text, there is a change on one side only. */
+function folded(lines: Line[], isFirst: boolean, isLast: boolean): Line[] {
+  const [head, tail] = [isFirst ? 0 : CONTEXT_LINES, isLast ? 0 : CONTEXT_LINES];
+  const hidden = lines.length - head - tail;
   if (hidden < 2) return lines;
-  return lines.toSpliced(CONTEXT_LINES, hidden, { Tag: 'small', text: `${hidden} unchanged lines` });
+  return lines.toSpliced(head, hidden, { Tag: 'small', text: `${hidden} unchanged lines` });
 }
 
 function compare(before: string, after: string): Line[] {
   const changes = diffLines(before, after, { timeout: DIFF_TIMEOUT_MS, ignoreNewlineAtEof: true });
   if (!changes) return [...linesOf('del', before), ...linesOf('ins', after)];
-  return changes.flatMap(({ added, removed, value }) =>
-    added || removed ? linesOf(added ? 'ins' : 'del', value) : folded(linesOf('span', value)),
+  return changes.flatMap(({ added, removed, value }, index) =>
+    added || removed
+      ? linesOf(added ? 'ins' : 'del', value)
+      : folded(linesOf('span', value), index === 0, index === changes.length - 1),
   );
 }
 

@@ -1,4 +1,4 @@
-// Chooses the folder of a new chat: a recent one, one that is browsed to, or a typed path.
+// Chooses the folder of a chat: a recent one, one that is browsed to, or a typed path.
 import { useEffect, useRef, useState } from 'preact/hooks';
 import type { ReplyTo } from '../../client/chat-protocol.ts';
 import { Button } from '../ui/Button.tsx';
@@ -10,7 +10,7 @@ import { moveWithArrows } from './list-keys.ts';
 
 const SHOWN_RECENT = 5;
 
-export function FolderPicker({ desk, onClose }: { desk: Desk; onClose(): void }) {
+export function FolderPicker({ desk }: { desk: Desk }) {
   const [recent, setRecent] = useState<string[]>([]);
   const [listing, setListing] = useState<ReplyTo<'folders.list'>>();
   const [typed, setTyped] = useState<string>();
@@ -18,6 +18,9 @@ export function FolderPicker({ desk, onClose }: { desk: Desk; onClose(): void })
   const field = useRef<HTMLInputElement>(null);
   const latest = useRef(0);
 
+  const onClose = () => {
+    desk.isPickingFolder.value = false;
+  };
   const browse = async (path?: string) => {
     const turn = ++latest.current;
     const reply = await desk.client.request('folders.list', { path }).catch((failure: Error) => failure);
@@ -35,12 +38,19 @@ export function FolderPicker({ desk, onClose }: { desk: Desk; onClose(): void })
   const choose = async (path?: string) => {
     const found = await browse(path);
     if (!found) return;
-    desk.chosenFolder.value = found;
-    onClose();
+    await desk.useFolder(found).then(onClose, (failure: Error) => setError(failure.message));
+  };
+  /** In the present folder. If that is gone, beside it, where a renamed one will be; or else in the workspace. */
+  const begin = async () => {
+    const folder = desk.chat.value?.cwd ?? desk.newFolder.value;
+    for (const path of [folder, folder.replace(/[^/\\]+$/, ''), undefined]) {
+      const turn = latest.current + 1;
+      if ((await browse(path)) || turn !== latest.current) return;
+    }
   };
   useEffect(() => {
     desk.client.request('folders.recent', {}).then(({ folders }) => setRecent(folders), desk.report);
-    void browse();
+    void begin();
   }, []);
 
   const path = typed ?? listing?.path ?? '';

@@ -1,56 +1,21 @@
 // One entry of the transcript.
 import type { ComponentChildren } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import {
-  type ChatImage,
-  type ChatMessage,
-  CLAUDE_LOGIN_PROFILE,
-  PLAN_TOOL,
-  QUESTION_TOOL,
-} from '../../client/chat-protocol.ts';
+import { type ChatImage, type ChatMessage, CLAUDE_LOGIN_PROFILE } from '../../client/chat-protocol.ts';
 import { Button } from '../ui/Button.tsx';
 import { Icon } from '../ui/Icon.tsx';
 import type { Desk } from './desk.ts';
-import { describeRun, revealHidden } from './format.ts';
+import { describeRun } from './format.ts';
 import { Markdown } from './Markdown.tsx';
+import { changeFolder } from './manage.tsx';
 import type { Row } from './rows.ts';
 import { Thumbnail } from './Thumbnail.tsx';
-import { ToolInput } from './ToolInput.tsx';
+import { ToolCall } from './ToolCall.tsx';
 
 const SIGN_IN_CODES = ['NOT_LOGGED_IN', 'AUTH_FAILED'];
-const TOOL_LABELS = new Map([
-  [QUESTION_TOOL, 'Question'],
-  [PLAN_TOOL, 'Plan'],
-]);
 
 /** Kept outside the rows, which are taken down when they are far out of sight. */
-const unfolded = new WeakSet<ChatMessage>();
-
-function ToolCall({ message, result, isRunning }: Row) {
-  const [isOpen, setOpen] = useState(unfolded.has(message));
-  const toggle = ({ currentTarget: { open } }: { currentTarget: HTMLDetailsElement }) => {
-    unfolded[open ? 'add' : 'delete'](message);
-    setOpen(open);
-  };
-  const { role, toolName = 'Tool', text, parentToolUseId, input } = message;
-  return (
-    <details class={parentToolUseId ? 'chat-tool nested' : 'chat-tool'} open={isOpen} onToggle={toggle}>
-      <summary>
-        <Icon name="chevronRight" size={14} />
-        <b>{TOOL_LABELS.get(toolName) ?? toolName}</b>
-        <code>{role === 'tool_use' && text !== toolName && revealHidden(text)}</code>
-        {result?.isError && <span class="error">Failed</span>}
-        {!result && isRunning && <span class="spinner" role="img" aria-label="Running" />}
-      </summary>
-      {isOpen && (
-        <div class="chat-tool-body">
-          <ToolInput toolName={toolName} input={input} />
-          {result && <pre class="chat-output result">{result.text || 'No output'}</pre>}
-        </div>
-      )}
-    </details>
-  );
-}
+const sentAgain = new WeakSet<ChatMessage>();
 
 function StoredImage({ desk, messageId, index }: { desk: Desk; messageId: string; index: number }) {
   const [image, setImage] = useState<ChatImage>();
@@ -78,8 +43,30 @@ export function Bubble({ text, images, note }: BubbleProps) {
   );
 }
 
-export function UserMessage({ desk, message }: { desk: Desk; message: ChatMessage }) {
-  const { id: messageId, text, images, delivery } = message;
+function SendAgain({ desk, message }: { desk: Desk; message: ChatMessage }) {
+  const [isSent, setSent] = useState(sentAgain.has(message));
+  const mark = (value: boolean) => {
+    sentAgain[value ? 'add' : 'delete'](message);
+    setSent(value);
+  };
+  const send = () => {
+    if (sentAgain.has(message)) return;
+    mark(true);
+    desk.sendAgain(message).catch((error) => {
+      mark(false);
+      desk.report(error);
+    });
+    desk.focusAfterAction();
+  };
+  return (
+    <Button disabled={isSent} onClick={send}>
+      {isSent ? 'Sent again' : 'Send again'}
+    </Button>
+  );
+}
+
+export function UserMessage({ desk, message, isUndelivered }: { desk: Desk } & Pick<Row, 'message' | 'isUndelivered'>) {
+  const { id: messageId, text, images, delivery = isUndelivered ? 'cancelled' : undefined } = message;
   const cancel = () => {
     desk.client.request('message.cancel', { chatId: desk.chatId.value, messageId }).catch(desk.report);
     desk.focusAfterAction();
@@ -91,7 +78,12 @@ export function UserMessage({ desk, message }: { desk: Desk; message: ChatMessag
         <Button icon="close" label="Take out of the queue" onClick={cancel} />
       </>
     ),
-    cancelled: 'Cancelled, and not sent to Claude',
+    cancelled: (
+      <>
+        {isUndelivered ? 'Claude did not get this' : 'Cancelled, and not sent to Claude'}
+        <SendAgain desk={desk} message={message} />
+      </>
+    ),
   };
   const thumbnails = images?.map((_, index) => (
     <StoredImage key={index} desk={desk} messageId={messageId} index={index} />
@@ -101,7 +93,7 @@ export function UserMessage({ desk, message }: { desk: Desk; message: ChatMessag
 
 function Body({ desk, row }: { desk: Desk; row: Row }) {
   const { role, text, code = '' } = row.message;
-  if (role === 'user') return <UserMessage desk={desk} message={row.message} />;
+  if (role === 'user') return <UserMessage desk={desk} {...row} />;
   if (role === 'assistant') return <Markdown text={text} />;
   if (role === 'system') return <p class="chat-note">{text}</p>;
   if (role !== 'error') return <ToolCall {...row} />;
@@ -112,6 +104,7 @@ function Body({ desk, row }: { desk: Desk; row: Row }) {
       {SIGN_IN_CODES.includes(code) && (
         <Button onClick={() => desk.host.openTerminal(CLAUDE_LOGIN_PROFILE)}>Sign in</Button>
       )}
+      {code === 'INVALID_CWD' && <Button onClick={() => changeFolder(desk)}>Choose a folder</Button>}
     </div>
   );
 }
@@ -120,6 +113,9 @@ export function Message({ desk, row }: { desk: Desk; row: Row }) {
   return (
     <div class={`chat-row ${row.message.role}`}>
       <Body desk={desk} row={row} />
+      {row.outcome?.status === 'interrupted' && !row.outcome.isUndelivered && (
+        <p class="chat-note">Claude has your message, but may not remember its unfinished reply.</p>
+      )}
       {row.outcome && (
         <p class="chat-outcome" title="The time of this run, and Claude Code's estimate of its cost">
           {describeRun(row.outcome)}

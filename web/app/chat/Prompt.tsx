@@ -1,11 +1,12 @@
 // What Claude is waiting for: permission to use a tool, answers to questions, or approval of a plan.
 import './prompt.css';
-import { useState } from 'preact/hooks';
 import type { PermissionAnswer } from '../../client/chat-conversation.ts';
-import { PLAN_TOOL, QUESTION_TOOL, type QuestionsInput } from '../../client/chat-protocol.ts';
+import { PLAN_TOOL, QUESTION_TOOL } from '../../client/chat-protocol.ts';
 import type { ConversationState } from '../../client/chat-state.ts';
 import { Button } from '../ui/Button.tsx';
 import type { Desk } from './desk.ts';
+import { useAnswerDraft } from './drafts.ts';
+import { revealHidden } from './format.ts';
 import { Questions } from './Questions.tsx';
 import { useReplacedText } from './replaced-text.ts';
 import { ToolInput } from './ToolInput.tsx';
@@ -30,7 +31,7 @@ function Approval({
   respond(answer: PermissionAnswer): void;
 }) {
   const { toolName, input } = request;
-  const [reason, setReason] = useState('');
+  const [reason, setReason] = useAnswerDraft(desk.drafts, request, '');
   const replaced = useReplacedText(desk.host, request);
   const isPlan = toolName === PLAN_TOOL;
   const refuse = (event: Event) => {
@@ -42,16 +43,18 @@ function Approval({
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard scrolls it */}
       <section class="chat-prompt-body" aria-label="Details" tabIndex={0}>
         <ToolInput toolName={toolName} input={input} replaced={replaced} />
+        {request.reason && !isPlan && <p class="chat-reason">{revealHidden(request.reason)}</p>}
       </section>
       <div class="chat-prompt-actions">
         <Button variant="primary" onClick={() => respond({ allow: true })}>
           {isPlan ? 'Approve' : 'Allow'}
         </Button>
-        {isPlan ? (
+        {isPlan && (
           <Button onClick={() => respond({ allow: true, permissionMode: 'acceptEdits' })}>
             Approve and accept edits
           </Button>
-        ) : (
+        )}
+        {!isPlan && !request.reason && (
           <Button
             title={`Allow every use of ${toolName} in this chat`}
             onClick={() => respond({ allow: true, always: true })}
@@ -75,7 +78,7 @@ function Approval({
 
 /** It never takes the focus by itself: a key meant for something else must not approve anything. */
 export function Prompt({ desk, request, others }: { desk: Desk; request: Request; others: number }) {
-  const { requestId, toolName, input, isAnswered } = request;
+  const { requestId, toolName, isAnswered } = request;
   const title = TITLES.get(toolName) ?? `Use ${toolName}?`;
   const respond = (answer: PermissionAnswer) => {
     desk.conversation?.respond(requestId, answer).catch(desk.report);
@@ -88,7 +91,7 @@ export function Prompt({ desk, request, others }: { desk: Desk; request: Request
         <small role="status">{isAnswered ? 'Sending your answer…' : others > 0 && `${others} more after this`}</small>
       </div>
       {toolName === QUESTION_TOOL ? (
-        <Questions questions={(input as QuestionsInput).questions} respond={respond} />
+        <Questions desk={desk} request={request} respond={respond} />
       ) : (
         <Approval desk={desk} request={request} respond={respond} />
       )}

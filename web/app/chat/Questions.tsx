@@ -1,8 +1,10 @@
 // Claude's questions, as choices, each with room for the user's own words.
-import { useId, useState } from 'preact/hooks';
+import { useId } from 'preact/hooks';
 import type { PermissionAnswer } from '../../client/chat-conversation.ts';
-import type { QuestionsInput } from '../../client/chat-protocol.ts';
+import type { PermissionRequest, QuestionsInput } from '../../client/chat-protocol.ts';
 import { Button } from '../ui/Button.tsx';
+import type { Desk } from './desk.ts';
+import { useAnswerDraft } from './drafts.ts';
 
 type Question = QuestionsInput['questions'][number];
 interface Choice {
@@ -25,7 +27,7 @@ function Choices({ question, choice, onChange }: { question: Question; choice: C
   return (
     <fieldset class="chat-question">
       <legend>{question.question}</legend>
-      {question.options.map(({ label, description }) => (
+      {question.options.map(({ label, description, preview }) => (
         <label key={label}>
           <input
             type={multiSelect ? 'checkbox' : 'radio'}
@@ -36,6 +38,7 @@ function Choices({ question, choice, onChange }: { question: Question; choice: C
           <span>
             {label}
             {description && <small>{description}</small>}
+            {preview && <code class="chat-output">{preview}</code>}
           </span>
         </label>
       ))}
@@ -51,8 +54,19 @@ function Choices({ question, choice, onChange }: { question: Question; choice: C
   );
 }
 
-export function Questions({ questions, respond }: QuestionsInput & { respond(answer: PermissionAnswer): void }) {
-  const [choices, setChoices] = useState(questions.map(() => NO_CHOICE));
+interface QuestionsProps {
+  desk: Desk;
+  request: PermissionRequest;
+  respond(answer: PermissionAnswer): void;
+}
+
+export function Questions({ desk, request, respond }: QuestionsProps) {
+  const { questions } = request.input as QuestionsInput;
+  const [choices, setChoices] = useAnswerDraft(
+    desk.drafts,
+    request,
+    questions.map(() => NO_CHOICE),
+  );
   const submit = (event: Event) => {
     event.preventDefault();
     const answers = Object.fromEntries(questions.map(({ question }, index) => [question, answerOf(choices[index])]));
@@ -66,7 +80,7 @@ export function Questions({ questions, respond }: QuestionsInput & { respond(ans
             key={question.question}
             question={question}
             choice={choices[index] ?? NO_CHOICE}
-            onChange={(choice) => setChoices((all) => all.with(index, choice))}
+            onChange={(choice) => setChoices(choices.with(index, choice))}
           />
         ))}
       </div>

@@ -1,5 +1,5 @@
 // All that a tool is given, in the form that is easiest to judge: a command, a diff, a plan, or named values.
-import { PLAN_TOOL } from '../../client/chat-protocol.ts';
+import { type ChatMessage, PLAN_TOOL } from '../../client/chat-protocol.ts';
 import { Diff } from './Diff.tsx';
 import { revealHidden } from './format.ts';
 import { Markdown } from './Markdown.tsx';
@@ -27,11 +27,19 @@ function Fields({ fields }: { fields: Input }) {
 interface ToolInputProps {
   toolName?: string;
   input?: Input;
-  /** For Write: what the file holds now, if that is known. */
+  /** For Write and Edit: what the file holds now, if that is known. */
   replaced?: string;
+  /** For an Edit that was made. */
+  changes?: ChatMessage['changes'];
 }
 
-export function ToolInput({ toolName, input = {}, replaced }: ToolInputProps) {
+/** The edit in its place in the file, or by itself if that place is not known. */
+function inContext(file: string | undefined, before: string, after: string, isEverywhere: boolean) {
+  if (!before || !file?.includes(before)) return { before, after };
+  return { before: file, after: file[isEverywhere ? 'replaceAll' : 'replace'](before, () => after) };
+}
+
+export function ToolInput({ toolName, input = {}, replaced, changes }: ToolInputProps) {
   if (toolName === 'Bash' && isText(input.command)) {
     const { command, description, ...rest } = input;
     return (
@@ -47,7 +55,9 @@ export function ToolInput({ toolName, input = {}, replaced }: ToolInputProps) {
     return (
       <>
         <Path path={file_path} />
-        <Diff before={old_string} after={new_string} />
+        {(changes ?? [inContext(replaced, old_string, new_string, !!replace_all)]).map((change, index) => (
+          <Diff key={index} {...change} />
+        ))}
         {!!replace_all && <p class="muted">At every place where this text occurs.</p>}
         <Fields fields={rest} />
       </>
@@ -64,6 +74,9 @@ export function ToolInput({ toolName, input = {}, replaced }: ToolInputProps) {
       </>
     );
   }
-  if (toolName === PLAN_TOOL && isText(input.plan)) return <Markdown text={input.plan} />;
+  if (toolName === PLAN_TOOL) {
+    if (isText(input.plan) && input.plan.trim()) return <Markdown text={input.plan} />;
+    return <p class="muted">Claude wrote no plan, and asks to leave plan mode.</p>;
+  }
   return <Fields fields={input} />;
 }

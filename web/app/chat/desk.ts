@@ -1,11 +1,13 @@
 // The state of the chat pane: which chat is shown, what is typed in each, and which have news.
-import { computed, effect, type ReadonlySignal, signal } from '@preact/signals';
+import { computed, effect, type ReadonlySignal, type Signal, signal } from '@preact/signals';
 import { ChatClient, type ChatClientState } from '../../client/chat-client.ts';
 import type { Conversation } from '../../client/chat-conversation.ts';
-import type { Chat } from '../../client/chat-protocol.ts';
+import type { Chat, ChatMessage } from '../../client/chat-protocol.ts';
 import { type ConversationState, NOTHING_LOADED } from '../../client/chat-state.ts';
+import type { SandtermError } from '../../client/protocol.ts';
 import type { Host } from '../host.ts';
-import { isTouch, layout, perWindow } from '../preferences.ts';
+import { isTouch, layout } from '../preferences.ts';
+import { storageOf } from '../session/storage.ts';
 import { Drafts } from './drafts.ts';
 import { askToNotify, newsOf, showNotification } from './notifications.ts';
 
@@ -18,15 +20,16 @@ export class Desk {
   readonly client: ChatClient;
   readonly drafts: Drafts;
   readonly overview: ReadonlySignal<ChatClientState>;
-  readonly chatId = perWindow('chatId', NEW_CHAT);
+  readonly chatId: Signal<string>;
   readonly chat = computed(() => this.overview.value.chats?.find(({ id }) => id === this.chatId.value));
   readonly thread = signal<ConversationState>(NOTHING_LOADED);
   conversation?: Conversation;
   readonly isListShown = signal(false);
   readonly unread = signal<string[]>([]);
   /** For the next new chat. Without a folder, the one used last. */
-  readonly newSettings = signal<Settings>({ model: null, permissionMode: 'default' });
-  readonly chosenFolder = signal<string | undefined>(undefined);
+  readonly newSettings: Signal<Settings>;
+  readonly chosenFolder: Signal<string | undefined>;
+  readonly isPickingFolder = signal(false);
   readonly newFolder = computed(() => this.chosenFolder.value ?? this.overview.value.chats?.[0]?.cwd ?? '.');
   readonly isCreating = signal(false);
   readonly focusRequests = signal(layout.isChatFocused.peek() ? 1 : 0);
@@ -38,17 +41,23 @@ export class Desk {
     private readonly onAttention: () => void,
   ) {
     this.client = new ChatClient({ api: host.api });
-    this.drafts = new Drafts(host.me.name);
+    const storage = storageOf(host.me);
+    this.drafts = new Drafts(storage);
+    this.chatId = storage.signal('chatId', NEW_CHAT);
+    this.newSettings = storage.signal<Settings>('newChat:settings', { model: null, permissionMode: 'default' });
+    this.chosenFolder = storage.signal<string | undefined>('newChat:folder', undefined);
     const overview = signal(this.client.state);
     this.overview = overview;
     this.client.subscribe((state) => {
       const before = overview.peek().chats;
       overview.value = state;
-      if (state.chats && state.chats !== before) this.review(before ?? [], state.chats);
+      if (state.chats && state.chats !== before) this.review(before, state.chats);
     });
     const lifetime = this.lifetime.signal;
     lifetime.onabort = effect(() => this.follow(this.chatId.value));
-    addEventListener('beforeunload', (event) => this.unsentCount && event.preventDefault(), { signal: lifetime });
+    const warn = (event: Event) => (this.unsentCount || this.drafts.isAtRisk) && event.preventDefault();
+    addEventListener('beforeunload', warn, { signal: lifetime });
+    host.signal.addEventListener('abort', () => this.dispose(), { signal: lifetime });
   }
 
   dispose(): void {
@@ -87,9 +96,34 @@ export class Desk {
     } catch (error) {
       this.drafts.putBack(chatId, draft);
       this.report(error as Error);
+      if ((error as SandtermError<string>).code === 'INVALID_CWD') this.isPickingFolder.value = true;
     } finally {
       this.unsentCount--;
     }
+  }
+
+  /** Sends a message of the shown chat that Claude never had once more, with its images. */
+  async sendAgain({ id: messageId, text, images = [] }: ChatMessage): Promise<void> {
+    const { conversation } = this;
+    if (!conversation) return;
+    const fetch = (index: number) => this.client.request('image.get', { chatId: conversation.id, messageId, index });
+    this.unsentCount++;
+    try {
+      const replies = await Promise.all(images.map((_, index) => fetch(index)));
+      await conversation.send(
+        text,
+        replies.map(({ image }) => image),
+      );
+    } finally {
+      this.unsentCount--;
+    }
+  }
+
+  /** The folder of the shown chat, or of the next new one. */
+  async useFolder(cwd: string): Promise<void> {
+    const chatId = this.chatId.value;
+    if (chatId === NEW_CHAT) this.chosenFolder.value = cwd;
+    else await this.client.request('chat.move', { chatId, cwd });
   }
 
   configure(changes: Partial<Settings & Pick<Chat, 'allowedTools'>>): void {
@@ -102,6 +136,7 @@ export class Desk {
     this.isCreating.value = true;
     try {
       const conversation = await this.client.create({ cwd: this.newFolder.value, ...this.newSettings.value });
+      this.chosenFolder.value = undefined;
       this.drafts.putBack(conversation.id, this.drafts.take(NEW_CHAT));
       if (this.chatId.value === NEW_CHAT) this.chatId.value = conversation.id;
       return conversation;
@@ -125,12 +160,23 @@ export class Desk {
     };
   }
 
+  /** A chat that waits is why the pane was opened, unless a new one has been begun. */
+  private showWaiting(chats: Chat[]): void {
+    const waiting = chats.find(({ state }) => state === 'waiting');
+    const { text, images } = this.drafts.of(NEW_CHAT);
+    const isBegun = text || images.length || this.isCreating.peek() || this.isPickingFolder.peek();
+    if (waiting && this.chatId.peek() === NEW_CHAT && !isBegun) this.chatId.value = waiting.id;
+  }
+
   /** Goes by states and not by events, so that what happened while the link was down counts too. */
-  private review(before: Chat[], chats: Chat[]): void {
+  private review(before: Chat[] | undefined, chats: Chat[]): void {
     if (!this.chat.peek()) this.chatId.value = NEW_CHAT;
-    const earlier = new Map(before.map(({ id, state }) => [id, state]));
+    if (!before) this.showWaiting(chats);
+    const earlier = new Map(before?.map(({ id, state }) => [id, state]));
+    const remaining = new Set(chats.map(({ id }) => id));
+    for (const id of earlier.keys()) if (!remaining.has(id)) this.drafts.take(id);
     for (const chat of chats) {
-      const news = newsOf(earlier.get(chat.id), chat.state);
+      const news = newsOf(earlier.get(chat.id), chat);
       if (!news) continue;
       if (chat.id !== this.chatId.peek()) this.unread.value = [...this.unread.peek(), chat.id];
       this.onAttention();

@@ -1,7 +1,7 @@
 // Figures and names as people read them.
 import type { RunOutcome } from '../../client/chat-protocol.ts';
 
-const ENDINGS = { success: '', error: 'Failed', stopped: 'Stopped', interrupted: 'Interrupted' };
+export const ENDINGS = { success: 'Finished', error: 'Failed', stopped: 'Stopped', interrupted: 'Interrupted' };
 const DAY_MS = 86_400_000;
 
 function duration(ms: number): string {
@@ -12,7 +12,9 @@ function duration(ms: number): string {
 
 export function describeRun({ status, durationMs, costUsd }: RunOutcome): string {
   const cost = costUsd && `$${costUsd.toFixed(costUsd < 0.1 ? 4 : 2)}`;
-  return [ENDINGS[status], durationMs && duration(durationMs), cost].filter(Boolean).join(' · ');
+  return [status !== 'success' && ENDINGS[status], durationMs && duration(durationMs), cost]
+    .filter(Boolean)
+    .join(' · ');
 }
 
 export function describeTime(time: number): string {
@@ -23,6 +25,17 @@ export function describeTime(time: number): string {
 }
 
 export const folderName = (path: string) => (path === '.' ? 'workspace' : path.split('/').findLast(Boolean) || '/');
+
+// biome-ignore lint/suspicious/noControlCharactersInRegex: they are what it finds
+const ESCAPE_SEQUENCE = /\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])/g;
+
+/** Output that was meant for a terminal, without its colours, and with only the last state of a progress bar. */
+export const plainOutput = (text: string) =>
+  text
+    .replace(ESCAPE_SEQUENCE, '')
+    .split('\n')
+    .map((line) => line.split('\r').findLast(Boolean))
+    .join('\n');
 
 /** Control and direction characters could make a command look like another, so they are spelt out. */
 export const revealHidden = (text: string) =>

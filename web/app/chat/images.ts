@@ -1,17 +1,27 @@
 // From a pasted or chosen file to an image that a message can carry.
-import { type ChatImage, IMAGE_TYPES, MAX_IMAGE_BYTES } from '../../client/chat-protocol.ts';
+import { type ChatImage, IMAGE_TYPES, MAX_IMAGE_BYTES, MAX_MESSAGE_IMAGE_BYTES } from '../../client/chat-protocol.ts';
 
 /** The longer side of an image that had to be made smaller. The model sees no more than this. */
 const SHRUNK_PX = 2576;
 
 export const imageUrl = ({ mediaType, data }: ChatImage) => `data:${mediaType};base64,${data}`;
 
-export async function readImage(file: File): Promise<ChatImage> {
+/** Of a frame, for the text beside the images. */
+const TEXT_ROOM_BYTES = 1024 * 1024;
+
+/** How large one more image may be, in a message that has these. */
+export function roomBeside(images: ChatImage[]): number {
+  const used = images.reduce((bytes, { data }) => bytes + (data.length / 4) * 3, TEXT_ROOM_BYTES);
+  return Math.min(MAX_IMAGE_BYTES, MAX_MESSAGE_IMAGE_BYTES - used);
+}
+
+export async function readImage(file: File, maxBytes: number): Promise<ChatImage> {
   const refusal = new Error(`${file.name} is not a PNG, JPEG, GIF or WebP image.`);
   if (!IMAGE_TYPES.some((type) => type === file.type)) throw refusal;
   const bitmap = await createImageBitmap(file).catch(() => Promise.reject(refusal));
-  const blob = file.size > MAX_IMAGE_BYTES ? await shrink(bitmap) : file;
+  const blob = file.size > maxBytes ? await shrink(bitmap) : file;
   bitmap.close();
+  if (blob.size > maxBytes) throw new Error(`${file.name} does not fit in this message. Send it in the next one.`);
   const url = await new Promise<string>((resolve, reject) => {
     const reader = new FileReader();
     reader.onload = () => resolve(reader.result as string);

@@ -5,10 +5,21 @@ import { isAndroid } from '../../client/platform.ts';
 /** Android allows them only from a service worker, and an iPhone's browser has none. */
 const canNotify = 'Notification' in window && !isAndroid;
 
-export function newsOf(before: Chat['state'] | undefined, now: Chat['state']): string | undefined {
+const ENDINGS = {
+  success: 'Claude has finished',
+  error: "Claude's run failed",
+  stopped: 'Claude was stopped',
+  interrupted: 'Claude was interrupted',
+};
+
+/** A run whose end the server does not know was one of the server before it. */
+export function newsOf(
+  before: Chat['state'] | undefined,
+  { state: now, lastRunStatus = 'interrupted' }: Chat,
+): string | undefined {
   if (!before || before === now) return undefined;
   if (now === 'waiting') return 'Claude is waiting for you';
-  return now === 'idle' && before !== 'terminal' ? 'Claude has finished' : undefined;
+  return now === 'idle' && before !== 'terminal' ? ENDINGS[lastRunStatus] : undefined;
 }
 
 /** Browsers ask only during a click or a key press. */

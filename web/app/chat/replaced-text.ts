@@ -1,4 +1,4 @@
-// What a file holds that Claude asks to write, so that the request can be shown as a diff.
+// What a file holds that Claude asks to write or edit, so that the request can be shown as a diff.
 import { useEffect, useState } from 'preact/hooks';
 import type { PermissionRequest } from '../../client/chat-protocol.ts';
 import type { Host } from '../host.ts';
@@ -18,7 +18,7 @@ async function read({ api }: Host, path: string, signal: AbortSignal): Promise<s
 export function useReplacedText(host: Host, { toolName, input: { file_path } }: PermissionRequest): string | undefined {
   const [text, setText] = useState<string>();
   useEffect(() => {
-    if (toolName !== 'Write' || typeof file_path !== 'string' || !host.me.files?.download) return;
+    if (!['Write', 'Edit'].includes(toolName) || typeof file_path !== 'string' || !host.me.files?.download) return;
     const lifetime = new AbortController();
     read(host, file_path, lifetime.signal).then(setText, () => {});
     return () => lifetime.abort();

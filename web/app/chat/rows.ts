@@ -1,5 +1,5 @@
 // From messages to what is drawn: each tool call with its result, each run's outcome at its end, in blocks.
-import type { ChatMessage, RunOutcome } from '../../client/chat-protocol.ts';
+import { type ChatMessage, RETRACTED, type RunOutcome } from '../../client/chat-protocol.ts';
 import type { ConversationState } from '../../client/chat-state.ts';
 
 export interface Row {
@@ -7,6 +7,8 @@ export interface Row {
   result?: ChatMessage;
   outcome?: RunOutcome;
   isRunning: boolean;
+  /** A user's message whose run ended before Claude had it. */
+  isUndelivered?: boolean;
 }
 
 /** Few enough to be drawn within a frame. */
@@ -22,6 +24,7 @@ export function blocksOf(
   const calls = new Map<string | undefined, Row>();
   const lastOfRun = new Map<string, Row>();
   for (const [index, message] of messages.entries()) {
+    if (message.code === RETRACTED) continue;
     const isResult = message.role === 'tool_result';
     const call = isResult && calls.get(message.toolUseId);
     if (call) {
@@ -32,6 +35,7 @@ export function blocksOf(
     const isRunning = !!runId && message.runId === runId && !isAsking;
     // A result whose call is on a page that is not loaded stands alone.
     const row: Row = { message, result: isResult ? message : undefined, isRunning };
+    if (message.role === 'user' && message.runId) row.isUndelivered = runs[message.runId]?.isUndelivered;
     if (message.role === 'tool_use') calls.set(message.toolUseId, row);
     if (message.runId) lastOfRun.set(message.runId, row);
     const number = Math.floor((index - origin) / BLOCK_MESSAGES);
