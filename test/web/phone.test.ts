@@ -41,12 +41,13 @@ withBrowserAndDocker('on a phone', () => {
     expect(await page.evaluate(() => document.querySelector('.keys').scrollWidth)).toBeLessThanOrEqual(390);
   });
 
-  test('the compose box keeps its text while the terminal has ended', async () => {
+  test('the compose box keeps its text while the terminal has ended, and over a reload', async () => {
     const page = await openShell(server.link, PHONE);
     await typeLine(page, 'exit');
     await button(page, 'Compose').tap();
     await page.keyboard.type('echo $((6*7))');
     await expect.poll(() => button(page, 'Send').isDisabled()).toBe(true);
+    await page.reload();
     await button(page, 'Start again').tap();
     await button(page, 'Send').tap();
     await expectScreen(page).toMatch(/^42$/m);
@@ -107,10 +108,18 @@ withBrowserAndDocker('on a phone', () => {
 
     await dragDown(page);
     await expectScreen(page).toMatch(/^\d+(\n\d+)+$/);
+    await chooseFromMenu(page, 'Find');
+    await expect
+      .poll(() => bottomOf('.xterm-screen'))
+      .toBeLessThanOrEqual((await page.locator('search').boundingBox()).y);
+    await button(page, 'Close search').tap();
     await chooseFromMenu(page, 'Select text');
     expect(await page.getByLabel("The terminal's text").inputValue()).toContain('seq 500\n1\n2\n');
-    await button(page, 'Close').tap();
+    await page.context().grantPermissions(['clipboard-read']);
+    await page.getByLabel("The terminal's text").evaluate((box) => box.setSelectionRange(7, 14));
+    await button(page, 'Copy').tap();
     await page.getByRole('dialog').waitFor({ state: 'detached' });
+    expect(await page.evaluate(() => navigator.clipboard.readText())).toBe('seq 500');
 
     await page.locator('.xterm-helper-textarea').focus();
     await showInput(page, '\\033[?1049h');
@@ -122,9 +131,16 @@ withBrowserAndDocker('on a phone', () => {
     const laptop = await openShell(server.link);
     const columns = async () => (await terminalsOf(server))[0].cols;
     const wide = await columns();
-    await openShell(server.link, PHONE);
+    const phone = await openShell(server.link, PHONE);
     await expect.poll(columns).toBeLessThan(60);
+    await showInput(phone, '\\033[?1004h');
     await laptop.getByRole('tab').click();
     await expect.poll(columns).toBe(wide);
+
+    await laptop.keyboard.type('.');
+    await expectScreen(laptop).toMatch(/^raw:.*\./);
+    await phone.locator('.xterm textarea').blur();
+    await expectScreen(laptop).toContain('.^[[O');
+    expect(await columns()).toBe(wide);
   });
 });

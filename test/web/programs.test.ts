@@ -59,7 +59,10 @@ withBrowserAndDocker('programs in the page', () => {
 
   test('tmux and htop survive a reload, and take keys and the mouse afterwards', async () => {
     const page = await openShell(server.link);
-    await typeLine(page, `tmux -u new 'seq 20; cat' \\; set status-right '' \\; split-window -h 'echo right; cat'`);
+    await typeLine(
+      page,
+      `tmux -u new -n test 'seq 20; cat' \\; set status-right '' \\; split-window -h 'echo right; cat'`,
+    );
     await expectScreen(page).toMatch(/^1 +│right$/m);
     await expectSameAfterReload(page);
     await page.keyboard.press('Control+b');

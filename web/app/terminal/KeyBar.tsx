@@ -1,6 +1,7 @@
 // For touch screens: the keys that a soft keyboard lacks, and a plain box to write a line in.
 import type { Signal } from '@preact/signals';
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { storageOf } from '../session/storage.ts';
 import { Button } from '../ui/Button.tsx';
 import { latched } from './latch.ts';
 import type { Tab } from './tab.ts';
@@ -15,13 +16,19 @@ const REPEAT_AFTER_MS = 400;
 const REPEAT_EVERY_MS = 60;
 /** Claude Code takes an Enter that arrives with a paste for part of it. */
 const ENTER_AFTER_PASTE_MS = 50;
+const DRAFT = 'compose';
 
 /** A tap would take the focus, and with it the soft keyboard. */
 const keepFocus = (event: Event) => event.preventDefault();
 
 export function KeyBar({ tab }: { tab: Tab }) {
   const { xterm } = tab.view;
-  const [isComposing, setComposing] = useState(false);
+  const [draft, setDraft] = useState(() => storageOf(tab.me).get<string>(DRAFT) ?? '');
+  const [isComposing, setComposing] = useState(draft !== '');
+  const changeDraft = (text: string) => {
+    setDraft(text);
+    storageOf(tab.me).set(DRAFT, text || undefined);
+  };
   const repeating = useRef<ReturnType<typeof setTimeout>>(undefined);
   const stopRepeating = () => clearTimeout(repeating.current);
   useEffect(() => stopRepeating, []);
@@ -72,7 +79,7 @@ export function KeyBar({ tab }: { tab: Tab }) {
 
   return (
     <div class="key-bar">
-      {isComposing && <ComposeBox tab={tab} />}
+      {isComposing && <ComposeBox tab={tab} draft={draft} onChange={changeDraft} />}
       <div class="keys" role="toolbar" aria-label="Keys" onMouseDown={keepFocus}>
         {key('Esc', 'Esc', '\x1b')}
         {key('Tab', 'Tab', '\t')}
@@ -86,19 +93,28 @@ export function KeyBar({ tab }: { tab: Tab }) {
   );
 }
 
-function ComposeBox({ tab }: { tab: Tab }) {
+function ComposeBox({ tab, draft, onChange }: { tab: Tab; draft: string; onChange(text: string): void }) {
   const field = useRef<HTMLTextAreaElement>(null);
   useLayoutEffect(() => field.current?.focus(), []);
   const send = () => {
-    if (!field.current) return;
-    if (field.current.value) tab.view.paste(field.current.value);
-    field.current.value = '';
+    if (draft) tab.view.paste(draft);
+    onChange('');
     setTimeout(() => tab.view.xterm.input('\r'), ENTER_AFTER_PASTE_MS);
   };
+  // A draft outlives a reload, and input that waits for the link does not: phones give no warning before leaving.
+  const canSend = tab.state.value.name === 'connected';
   return (
     <div class="compose">
-      <textarea ref={field} rows={1} aria-label="Text to send" placeholder="Write or paste" autocapitalize="off" />
-      <Button variant="primary" disabled={tab.hasEnded.value} onMouseDown={keepFocus} onClick={send}>
+      <textarea
+        ref={field}
+        rows={1}
+        aria-label="Text to send"
+        placeholder="Write or paste"
+        autocapitalize="off"
+        value={draft}
+        onInput={(event) => onChange(event.currentTarget.value)}
+      />
+      <Button variant="primary" disabled={!canSend} onMouseDown={keepFocus} onClick={send}>
         Send
       </Button>
     </div>

@@ -28,7 +28,7 @@ export async function sendFiles(host: Host, tab: Tab, files: File[]): Promise<vo
 
 /** Ctrl+Shift+V pastes as plain text, which hides a screenshot from the paste event. */
 export async function pastedFiles(pasted: DataTransfer): Promise<File[]> {
-  if (pasted.files.length > 0 || pasted.types.includes('text/plain')) return filesIn(pasted);
+  if (pasted.files.length > 0 || pasted.getData('text/plain')) return filesIn(pasted);
   const items = (await navigator.clipboard?.read().catch(() => undefined)) ?? [];
   const image = await items.find((item) => item.types.includes('image/png'))?.getType('image/png');
   return image ? [new File([image], 'image.png', { type: image.type })] : [];

@@ -92,6 +92,10 @@ export class Tab {
     return this.view.connection.terminalId;
   }
 
+  get me(): Me {
+    return this.context.me;
+  }
+
   setShown(isShown: boolean): void {
     if (this.isShown && !isShown) this.hiddenSince = Date.now();
     this.isShown = isShown;
