@@ -84,6 +84,21 @@ withBrowserAndDocker('the transcript', () => {
     await expectText(page.locator('.chat-tool-body')).toMatch(/wrote no plan.*\nquestions/);
   });
 
+  test('a draft typed offline outlives a reload, and never reaches the next user', async () => {
+    const page = await openChat(server.link);
+    await page.context().setOffline(true);
+    await box(page).fill('for my eyes only');
+    await page.context().setOffline(false);
+    await page.reload();
+    expect(await box(page).inputValue()).toBe('for my eyes only');
+
+    const otherTab = await page.context().newPage();
+    await otherTab.goto(server.link.replace(server.key, await server.addUser('ann')));
+    await page.getByText('ann', { exact: true }).first().waitFor();
+    await expect.poll(() => box(page).inputValue()).toBe('');
+    expect(await page.evaluate(() => JSON.stringify(sessionStorage))).not.toContain('my eyes');
+  });
+
   test('of 10,000 messages few are drawn, and what is being read stays still while older ones load', async () => {
     await seedChat(server, 'Long', longHistory(10_000));
     const page = await openChat(server.link, LAPTOP);

@@ -221,6 +221,9 @@ withBrowserAndDocker('the chat pane', () => {
     await say(page, 'mock:bash printf "\\033[31mred\\033[0m and plain\\n"; node -e 1');
     await prompt(page).waitFor();
     await look(page, 'phone-sideways');
+    const fresh = await openChat(server.link);
+    await expectText(prompt(fresh)).toContain('and plain');
+    await fresh.close();
     const details = prompt(page).getByRole('region', { name: 'Details' });
     expect(await details.evaluate((body) => body.scrollHeight - body.clientHeight)).toBe(0);
     await finishing(page, () => button(page, 'Allow').tap());
