@@ -25,6 +25,7 @@ FROM dependencies AS build
 COPY tsconfig.base.json ./
 COPY scripts scripts
 COPY server server
+COPY supervisor supervisor
 COPY web web
 RUN npm run build && chmod +x dist/server/cli/main.js
 

@@ -9,7 +9,11 @@ const page = 'http://localhost:5173';
 
 const vite = await createServer({
   configFile: 'web/vite.config.ts',
-  server: { port: 5173, strictPort: true, proxy: { '^/(api/|auth/|(ws|chat)(\\?|$))': { target: server, ws: true } } },
+  server: {
+    port: 5173,
+    strictPort: true,
+    proxy: { '^/(api/|auth/|(ws|chat|events)(\\?|$))': { target: server, ws: true } },
+  },
 });
 await vite.listen();
 

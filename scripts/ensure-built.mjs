@@ -48,7 +48,7 @@ async function buildNativeModules() {
 }
 
 async function build() {
-  const sources = ['package-lock.json', ...filesIn('server'), ...filesIn('web')];
+  const sources = ['package-lock.json', ...filesIn('server'), ...filesIn('supervisor'), ...filesIn('web')];
   if (sources.some((path) => changedAt(path) > changedAt('dist/.built'))) await run('npm run build');
 }
 

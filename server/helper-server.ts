@@ -32,9 +32,14 @@ export interface RunningServer {
   driver: DriverName;
 }
 
+export interface StopOptions {
+  /** Leaves terminals and chats running for the next server to take up, for as long as `sandbox.outlive`. */
+  keepPrograms?: boolean;
+}
+
 export class HelperServer {
   /** What to undo, newest last. */
-  private readonly undo: (() => unknown)[] = [];
+  private readonly undo: ((options: StopOptions) => unknown)[] = [];
   private stopping?: Promise<void>;
 
   constructor(private readonly options: HelperServerOptions = {}) {}
@@ -49,9 +54,9 @@ export class HelperServer {
   }
 
   /** Ends the programs of terminals and chats, and saves their screens. Containers stay, for the next run to adopt. */
-  stop(): Promise<void> {
+  stop(options: StopOptions = {}): Promise<void> {
     this.stopping ??= (async () => {
-      for (const step of this.undo.splice(0).reverse()) await step();
+      for (const step of this.undo.splice(0).reverse()) await step(options);
     })().finally(() => {
       this.stopping = undefined;
     });

@@ -15,8 +15,8 @@ import { SandtermError } from './protocol/errors.ts';
 import { createDriver } from './sandbox/drivers/index.ts';
 import { reap, reaperIntervalMs } from './sandbox/reaper.ts';
 import { Sandboxes } from './sandbox/sandboxes.ts';
+import { serverStopped } from './terminal/endings.ts';
 import { Profiles } from './terminal/profiles.ts';
-import { serverStopped } from './terminal/terminal.ts';
 import { Terminals } from './terminal/terminals.ts';
 
 /** Commands beside the server revoke through the database, so it is polled. Sockets close within this time. */
@@ -41,6 +41,8 @@ export async function startServices(
     log,
     envFor: gateway?.envFor,
     prepare: gateway?.prepare,
+    services: gateway?.services,
+    standsApart: !restoreTerminals,
   });
   const chats = new Chats(folder, sandboxes, driverName, claudeCode);
   const profiles = new Profiles(config, driver, { command, builtIn: chats.builtInProfiles });
@@ -82,10 +84,10 @@ export async function startServices(
     return Promise.all(sandboxes.active().map((sandbox) => removed.has(sandbox.id) && sandbox.stop(cause)));
   }
 
-  // The host is always there, and may hold the orphans and the tmux sessions of an earlier run.
+  // The host is always there, and may hold the programs of an earlier run.
   if (!driver.isolated) await driver.start({ id: OWNER_ID }, () => {});
-  const adopted = repeat('adopting and reaping sandboxes', reaperIntervalMs(config.sandbox), () => reap(sandboxes));
-  if (restoreTerminals) terminals.restore(adopted);
+  if (restoreTerminals) terminals.restore();
+  void repeat('adopting and reaping sandboxes', reaperIntervalMs(config.sandbox), () => reap(sandboxes));
   void repeat('ending what was revoked', REVOCATION_CHECK_MS, endRevoked);
   void repeat("stopping removed users' sandboxes", REVOCATION_CHECK_MS, stopRemovedUsers);
   void repeat('pruning terminals', Math.min(PRUNE_TERMINALS_MS, config.terminals.keepExited), () => terminals.prune());
@@ -94,11 +96,12 @@ export async function startServices(
   void repeat('saving the audit log again', SAVE_AGAIN_MS, () => audit.catchUp());
   void repeat('pruning the audit log', PRUNE_AUDIT_MS, () => audit.prune(config.audit.retention));
 
-  async function stop(): Promise<void> {
+  async function stop({ keepPrograms = false } = {}): Promise<void> {
     timers.forEach(clearInterval);
     chats.close();
-    await sandboxes.close(serverStopped());
+    await sandboxes.leave(serverStopped(), keepPrograms);
     await terminals.close();
+    sandboxes.close();
     await gateway?.close();
   }
 

@@ -10,6 +10,7 @@ import {
   choice,
   decimal,
   duration,
+  durationOrZero,
   httpUrl,
   integer,
   list,
@@ -23,6 +24,8 @@ export const DEV_ORIGIN = 'http://localhost:5173';
 /** Docker refuses less. */
 const MIN_MEMORY_BYTES = 6 * 2 ** 20;
 
+const imageName = text.regex(/^\w[\w.:/@-]*$/, 'write an image name, such as debian:stable');
+
 const ProfileSchema = z.strictObject({
   command: z
     .array(z.string(), { error: 'write a list of the program and its arguments, such as [bash, -l]' })
@@ -34,7 +37,10 @@ const ProfileSchema = z.strictObject({
 
 const SandboxSchema = z.strictObject({
   driver: choice('docker', 'local', 'kubernetes').optional(),
-  image: text.regex(/^\w[\w.:/@-]*$/, 'write an image name, such as debian:stable').default(DEFAULT_IMAGE),
+  image: imageName.default(DEFAULT_IMAGE),
+  supervisor: toggle.default(true),
+  supervisorImage: imageName.optional(),
+  outlive: durationOrZero.prefault('1h'),
   idleTimeout: duration.prefault('30m'),
   inputTimeout: duration.prefault('24h'),
   memory: byteSize.refine((bytes) => bytes >= MIN_MEMORY_BYTES, 'give at least 6m').prefault('2g'),

@@ -4,22 +4,21 @@ import { z } from 'zod';
 const MS_PER_UNIT: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 const BYTES_PER_UNIT: Record<string, number> = { k: 2 ** 10, m: 2 ** 20, g: 2 ** 30, t: 2 ** 40 };
 
-function quantity(pattern: RegExp, units: Record<string, number>, error: string) {
+function quantity(pattern: RegExp, units: Record<string, number>, error: string, least = 1) {
   return z
     .string({ error })
     .transform((text) => {
       const [, amount, unit = ''] = pattern.exec(text.trim().toLowerCase()) ?? [];
       return Math.round(Number(amount) * (units[unit] ?? Number.NaN));
     })
-    .pipe(z.number({ error }).positive({ error }));
+    .pipe(z.number({ error }).min(least, { error }));
 }
 
+const DURATION = /^(\d+(?:\.\d+)?) ?(ms|s|m|h|d)(?:(?<=s)ec(?:ond)?s?|(?<=m)in(?:ute)?s?|(?<=h)ours?|(?<=d)ays?)?$/;
+
 /** Milliseconds. A bare number is refused, since it could mean seconds or minutes. */
-export const duration = quantity(
-  /^(\d+(?:\.\d+)?) ?(ms|s|m|h|d)(?:(?<=s)ec(?:ond)?s?|(?<=m)in(?:ute)?s?|(?<=h)ours?|(?<=d)ays?)?$/,
-  MS_PER_UNIT,
-  'write a number and a unit, such as 90s, 30m, 2h or 7d',
-);
+export const duration = quantity(DURATION, MS_PER_UNIT, 'write a number and a unit, such as 90s, 30m, 2h or 7d');
+export const durationOrZero = quantity(DURATION, MS_PER_UNIT, 'write a number and a unit, such as 0s, 30m or 2h', 0);
 
 /** Bytes, in powers of 1024 however the unit is spelled, as Docker reads them. */
 export const byteSize = quantity(

@@ -1,24 +1,28 @@
 // The gateway that keeps the organisation's API key out of sandboxes.
-import { isIPv6 } from 'node:net';
+import { connect, isIPv6 } from 'node:net';
+import { splice } from '../../supervisor/duplex.ts';
 import { bypassingProxy } from '../config/proxy.ts';
 import type { DataFolder } from '../data-folder.ts';
 import type { SandboxDriver } from '../sandbox/driver.ts';
-import { collect } from '../sandbox/run.ts';
-import type { Sandbox } from '../sandbox/sandbox.ts';
+import type { RunningSandbox } from '../sandbox/running.ts';
+import type { LoopbackService } from '../sandbox/supervisor/ports.ts';
 import { readApiKey } from './key.ts';
-import { Listener } from './listener.ts';
-import { RELAY_URL, Relays } from './relay.ts';
+import { Listener, MAX_CONNECTIONS_PER_SANDBOX } from './listener.ts';
 import { GatewayTokens } from './tokens.ts';
 import { Upstream } from './upstream.ts';
 
 /** Claude Code's first-run wizard calls Anthropic whatever the base URL is, and exits if it cannot. */
 const SKIP_WIZARD = `umask 077; [ -e ~/.claude.json ] || echo '{"hasCompletedOnboarding":true}' > ~/.claude.json`;
 
+const PORT_IN_SANDBOX = 7778;
+
 export interface Gateway {
+  /** Brings it to a port on each sandbox's own loopback, so that the sandbox needs no network at all. */
+  services: LoopbackService[];
   /** All that a user's programs are told: where the gateway is, and their own token. */
   envFor(userId: string): Record<string, string>;
-  /** Puts the gateway within reach of a sandbox that is starting. Never rejects. */
-  prepare(sandbox: Sandbox): Promise<void>;
+  /** For a sandbox that is starting. Never rejects. */
+  prepare(sandbox: RunningSandbox): Promise<void>;
   /** Programs that hold the token are cut off. The user's next one gets a new token. */
   revoke(userId: string): void;
   close(): Promise<void>;
@@ -34,14 +38,18 @@ export async function startGateway(folder: DataFolder, driver: SandboxDriver): P
   const { host, port } = await listener.listen();
   log.info({ host: config.gateway.host, port, upstream: config.gateway.upstream }, 'the gateway is listening');
 
-  const relays = driver.isolated && !config.gateway.url ? new Relays(driver, { host, port }, log) : undefined;
-  await relays?.listen();
-  const url = config.gateway.url ?? (relays ? RELAY_URL : `http://${isIPv6(host) ? `[${host}]` : host}:${port}`);
+  const isCarried = driver.isolated && !config.gateway.url;
+  const service: LoopbackService = {
+    port: PORT_IN_SANDBOX,
+    maxConnections: MAX_CONNECTIONS_PER_SANDBOX,
+    serve: (connection) => splice(connection, connect({ host, port, noDelay: true, allowHalfOpen: true })),
+  };
+  const address = isCarried ? `127.0.0.1:${PORT_IN_SANDBOX}` : `${isIPv6(host) ? `[${host}]` : host}:${port}`;
+  const url = config.gateway.url ?? `http://${address}`;
   const isOffline = driver.isolated && config.sandbox.network === 'gateway';
-  const skipWizard = ({ id }: Sandbox) =>
-    driver.spawn(id, { argv: ['sh', '-c', SKIP_WIZARD], hasNoInput: true }).then(collect);
 
   return {
+    services: isCarried ? [service] : [],
     envFor: (userId) => ({
       ...bypassingProxy(url, { ...(!driver.isolated && config.hostEnv), ...config.sandbox.env }),
       ANTHROPIC_BASE_URL: url,
@@ -50,14 +58,12 @@ export async function startGateway(folder: DataFolder, driver: SandboxDriver): P
       ...(isOffline && { CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1' }),
     }),
     async prepare(sandbox) {
-      await Promise.all([relays?.open(sandbox), isOffline && skipWizard(sandbox)]).catch((err) =>
-        log.warn({ err, sandbox: sandbox.id }, 'could not prepare a sandbox for the gateway'),
-      );
+      if (!isOffline) return;
+      await sandbox
+        .run({ argv: ['sh', '-c', SKIP_WIZARD] })
+        .catch((err) => log.warn({ err }, 'could not prepare a sandbox for the gateway'));
     },
     revoke: (userId) => tokens.revoke(userId),
-    async close() {
-      await listener.close();
-      relays?.close();
-    },
+    close: () => listener.close(),
   };
 }

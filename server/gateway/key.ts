@@ -49,7 +49,12 @@ export function readApiKey(config: Config): string | undefined {
   }
   // Only a cluster can let a sandbox reach one address and no other.
   if (sandbox.network === 'gateway' && gateway.url && sandbox.driver !== 'kubernetes') {
-    refuse('With sandbox.network: gateway, a container has no route to gateway.url. Remove it; a relay is used then.');
+    refuse('With sandbox.network: gateway, a container has no route to gateway.url. Remove it.');
+  }
+  if (!sandbox.supervisor && !gateway.url && sandbox.driver !== 'local') {
+    refuse(
+      'Sandboxes reach the gateway through their supervisor. Remove sandbox.supervisor: false, or set gateway.url.',
+    );
   }
   checkNotShared(key, config);
   return key;

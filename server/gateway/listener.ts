@@ -64,7 +64,7 @@ export class Listener {
 
   private admit(socket: Socket): void {
     const address = socket.remoteAddress ?? '';
-    // Relays connect from this machine, and each keeps to the limit for its own sandbox.
+    // Sandboxes' links connect from this machine, and each keeps to the limit for its own sandbox.
     if (address === socket.localAddress) return;
     const count = (change: number) => {
       const total = (this.connectionsFrom.get(address) ?? 0) + change;

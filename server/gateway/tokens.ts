@@ -1,4 +1,4 @@
-// Each user's token for the gateway. It opens nothing else, and outlasts a restart, as programs under tmux do.
+// Each user's token for the gateway. It opens nothing else, and outlasts a restart, as programs do.
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import { hashSecret, newSecret } from '../auth/secrets.ts';
 import type { Database } from '../store/database.ts';

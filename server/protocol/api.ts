@@ -65,6 +65,10 @@ export const SandboxInfoSchema = z.object({
   stopsInMs: z.int().optional(),
   /** True in the last minutes before that: time to offer a keepalive. */
   stopsSoon: z.boolean(),
+  /** Why it cannot be reached just now. Its programs may well run on. */
+  trouble: z.string().optional(),
+  /** Why it has no supervisor. Its programs then end with the server. */
+  withoutSupervisor: z.string().optional(),
   /** Why it last stopped, or failed to start. */
   cause: ErrorBodySchema.optional(),
 });

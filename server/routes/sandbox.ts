@@ -5,10 +5,12 @@ import type { Sandbox } from '../sandbox/sandbox.ts';
 import type { Services } from '../services.ts';
 import { type App, allow } from './types.ts';
 
-export function describeSandbox({ state, progress, stopCause, activity }: Sandbox): SandboxInfo {
+export function describeSandbox({ state, progress, stopCause, activity, running }: Sandbox): SandboxInfo {
   const stopsInMs = state === 'running' ? Math.max(0, activity.deadline().at - Date.now()) : undefined;
   const cause = state === 'stopped' && stopCause ? { code: stopCause.code, message: stopCause.message } : undefined;
-  return { state, progress, stopsInMs, stopsSoon: stopsInMs !== undefined && stopsInMs < activity.warningMs, cause };
+  const stopsSoon = stopsInMs !== undefined && stopsInMs < activity.warningMs;
+  const health = { trouble: running?.trouble?.message, withoutSupervisor: running?.withoutSupervisor };
+  return { state, progress, stopsInMs, stopsSoon, cause, ...health };
 }
 
 export function sandboxRoutes(app: App, { sandboxes, audit }: Services): void {
@@ -29,8 +31,8 @@ export function sandboxRoutes(app: App, { sandboxes, audit }: Services): void {
 
   app.post('/api/sandbox/stop', options('Stop it, keeping the files'), async ({ principal }) => {
     const sandbox = sandboxes.of(principal.userId);
-    await sandbox.stop(new SandtermError('SANDBOX_STOPPED', 'You stopped the sandbox. Files are kept.'));
-    audit.record(principal, 'sandbox.stop');
+    const cause = new SandtermError('SANDBOX_STOPPED', 'You stopped the sandbox. Files are kept.');
+    await audit.attempt(principal, 'sandbox.stop', {}, () => sandbox.stop(cause));
     return describeSandbox(sandbox);
   });
 }

@@ -1,7 +1,9 @@
 // The one interface that carries every backend. test/sandbox/conformance.ts holds each driver to it.
 import type { Readable, Writable } from 'node:stream';
+import type { Mark } from '../../supervisor/protocol.ts';
 import type { SandtermError } from '../protocol/errors.ts';
 import type { Size } from '../protocol/terminal.ts';
+import type { SupervisorDoor } from './supervisor/door.ts';
 
 export type SandboxId = string;
 export type OnProgress = (message: string) => void;
@@ -20,6 +22,8 @@ export interface Command {
   cwd?: string;
   /** Its input is empty from the start, and ending it changes nothing. */
   hasNoInput?: boolean;
+  /** Its input is never ended, which can save a driver work. */
+  hasEndlessInput?: boolean;
 }
 
 /** A connection to one process. Both streams have backpressure, and neither emits `error`. */
@@ -47,6 +51,36 @@ export interface PipedProcess extends Channel {
   errors: Readable;
 }
 
+export interface Delivery {
+  /** Kept by the supervisor together with the bytes, for a later server to learn how far a writer got. */
+  mark?: Mark;
+  /** The supervisor has the bytes, and will deliver them whatever becomes of this server. */
+  onReceived?(): void;
+}
+
+/**
+ * What lets a later server carry on with a program. Its output is a log in which each byte, and each resize, has an
+ * offset. The supervisor keeps the log from the last offset that was confirmed.
+ */
+export interface Journal {
+  /** To resume it by, and to `forget` it by once its end is stored. */
+  readonly id: string;
+  /** Of the next byte that `output` will give. */
+  readonly offset: number;
+  /** Where the log ended when this server attached. */
+  readonly backlogEnd: number;
+  /** Each writer's last mark, as of when this server attached. */
+  readonly marks: ReadonlyMap<string, number>;
+  /** Told between the bytes that come before and after. */
+  onSize(size: Size): void;
+  /** Output was dropped here. Only a terminal's ever is. */
+  onGap(): void;
+  /** Input. Each 64 KiB arrives whole or not at all. `onSent` says that there is room for more. */
+  write(bytes: Uint8Array, delivery: Delivery, onSent: () => void): void;
+  /** All before `offset` is stored. */
+  confirm(offset: number): void;
+}
+
 export interface SandboxStatus {
   id: SandboxId;
   running: boolean;
@@ -66,9 +100,12 @@ export interface SandboxDriver {
   readonly hasShell: boolean;
   /** The workspace's path, as processes see it. */
   readonly workspace: string;
+  readonly door: SupervisorDoor;
 
   /** Idempotent. A sandbox that is running is left as it is; a stopped one starts with today's settings. */
   start(spec: SandboxSpec, onProgress: OnProgress): Promise<void>;
+  /** Takes up one that is running, and never starts one. False if there is none, or it had to be stopped. */
+  adopt(spec: SandboxSpec): Promise<boolean>;
   openPty(id: SandboxId, command: Command, size: Size): Promise<Pty>;
   spawn(id: SandboxId, command: Command): Promise<PipedProcess>;
   /** Keeps the files. */
@@ -78,7 +115,10 @@ export interface SandboxDriver {
   /** What really exists, by label. */
   list(): Promise<SandboxStatus[]>;
   usage(id: SandboxId): Promise<Usage>;
-  /** Why a sandbox that should be running is not, in words for its user; undefined if it runs. Never rejects. */
+  /**
+   * Why a sandbox that should be running is not, in words for its user; undefined if it runs. Never rejects.
+   * SANDBOX_UNAVAILABLE means that it may come back with its programs.
+   */
   diagnose(id: SandboxId): Promise<SandtermError | undefined>;
   /** Lets go of any standing connection to the engine. Sandboxes run on. */
   close?(): void;

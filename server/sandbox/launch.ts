@@ -1,15 +1,23 @@
-// Starting a program under a small sh wrapper, which reports its pid or why it cannot start.
+// What to start, in the form that a supervisor or an exec takes, and why it did not start.
+import { randomBytes } from 'node:crypto';
+import { posix } from 'node:path';
 import type { Readable } from 'node:stream';
 import { stripVTControlCharacters } from 'node:util';
+import type { Launch, Life, Reply } from '../../supervisor/protocol.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { Size } from '../protocol/terminal.ts';
 import type { Command } from './driver.ts';
+import { loadScript } from './scripts.ts';
 
 export interface Program extends Command {
   /** A relative one counts from the workspace. */
   cwd?: string;
   /** The commands that must exist, where `argv` only runs them. */
   needs?: string[];
+  /** By default it ends with this server. One that does not has a journal, if a supervisor holds it. */
+  life?: Life;
+  /** It gets an exec of its own even where there is a supervisor. */
+  isExec?: boolean;
 }
 
 const REPORT = /\[sandterm (\w+)\]/;
@@ -17,22 +25,37 @@ const REPORT = /\[sandterm (\w+)\]/;
 const MAX_PREAMBLE_BYTES = 16 * 1024;
 const REPORT_TIMEOUT_MS = 60_000;
 
-// An engine applies the size only after the program has started, so stty sets it first. iutf8 makes
-// Backspace erase a whole character. Every value arrives as an argument; none is pasted into the script.
-const WRAPPER = `fail() { printf '[sandterm %s]' "$1"; exit 127; }
-CDPATH= cd -- "$1" 2>/dev/null || fail cwd
-[ -z "$2" ] || stty rows "$2" cols "$3" iutf8 || stty rows "$2" cols "$3"
-shift 3
-while [ "$1" != -- ]; do command -v "$1" >/dev/null || fail "missing$#"; shift; done; shift
-printf '[sandterm %s]' $$
-exec "$@"`;
+const WRAPPER = loadScript(import.meta.url, 'launch.sh');
+const OUT_OF_PIDS =
+  /resource temporarily unavailable|(cannot|can't) fork|forkpty|EAGAIN|pthread_create|procReady|read init-p/i;
+
+export function launchOf(program: Program, workspace: string, markerOf: (id: string) => string, size?: Size): Launch {
+  const { argv, env = {}, cwd = '.', needs = argv.slice(0, 1), life = 'link' } = program;
+  const id = randomBytes(8).toString('hex');
+  return { id, marker: markerOf(id), life, argv, env, cwd: posix.resolve(workspace, cwd), needs, size };
+}
+
+export function refusalError({ why, detail }: Omit<Extract<Reply, { type: 'refused' }>, 'type'>): SandtermError {
+  if (why === 'missing') return new SandtermError('COMMAND_NOT_FOUND', `Command not found in the sandbox: ${detail}`);
+  if (why === 'cwd') {
+    return new SandtermError(
+      'INVALID_CWD',
+      `The folder ${detail} does not exist in the sandbox, or cannot be entered.`,
+    );
+  }
+  const problem = OUT_OF_PIDS.test(detail)
+    ? 'The sandbox has reached its limit on processes. End some, or stop the sandbox.'
+    : `The sandbox could not start a process: ${detail.slice(0, 500) || 'it gave no reason'}`;
+  return new SandtermError('SANDBOX_UNAVAILABLE', problem);
+}
 
 /** The commands to look for, and then the one to run. A missing one is reported by its distance from the end. */
 const commandWords = ({ argv, needs = argv.slice(0, 1) }: Program) => [...needs, '--', ...argv];
 
 export function wrap(program: Program, size?: Size): Command {
   const settings = [program.cwd ?? '.', `${size?.rows ?? ''}`, `${size?.cols ?? ''}`];
-  return { argv: ['sh', '-c', WRAPPER, 'sh', ...settings, ...commandWords(program)], env: program.env };
+  const { env, hasNoInput } = program;
+  return { argv: ['sh', '-c', WRAPPER, 'sh', ...settings, ...commandWords(program)], env, hasNoInput };
 }
 
 /** Resolves at the report, leaving what follows it in the stream; or with all that came, if no report does. */
@@ -62,22 +85,13 @@ function readPreamble(output: Readable): Promise<{ report?: string; before: stri
  */
 export async function awaitLaunch(output: Readable, program: Program, errors = () => ''): Promise<number> {
   const { report, before } = await readPreamble(output);
-  if (report === 'cwd') {
-    throw new SandtermError(
-      'INVALID_CWD',
-      `The folder ${program.cwd} does not exist in the sandbox, or cannot be entered.`,
-    );
-  }
+  if (report === 'cwd') throw refusalError({ why: 'cwd', detail: `${program.cwd}` });
   if (report?.startsWith('missing')) {
-    const command = commandWords(program).at(-Number(report.slice('missing'.length)));
-    throw new SandtermError('COMMAND_NOT_FOUND', `Command not found in the sandbox: ${command}`);
+    throw refusalError({
+      why: 'missing',
+      detail: `${commandWords(program).at(-Number(report.slice('missing'.length)))}`,
+    });
   }
   if (report) return Number(report);
-  const said = stripVTControlCharacters(before + errors()).trim() || 'it gave no reason';
-  const problem = /resource temporarily unavailable|(cannot|can't) fork|pthread_create|procReady|read init-p/i.test(
-    said,
-  )
-    ? 'The sandbox has reached its limit on processes. End some, or stop the sandbox.'
-    : `The sandbox could not start a process: ${said.slice(0, 500)}`;
-  throw new SandtermError('SANDBOX_UNAVAILABLE', problem);
+  throw refusalError({ why: 'failed', detail: stripVTControlCharacters(before + errors()).trim() });
 }

@@ -1,49 +1,38 @@
 // The kernel's count of what it killed for want of memory in one sandbox. No engine reports this for an exec.
-import { setTimeout as sleep } from 'node:timers/promises';
-import type { PipedProcess } from './driver.ts';
-import { collect } from './run.ts';
 
-/** cgroup v2, and then v1. */
-const READ_COUNT = 'cat /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control 2>/dev/null; :';
-/** Any output can prompt a look, and each look costs an exec. */
-const LOOK_AT_MOST_EVERY_MS = 2000;
+/** cgroup v2, and then v1. For a sandbox with no supervisor, which would report the count by itself. */
+export const READ_MEMORY_EVENTS = ['cat', '/sys/fs/cgroup/memory.events', '/sys/fs/cgroup/memory/memory.oom_control'];
+/** Time for a terminal or a chat to claim the kill as the cause of its own end. */
+const ANNOUNCE_AFTER_MS = 500;
+
+export function memoryKillsIn(events: string): number | undefined {
+  const count = /^oom_kill (\d+)/m.exec(events)?.[1];
+  return count === undefined ? undefined : Number(count);
+}
 
 export class MemoryKills {
-  private explained = 0;
-  private announced = 0;
-  private isLooking = false;
+  private claimed = 0;
 
-  constructor(private readonly spawn: (argv: string[]) => Promise<PipedProcess>) {}
+  constructor(
+    /** A job was killed, of which its shell says only "Killed". */
+    private readonly announce: () => void,
+    /** Unknown in a sandbox that was adopted, whose old kills are no news. */
+    private seen?: number,
+  ) {}
 
-  /** Undefined if the sandbox did not answer. */
-  async count(): Promise<number | undefined> {
-    const answer = await this.spawn(['sh', '-c', READ_COUNT])
-      .then(collect)
-      .catch(() => undefined);
-    return answer?.code === 0 ? Number(/^oom_kill (\d+)/m.exec(answer.stdout)?.[1] ?? 0) : undefined;
+  note(count: number): void {
+    const { seen = count, claimed } = this;
+    this.seen = Math.max(seen, count);
+    if (count <= seen) return;
+    setTimeout(() => {
+      if (count - seen > this.claimed - claimed) this.announce();
+    }, ANNOUNCE_AFTER_MS).unref();
   }
 
   /** Whether `count` holds a kill that has not yet explained a program's end. */
   claim(count = 0): boolean {
-    if (count <= this.explained) return false;
-    this.explained++;
+    if (count <= this.claimed) return false;
+    this.claimed++;
     return true;
-  }
-
-  /** Whether there is a kill that nobody was told of. */
-  async hasNews(): Promise<boolean> {
-    if (this.isLooking) return false;
-    this.isLooking = true;
-    const [before, count = 0] = [this.announced, await this.count()];
-    this.announced = Math.max(before, count);
-    void sleep(LOOK_AT_MOST_EVERY_MS, undefined, { ref: false }).then(() => {
-      this.isLooking = false;
-    });
-    return count > before;
-  }
-
-  /** A sandbox that starts counts from zero. */
-  reset(): void {
-    this.explained = this.announced = 0;
   }
 }

@@ -3,6 +3,7 @@ import type { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { SandtermError } from '../protocol/errors.ts';
 import type { PipedProcess } from './driver.ts';
+import type { SpawnedProcess } from './process.ts';
 
 /** A sandbox is not trusted to stop writing, or to finish. */
 const MAX_OUTPUT_BYTES = 16 * 1024 * 1024;
@@ -24,13 +25,11 @@ export function keepTail(stream: Readable): () => string {
   return () => tail;
 }
 
-export async function collect(process: PipedProcess, input = ''): Promise<RunResult> {
-  const stderr = keepTail(process.errors);
+export async function collect(process: PipedProcess, stderr = keepTail(process.errors)): Promise<RunResult> {
   const timer = setTimeout(process.close, TIMEOUT_MS);
   const chunks: Buffer[] = [];
   let length = 0;
   try {
-    process.input.end(input || undefined);
     for await (const chunk of process.output) {
       length += chunk.length;
       if (length > MAX_OUTPUT_BYTES)
@@ -44,4 +43,9 @@ export async function collect(process: PipedProcess, input = ''): Promise<RunRes
     clearTimeout(timer);
     process.close();
   }
+}
+
+/** One that runs out of time, or says too much, is ended with all that it started. */
+export function runToEnd(process: SpawnedProcess): Promise<RunResult> {
+  return collect(process.channel, process.errorText).finally(() => void process.end());
 }

@@ -1,26 +1,39 @@
 // All users' sandboxes: who may start one, and adopting those that exist.
-import { EventEmitter } from 'node:events';
-import type { Logger } from 'pino';
+import { EventEmitter, setMaxListeners } from 'node:events';
 import type { Config } from '../config/schema.ts';
 import { OWNER_ID } from '../protocol/constants.ts';
 import { SandtermError } from '../protocol/errors.ts';
+import type { SandboxChanges, SandboxContext } from './context.ts';
 import type { SandboxDriver } from './driver.ts';
-import { Sandbox, type SandboxChanges, type SandboxContext } from './sandbox.ts';
+import { Markers } from './process-tree.ts';
+import { Sandbox } from './sandbox.ts';
+
+type Options = Pick<SandboxContext, 'instanceId' | 'log' | 'envFor' | 'prepare'> &
+  Partial<Pick<SandboxContext, 'services' | 'standsApart'>>;
 
 export class Sandboxes {
   readonly changes: SandboxChanges = new EventEmitter();
   private readonly byUser = new Map<string, Sandbox>();
   private readonly context: SandboxContext;
-  private readonly adopting = new Set<Sandbox>();
-  private closing?: SandtermError;
+  private readonly closing = new AbortController();
 
   constructor(
     readonly driver: SandboxDriver,
     private readonly config: Config,
-    options: { instanceId: string; log: Logger } & Pick<SandboxContext, 'envFor' | 'prepare'>,
+    { services = [], standsApart = false, ...options }: Options,
   ) {
-    const { changes } = this;
-    this.context = { ...options, driver, changes, settings: config.sandbox, admit: (sandbox) => this.admit(sandbox) };
+    setMaxListeners(0, this.closing.signal);
+    this.context = {
+      ...options,
+      driver,
+      services,
+      standsApart,
+      changes: this.changes,
+      settings: config.sandbox,
+      markers: new Markers(options.instanceId),
+      closing: this.closing.signal,
+      admit: (id) => this.admit(id),
+    };
   }
 
   /** Starts nothing. */
@@ -37,15 +50,17 @@ export class Sandboxes {
 
   /** Brings memory into line with the engine: adopts what runs there, and notices what no longer does. */
   async reconcile(): Promise<void> {
-    const known = new Set(this.active());
-    const believed = [...known].filter(({ state }) => state === 'running');
+    const believed = this.active().filter(({ running }) => running);
     const running = new Set((await this.driver.list()).filter((status) => status.running).map(({ id }) => id));
-    // One that was active when the list was asked for may have been stopped since, and must stay so.
-    const unknown = [...running].map((id) => this.of(id)).filter((sandbox) => !known.has(sandbox));
-    await Promise.all([
-      ...believed.filter(({ id }) => !running.has(id)).map((sandbox) => sandbox.checkAlive()),
-      ...unknown.map((sandbox) => this.adopt(sandbox)),
-    ]);
+    const doubted = believed.filter((sandbox) => !running.has(sandbox.id) || sandbox.running?.isCutOff);
+    // Whatever the limit on sandboxes, or they would never be stopped.
+    const adopt = (id: string) =>
+      this.of(id).state === 'stopped' &&
+      !this.closing.signal.aborted &&
+      this.of(id)
+        .adopt()
+        .catch((err) => this.context.log.warn({ err, sandbox: id }, 'could not adopt a sandbox'));
+    await Promise.all([...doubted.map((sandbox) => sandbox.checkAlive()), ...[...running].map(adopt)]);
   }
 
   /** Deletes the sandbox with its files. */
@@ -53,32 +68,27 @@ export class Sandboxes {
     return this.of(userId).purge(new SandtermError('SANDBOX_STOPPED', 'An admin deleted this sandbox.'));
   }
 
-  /** Containers stay up for the next run to adopt, with the programs of persistent terminals in them. */
-  async close(cause: SandtermError): Promise<void> {
-    this.closing = cause;
-    await Promise.all(this.active().map((sandbox) => sandbox.endProcesses(cause)));
+  /** Takes no more programs, and ends or lets go of each. Containers stay up for the next run to adopt. */
+  async leave(cause: SandtermError, isComingBack = false): Promise<void> {
+    this.closing.abort(cause);
+    await Promise.all(this.active().map(({ running }) => running?.leave(cause, isComingBack)));
+  }
+
+  /** After `leave`, once terminals and chats have stored their last. */
+  close(): void {
+    for (const { running } of this.active()) running?.supervision.close();
     this.driver.close?.();
   }
 
-  private async adopt(sandbox: Sandbox): Promise<void> {
-    this.adopting.add(sandbox);
-    await sandbox
-      .ensureRunning()
-      .catch((err) => this.context.log.warn({ err, sandbox: sandbox.id }, 'could not adopt a sandbox'))
-      .finally(() => this.adopting.delete(sandbox));
-  }
-
-  private admit(sandbox: Sandbox): void {
-    if (this.closing) throw this.closing;
-    if (!this.driver.isolated && sandbox.id !== OWNER_ID) {
+  private admit(id: string): void {
+    if (!this.driver.isolated && id !== OWNER_ID) {
       throw new SandtermError(
         'FORBIDDEN',
         'This server has no isolation (sandbox: local), so it serves its owner alone.',
       );
     }
     const limit = this.config.limits.sandboxes;
-    // What already runs is adopted whatever the limit, or it would never be stopped.
-    if (this.active().length >= limit && !this.adopting.has(sandbox)) {
+    if (this.active().length >= limit) {
       const advice = 'Try again when one has stopped, or ask an admin.';
       throw new SandtermError('LIMIT_REACHED', `The server is at its limit of ${limit} running sandboxes. ${advice}`);
     }

@@ -1,67 +1,98 @@
-// A terminal's viewers: whose window sets the size, and how much input each client has delivered.
-import { randomUUID } from 'node:crypto';
+// A terminal's viewers: whose window sets the size, and whose input is whose.
 import { SandtermError } from '../protocol/errors.ts';
-import type { Size } from '../protocol/terminal.ts';
+import type { Size, TerminalServerFrame } from '../protocol/terminal.ts';
+import { Input, type Writer } from './input.ts';
+import type { Run } from './run.ts';
 import type { Viewer } from './viewer.ts';
 
 const MAX_VIEWERS_PER_TERMINAL = 100;
-/** Counts kept for clients that may come back. One that is forgotten sees a new epoch. */
-const MAX_CLIENTS_REMEMBERED = 200;
-
-interface InputCount {
-  inputBytes: number;
-  inputEpoch: string;
-}
+/** A pong counts the input before its ping if the supervisor confirms that in this time, and goes without otherwise. */
+const PONG_PATIENCE_MS = 250;
 
 export class Audience {
   /** In the order in which they last typed, the latest first; then those who have not. */
   viewers: Viewer[] = [];
-  private readonly counts = new Map<Viewer, InputCount>();
-  private readonly clients = new Map<string, InputCount>();
+  /** That of the newest run. */
+  input = new Input();
+  private readonly writers = new Map<Viewer, Writer>();
+  /** How many pongs each viewer is owed. */
+  private readonly pings = new Map<Viewer, number>();
+
+  constructor(private readonly terminalId: string) {}
 
   /** The size that the writer who typed last wants. */
   get wantedSize(): Size | undefined {
     return this.viewers.find(({ identity, wantedSize }) => !identity.readOnly && wantedSize)?.wantedSize;
   }
 
-  knows(client: string): boolean {
-    return this.clients.has(client);
+  beginRun(): void {
+    this.input = new Input();
+    for (const [viewer, { client }] of this.writers) this.writers.set(viewer, this.input.writerFor(client));
   }
 
-  add(viewer: Viewer, client?: string): void {
-    const count = (client && this.clients.get(client)) || { inputBytes: 0, inputEpoch: randomUUID() };
+  add(viewer: Viewer, given?: string): void {
+    const client = viewer.identity.readOnly ? undefined : given;
     // Input still on its way over the client's old socket must not arrive after the count was told.
-    this.viewers.find((other) => this.countOf(other) === count)?.peer.close(1000, 'The same client connected again.');
+    const old = this.viewers.find((other) => client && this.writers.get(other)?.client === client);
+    old?.peer.close(1000, 'The same client connected again.');
     // Guests cannot crowd out the owner.
     const peers = this.viewers.filter(({ identity }) => identity.guest === viewer.identity.guest);
     if (peers.length >= MAX_VIEWERS_PER_TERMINAL) {
       throw new SandtermError('LIMIT_REACHED', `This terminal has ${peers.length} viewers, which is the limit.`);
     }
     this.viewers = [...this.viewers, viewer];
-    this.counts.set(viewer, count);
-    if (!client || viewer.identity.readOnly) return;
-    this.clients.delete(client);
-    this.clients.set(client, count);
-    const [oldest = ''] = this.clients.keys();
-    if (this.clients.size > MAX_CLIENTS_REMEMBERED) this.clients.delete(oldest);
+    this.writers.set(viewer, this.input.writerFor(client));
   }
 
   remove(viewer: Viewer): void {
     this.viewers = this.viewers.filter((other) => other !== viewer);
-    this.counts.delete(viewer);
+    this.writers.delete(viewer);
   }
 
-  /** For input that is not typing, and so leaves the size with whoever has it. */
-  countInput(viewer: Viewer, length: number): void {
-    this.countOf(viewer).inputBytes += length;
-  }
-
-  noteInput(viewer: Viewer, length: number): void {
-    this.countInput(viewer, length);
+  noteTyping(viewer: Viewer): void {
     if (this.viewers[0] !== viewer) this.viewers = [viewer, ...this.viewers.filter((other) => other !== viewer)];
   }
 
-  countOf(viewer: Viewer): InputCount {
-    return this.counts.get(viewer) ?? { inputBytes: 0, inputEpoch: '' };
+  addInput(viewer: Viewer, bytes: Uint8Array): void {
+    const writer = this.writers.get(viewer);
+    if (writer) this.input.add(bytes, writer, viewer.peer);
+  }
+
+  tell(frame: TerminalServerFrame): void {
+    for (const viewer of this.viewers) viewer.tell(frame);
+  }
+
+  resized(size: Size): void {
+    for (const viewer of this.viewers) viewer.resized(size);
+  }
+
+  /** The count that it is told is one that it may rely on, so input which is on its way is waited for. */
+  greet(viewer: Viewer, run: Run): void {
+    this.writers.get(viewer)?.afterConfirmation(() => {
+      if (!viewer.isWaiting) return;
+      this.announce(viewer, run.size);
+      viewer.begin(run.size, run.paint, run.isBlank);
+    });
+  }
+
+  announce(viewer: Viewer, size: Size): void {
+    const [writer, { readOnly }] = [this.writers.get(viewer), viewer.identity];
+    if (!writer) return;
+    viewer.tell({ type: 'attached', terminalId: this.terminalId, ...size, readOnly, ...this.input.countOf(writer) });
+  }
+
+  answerPing(viewer: Viewer): void {
+    const [writer, owed = 0] = [this.writers.get(viewer), this.pings.get(viewer)];
+    if (!writer) return;
+    this.pings.set(viewer, owed + 1);
+    if (owed > 0) return;
+    const answer = () => {
+      clearTimeout(timer);
+      const pong = { type: 'pong', inputBytes: writer.base + writer.confirmed } as const;
+      for (let left = this.pings.get(viewer) ?? 0; left > 0; left--) viewer.tell(pong);
+      this.pings.delete(viewer);
+    };
+    const timer = setTimeout(answer, PONG_PATIENCE_MS);
+    writer.afterConfirmation(answer);
   }
 }

@@ -87,7 +87,7 @@ export function serveV1({ terminals, audit, requestRate }: Services, request: Te
     // A client that lost its socket before it learned the id gets the terminal that it already started.
     const existing =
       query.terminal === undefined
-        ? terminals.list(userId).find(({ audience }) => client && audience.knows(client))
+        ? terminals.list(userId).find(({ audience }) => client && audience.input.knows(client))
         : terminals.get(userId, query.terminal);
     const terminal = existing ?? create(query.profile);
     terminal.attach(viewer, client);
@@ -123,9 +123,7 @@ function readFrame(data: Uint8Array, isBinary: boolean): Frame {
 
 function apply(frame: Frame, terminal: Terminal, viewer: Viewer): void {
   if (frame.type === 'ack') return viewer.ack(frame.bytes);
-  if (frame.type === 'ping') {
-    return viewer.tell({ type: 'pong', inputBytes: terminal.audience.countOf(viewer).inputBytes });
-  }
+  if (frame.type === 'ping') return terminal.audience.answerPing(viewer);
   if (viewer.identity.readOnly) throw new SandtermError('READ_ONLY', 'This link is view-only.');
   if (frame.type === 'input') {
     return terminal.type(viewer, typeof frame.data === 'string' ? Buffer.from(frame.data) : frame.data);

@@ -1,6 +1,6 @@
 // What a terminal runs in the foreground, and in which folder, so that its tab can be told from the others.
 import type { TerminalInfo } from '../protocol/api.ts';
-import type { Sandbox } from '../sandbox/sandbox.ts';
+import type { RunningSandbox } from '../sandbox/running.ts';
 import { loadScript } from '../sandbox/scripts.ts';
 import { SHELL } from './jobs.ts';
 
@@ -8,7 +8,7 @@ const SCRIPT = loadScript(import.meta.url, 'foreground.sh');
 const FIELDS = /(\d+)\0([^\0]{0,64})\0([^\0]{0,4096})\0/g;
 const LINE_FEED = 10;
 
-/** Of one run. Reading it costs an exec, so it is read only after output that a change would have caused. */
+/** Of one run. Reading it costs a process, so it is read only after output that a change would have caused. */
 export class Foreground {
   value: TerminalInfo['foreground'];
   isStale = true;
@@ -23,8 +23,8 @@ export class Foreground {
     this.isStale ||= this.mayHaveJob || bytes.includes(LINE_FEED);
   }
 
-  /** One exec for all of them. Where there is no /proc, they stay unknown. */
-  static async read(sandbox: Sandbox, stale: Foreground[]): Promise<void> {
+  /** One process for all of them. Where there is no /proc, they stay unknown. */
+  static async read(sandbox: RunningSandbox, stale: Foreground[]): Promise<void> {
     for (const each of stale) {
       each.isStale = false;
       each.mayHaveJob = true;
@@ -32,7 +32,7 @@ export class Foreground {
     }
     const pids = stale.flatMap(({ pid }) => (pid ? String(pid) : []));
     if (pids.length === 0) return;
-    const { stdout } = await sandbox.probe(['sh', '-c', SCRIPT, 'sh', ...pids]);
+    const { stdout } = await sandbox.run({ argv: ['sh', '-c', SCRIPT, 'sh', ...pids] });
     for (const [, pid, name = '', folder = ''] of stdout.matchAll(FIELDS)) {
       const found = stale.find((each) => each.pid === Number(pid));
       if (found) found.value = { program: !name || SHELL.test(name) ? null : name, folder };

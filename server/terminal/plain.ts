@@ -2,17 +2,21 @@
 import { StringDecoder } from 'node:string_decoder';
 import { DEFAULT_SIZE } from '../protocol/constants.ts';
 import { checkFrame, readJsonFrame } from '../protocol/frames.ts';
+import { isTyping } from '../protocol/input-reports.ts';
 import type { Peer } from '../protocol/socket.ts';
 import { PlainClientFrameSchema, type Size } from '../protocol/terminal.ts';
-import type { PtyProcess, Sandbox } from '../sandbox/sandbox.ts';
-import { checkFrameSize, closeCodeOf, InputQueue, SIZE_WAIT_MS } from './frames.ts';
+import type { PtyProcess } from '../sandbox/process.ts';
+import type { Sandbox } from '../sandbox/sandbox.ts';
+import { checkFrameSize, closeCodeOf, SIZE_WAIT_MS } from './frames.ts';
+import { Input } from './input.ts';
 import type { Launch } from './profiles.ts';
 
 /** The program is paused while more than this waits to be sent. */
 const MAX_BACKLOG_BYTES = 128 * 1024;
 
 export class PlainTerminal {
-  private readonly input = new InputQueue();
+  private readonly input = new Input();
+  private readonly writer = this.input.writerFor();
   private process?: PtyProcess;
   private closed = false;
   private onSize = () => {};
@@ -42,13 +46,13 @@ export class PlainTerminal {
       if (this.closed) return;
       const size = this.size ?? DEFAULT_SIZE;
       const { command: argv, cwd, env } = launch;
-      this.process = await this.sandbox.openPty({ argv, cwd, env }, size);
+      this.process = await this.sandbox.openPty({ argv, cwd, env, isExec: true }, size);
       onStarted();
       if (this.closed) void this.process.end();
       if (this.size && this.size !== size) this.process.channel.resize(this.size);
       await this.pipe(this.process);
     } finally {
-      this.input.discard();
+      this.input.close();
       launch?.release?.();
     }
   }
@@ -60,7 +64,8 @@ export class PlainTerminal {
     });
   }
 
-  private async pipe({ input, output, ended }: PtyProcess): Promise<void> {
+  private async pipe(process: PtyProcess): Promise<void> {
+    const { output, ended } = process;
     // Holds back the start of a character that a chunk cuts in two.
     const decoder = new StringDecoder('utf8');
     let unsent = 0;
@@ -75,7 +80,7 @@ export class PlainTerminal {
       });
       if (this.peer.backlog > MAX_BACKLOG_BYTES) output.pause();
     };
-    this.input.pipe(input);
+    this.input.connect(process);
     output.resume().on('data', (bytes: Buffer) => {
       this.sandbox.activity.noteOutput();
       send(decoder.write(bytes));
@@ -93,9 +98,9 @@ export class PlainTerminal {
     checkFrameSize(data);
     const frame = checkFrame(PlainClientFrameSchema, readJsonFrame(data));
     if (frame.type === 'input') {
-      this.sandbox.activity.noteInput();
-      this.input.add(Buffer.from(frame.data), this.peer);
-      return;
+      const bytes = Buffer.from(frame.data);
+      if (isTyping(bytes)) this.sandbox.activity.noteInput();
+      return this.input.add(bytes, this.writer, this.peer);
     }
     this.size = { cols: frame.cols, rows: frame.rows };
     this.process?.channel.resize(this.size);

@@ -13,6 +13,9 @@ export interface Launch extends Profile {
 /** Profiles that the server makes up itself. Their names begin with @, which no configured one can. */
 export type BuiltInProfiles = (userId: string, name: string) => Promise<Launch> | undefined;
 
+/** For a built-in one whose program has outlived the server: takes again what it had borrowed. Returns `release`. */
+export type RetakeProfile = (userId: string, name: string) => Launch['release'];
+
 const LOGIN_SHELL = 'command -v bash >/dev/null && exec bash -l; exec sh -l';
 
 const profileOf = (command: string[]): Profile => ({ command, env: {}, persist: false });
@@ -28,7 +31,7 @@ export class Profiles {
   constructor(
     config: Config,
     driver: SandboxDriver,
-    private readonly extras: { command?: string[]; builtIn?: BuiltInProfiles },
+    private readonly extras: { command?: string[]; builtIn?: BuiltInProfiles; retake?: RetakeProfile },
   ) {
     const profiles = config.profiles ?? defaultProfiles(config, driver);
     this.all = Object.entries(profiles).map(([name, profile]) => ({ ...profile, name }));
@@ -41,6 +44,10 @@ export class Profiles {
 
   get defaultName(): string {
     return this.all[0]?.name ?? '';
+  }
+
+  retake(userId: string, name: string): Launch['release'] {
+    return this.extras.retake?.(userId, name);
   }
 
   async resolve(userId: string, name = this.defaultName): Promise<Launch> {

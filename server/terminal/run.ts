@@ -1,106 +1,118 @@
 // One run of a terminal's program. Its output goes to the viewers first, then to the emulator. No viewer paces it.
-import type { Readable, Writable } from 'node:stream';
 import type { SandtermError } from '../protocol/errors.ts';
 import type { Size } from '../protocol/terminal.ts';
-import type { Ending } from '../sandbox/process.ts';
-import type { InputQueue } from './frames.ts';
+import type { Ending, PtyProcess } from '../sandbox/process.ts';
+import { Checkpoints } from './checkpoints.ts';
+import type { Input } from './input.ts';
 import { asHistory } from './old-screen.ts';
 import type { Pacer } from './pacer.ts';
 import type { Emulator, EmulatorPool } from './screen/pool.ts';
 import type { ScreenBudget } from './screen-budget.ts';
-import type { Painter, Repaint } from './viewer.ts';
+import type { SavedScreen } from './screen-file.ts';
+import type { Painter } from './viewer.ts';
 
-/** After a crash, the saved screen is at most this old. */
-const SAVE_SCREEN_AFTER_MS = 1000;
-/** The scrollback costs far more to save, so it waits for quiet. */
-const SAVE_SCROLLBACK_AFTER_MS = 10_000;
-
-/** The way to a terminal's program: its own PTY, or tmux. */
-export interface Attachment {
-  readonly input: Writable;
-  readonly output: Readable;
-  readonly ended: Promise<Ending>;
-  /** The leader of the program's process session, where that is known. */
-  readonly pid?: number;
-  /** If so, the emulator's answers would be second ones. */
-  readonly answersQueries?: boolean;
-  resize(size: Size): void;
-  end(cause?: SandtermError): Promise<void>;
-}
+/** The mark under which the supervisor keeps the offset up to which queries were answered. No client has this name. */
+const ANSWERED = 'answered';
+const GAP_NOTICE = Buffer.from(
+  '\x18\r\n\x1b[7m Some earlier output was dropped while the server was away. \x1b[27m\r\n',
+);
 
 export interface RunOptions {
   pool: EmulatorPool;
   scrollback: number;
   size: Size;
-  input: InputQueue;
+  input: Input;
   pacer: Pacer;
   budget: ScreenBudget;
-  /** The screen of an earlier run, to carry on below. */
-  previous?: Repaint;
-  /** The program is the one that drew `previous`, and still counts on its modes. */
+  /** The screen that was saved last. */
+  previous?: SavedScreen;
+  /** The program is the one that drew `previous`, and still counts on its modes. Otherwise it starts below it. */
   isResumed: boolean;
+  /** The screen is up to date with all that the program did before this run. Comes once, before any output. */
+  onLive(): void;
   onOutput(bytes: Buffer): void;
-  onSave(repaint: Repaint): void;
-  onFailure(error: Error): SandtermError;
+  onSize(size: Size): void;
+  onTitle(): void;
+  /** Resolves with whether the disk took it. */
+  onSave(screen: SavedScreen): Promise<boolean>;
+  onFailure(error: Error): void;
 }
 
 export class Run {
   title = '';
+  /** Of the emulator, which follows the program's own by a moment. */
+  size: Size;
   /** True until there is anything to repaint. */
   isBlank: boolean;
+  /** False while old output is replayed, which viewers must not see: a bell would ring again. */
+  isLive = false;
   readonly emulator: Emulator;
-  private size: Size;
-  private saveTimer?: NodeJS.Timeout;
-  private isSaveDue = false;
+  private readonly checkpoints = new Checkpoints(async () => this.save(await this.checkpoint()));
+  private readonly answeredUpTo: number;
+  private hasGap = false;
 
   constructor(
-    readonly process: Attachment,
+    readonly process: PtyProcess,
     private readonly options: RunOptions,
   ) {
     const { pool, scrollback, size, input, previous, isResumed } = options;
-    this.size = size;
+    this.size = previous?.size ?? size;
     this.isBlank = !previous;
+    this.answeredUpTo = process.journal?.marks.get(ANSWERED) ?? 0;
     this.emulator = pool.open({
-      size: previous?.size ?? size,
+      size: this.size,
       scrollback,
-      // A program that asks and never reads gets no more answers.
-      onReply: (bytes) => void (process.answersQueries || input.writableNeedDrain || input.write(bytes)),
+      onReply: (bytes, offset) => offset > this.answeredUpTo && input.answer(bytes, [ANSWERED, offset]),
       onTitle: (title) => {
         this.title = title;
+        options.onTitle();
       },
       onDrain: () => process.output.resume(),
       onWeight: (bytes) => options.budget.note(this, bytes),
-      onFailure: (error) => void process.end(options.onFailure(error)),
+      onFailure: options.onFailure,
     });
-    if (previous) {
-      this.emulator.write(isResumed ? previous.bytes : asHistory(previous));
-      this.emulator.resize(size);
-    }
+    if (previous) this.emulator.write(isResumed ? previous.bytes : asHistory(previous));
+    this.emulator.flush();
+    if (!process.journal) this.applySize(size);
   }
 
   readonly paint: Painter = async (extent) => ({ size: this.size, bytes: await this.emulator.repaint(extent) });
 
   /** Starts the flow, and resolves when the program has ended and all its output was passed on. */
   async play(): Promise<Ending> {
-    const { output, input, ended } = this.process;
-    this.options.input.pipe(input);
-    output.resume().on('data', (bytes: Buffer) => {
-      this.isBlank = false;
-      this.options.onOutput(bytes);
-      if (this.emulator.write(bytes)) this.giveWay(this.options.pacer.delayAfter(bytes.length));
-      else output.pause();
-      this.noteChanged();
-    });
+    const { output, ended, journal } = this.process;
+    this.options.input.connect(this.process);
+    if (journal) {
+      journal.onSize = (size) => this.applySize(size);
+      journal.onGap = () => {
+        this.hasGap = true;
+      };
+    }
+    this.goLiveIfCaughtUp();
+    output.resume().on('data', (bytes: Buffer) => this.take(bytes));
     const ending = await ended;
-    this.options.input.discard();
-    clearTimeout(this.saveTimer);
+    this.options.input.close();
+    this.checkpoints.stop();
     return ending;
   }
 
+  /** A supervisor puts the change into the program's log, and the emulator follows from there. */
   resize(size: Size): void {
-    this.size = size;
-    this.emulator.resize(size);
-    this.process.resize(size);
+    this.process.channel.resize(size);
+    if (!this.process.journal) this.applySize(size);
+  }
+
+  /** The whole screen as it is now, with the place in the log that it stands for. */
+  async checkpoint(): Promise<SavedScreen> {
+    const { journal } = this.process;
+    const position = journal && { program: journal.id, offset: journal.offset };
+    return { ...(await this.paint('all')), position };
+  }
+
+  async save(screen: SavedScreen): Promise<boolean> {
+    const isSaved = await this.options.onSave(screen);
+    if (isSaved && screen.position) this.process.journal?.confirm(screen.position.offset);
+    return isSaved;
   }
 
   evict(cause: SandtermError): void {
@@ -113,25 +125,47 @@ export class Run {
     this.options.budget.release(this);
   }
 
+  private take(bytes: Buffer): void {
+    const { output, journal } = this.process;
+    const end = journal?.offset ?? 1;
+    this.isBlank = false;
+    if (this.isLive) this.options.onOutput(bytes);
+    // The emulator answers for a batch at a time, so none may reach across the place up to which that was done.
+    const answered = this.answeredUpTo - (end - bytes.length);
+    const old = journal && answered >= 0 && answered < bytes.length ? answered : undefined;
+    if (old !== undefined) {
+      this.emulator.write(bytes.subarray(0, old), this.answeredUpTo);
+      this.emulator.flush();
+    }
+    if (!this.emulator.write(bytes.subarray(old), end)) output.pause();
+    else if (this.isLive) this.giveWay(this.options.pacer.delayAfter(bytes.length));
+    this.checkpoints.noteChange(bytes.length);
+    this.goLiveIfCaughtUp();
+  }
+
+  private applySize(size: Size): void {
+    if (size.cols !== this.size.cols || size.rows !== this.size.rows) {
+      this.size = size;
+      this.emulator.resize(size);
+      this.checkpoints.noteChange();
+      this.options.onSize(size);
+    }
+    if (this.process.journal) this.goLiveIfCaughtUp();
+  }
+
+  private goLiveIfCaughtUp(): void {
+    const { journal } = this.process;
+    if (this.isLive || (journal && journal.offset < journal.backlogEnd)) return;
+    // Here and not at the gap itself, from where it would have scrolled out of reach.
+    if (this.hasGap) this.emulator.write(GAP_NOTICE, journal?.offset);
+    this.isLive = true;
+    this.options.onLive();
+  }
+
   private giveWay(delayMs: number): void {
     if (delayMs === 0) return;
     const { output } = this.process;
     output.pause();
     setTimeout(() => output.resume(), delayMs);
-  }
-
-  private noteChanged(): void {
-    if (this.isSaveDue) return;
-    this.isSaveDue = true;
-    clearTimeout(this.saveTimer);
-    this.saveTimer = setTimeout(() => {
-      this.isSaveDue = false;
-      this.save('screen');
-      this.saveTimer = setTimeout(() => this.save('all'), SAVE_SCROLLBACK_AFTER_MS);
-    }, SAVE_SCREEN_AFTER_MS);
-  }
-
-  private save(extent: 'screen' | 'all'): void {
-    this.paint(extent).then(this.options.onSave, () => {});
   }
 }

@@ -4,9 +4,8 @@ import { readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Logger } from 'pino';
 import type { TerminalExit } from '../protocol/api.ts';
-import { SizeSchema } from '../protocol/terminal.ts';
 import type { Database } from '../store/database.ts';
-import type { Repaint } from './viewer.ts';
+import { decodeScreen, encodeScreen, type SavedScreen } from './screen-file.ts';
 
 export interface TerminalRecord {
   id: string;
@@ -14,6 +13,8 @@ export interface TerminalRecord {
   profile: string;
   name: string | null;
   persist: boolean;
+  /** Under which a supervisor holds its program. */
+  program: string | null;
   createdAt: number;
   /** Among the user's terminals, lowest first. */
   position: number;
@@ -21,16 +22,13 @@ export interface TerminalRecord {
 }
 type Row = Omit<TerminalRecord, 'persist' | 'exit'> & { persist: number; exit: string | null };
 
-/** A screen file is the columns and rows, as two big-endian 16-bit numbers, and then a repaint. */
-const HEADER_BYTES = 4;
-
 export class TerminalStore {
   private readonly screens: string;
   /** The newest file operation of each terminal, so that the next one waits for it. */
   private readonly busy = new Map<string, Promise<void>>();
   /** What the disk did not take, by terminal, until it does. A row that is null is to be deleted. */
   private readonly owedRows = new Map<string, TerminalRecord | null>();
-  private readonly owedScreens = new Map<string, Repaint>();
+  private readonly owedScreens = new Map<string, SavedScreen>();
 
   constructor(
     private readonly db: Database,
@@ -52,7 +50,9 @@ export class TerminalStore {
 
   save({ persist, exit, ...fields }: TerminalRecord): void {
     this.db
-      .prepare('REPLACE INTO terminals VALUES (:id, :userId, :profile, :name, :persist, :createdAt, :exit, :position)')
+      .prepare(
+        'REPLACE INTO terminals VALUES (:id, :userId, :profile, :name, :persist, :createdAt, :exit, :position, :program)',
+      )
       .run({ ...fields, persist: Number(persist), exit: exit ? JSON.stringify(exit) : null });
   }
 
@@ -84,36 +84,33 @@ export class TerminalStore {
   async catchUp(): Promise<void> {
     for (const [id, record] of this.owedRows) this.writeRow(id, record);
     // One that is busy has a newer screen on its way.
-    for (const [id, repaint] of [...this.owedScreens]) {
-      if (!this.busy.has(id) && this.owedScreens.get(id) === repaint) await this.saveScreen(id, repaint);
+    for (const [id, screen] of [...this.owedScreens]) {
+      if (!this.busy.has(id) && this.owedScreens.get(id) === screen) await this.saveScreen(id, screen);
     }
   }
 
-  saveScreen(id: string, repaint: Repaint): Promise<void> {
-    const { size, bytes } = repaint;
-    const header = Buffer.alloc(HEADER_BYTES);
-    header.writeUInt16BE(size.cols, 0);
-    header.writeUInt16BE(size.rows, 2);
-    return this.inTurn(id, async (file) => {
+  /** Resolves with whether the disk took it. */
+  async saveScreen(id: string, screen: SavedScreen): Promise<boolean> {
+    await this.inTurn(id, async (file) => {
       try {
-        await writeFile(`${file}.new`, [header, bytes], { mode: 0o600 });
+        await writeFile(`${file}.new`, encodeScreen(screen), { mode: 0o600 });
         await rename(`${file}.new`, file);
         this.owedScreens.delete(id);
       } catch (error) {
         this.noteFailure(error);
-        this.owedScreens.set(id, repaint);
+        this.owedScreens.set(id, screen);
         await rm(`${file}.new`, { force: true });
       }
     });
+    return !this.owedScreens.has(id);
   }
 
-  async loadScreen(id: string): Promise<Repaint | undefined> {
+  async loadScreen(id: string): Promise<SavedScreen | undefined> {
     await this.busy.get(id);
     if (this.owedScreens.has(id)) return this.owedScreens.get(id);
-    const saved = await readFile(join(this.screens, id)).catch(() => undefined);
-    if (!saved || saved.length <= HEADER_BYTES) return undefined;
-    const { data: size } = SizeSchema.safeParse({ cols: saved.readUInt16BE(0), rows: saved.readUInt16BE(2) });
-    return size && { size, bytes: saved.subarray(HEADER_BYTES) };
+    return readFile(join(this.screens, id))
+      .then(decodeScreen)
+      .catch(() => undefined);
   }
 
   private writeRow(id: string, record: TerminalRecord | null): void {

@@ -1,65 +1,53 @@
-// A terminal of sandterm.v1. It outlives its sockets, and after its program it keeps the last screen.
-import type { Logger } from 'pino';
-import type { TerminalExit, TerminalInfo } from '../protocol/api.ts';
+// A terminal of sandterm.v1, and its lifecycle. It outlives its sockets and the server, and keeps its last screen.
+import type { TerminalInfo } from '../protocol/api.ts';
 import { CLOSE_TRY_AGAIN, DEFAULT_SIZE } from '../protocol/constants.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import { isTyping } from '../protocol/input-reports.ts';
 import type { Size } from '../protocol/terminal.ts';
-import type { OnProgress } from '../sandbox/driver.ts';
-import type { Ending } from '../sandbox/process.ts';
+import type { Ending, PtyProcess } from '../sandbox/process.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
+import { unlessAborted } from '../sandbox/waits.ts';
 import { Audience } from './audience.ts';
+import type { TerminalContext } from './context.ts';
+import { closedByOwner, exitOf, serverStopped } from './endings.ts';
 import { Foreground } from './foreground.ts';
-import { InputQueue } from './frames.ts';
+import { isUnderTmux, pidOf, releaseProgram, resumeProgram, startProgram } from './holder.ts';
 import { jobsOf } from './jobs.ts';
-import { explainKill, saysKilled } from './killed-job.ts';
-import { type LastKey, Pacer } from './pacer.ts';
+import { Pacer } from './pacer.ts';
 import type { Launch } from './profiles.ts';
-import { type Attachment, Run } from './run.ts';
-import type { Colors, EmulatorPool } from './screen/pool.ts';
-import type { ScreenBudget } from './screen-budget.ts';
-import type { TerminalRecord, TerminalStore } from './store.ts';
-import { TmuxSession } from './tmux/session.ts';
-import type { Repaint, Viewer } from './viewer.ts';
+import { Run } from './run.ts';
+import type { Colors } from './screen/pool.ts';
+import type { SavedScreen } from './screen-file.ts';
+import type { TerminalRecord } from './store.ts';
+import type { Viewer } from './viewer.ts';
 
-export interface TerminalContext {
-  pool: EmulatorPool;
-  store: TerminalStore;
-  scrollback: number;
-  lastKey: LastKey;
-  budgetOf(userId: string): ScreenBudget;
-  /** What `describe` gives may have changed. */
-  onChange(userId: string): void;
-  log: Logger;
-}
+/** docs/architecture.md has the diagram. */
+type State =
+  | { name: 'starting'; cancel: AbortController }
+  | { name: 'running'; run: Run; foreground: Foreground }
+  | { name: 'exited' };
 
-export const serverStopped = () => new SandtermError('SERVER_STOPPED', 'This terminal ended when the server stopped.');
-
-const closed = () => new SandtermError('TERMINAL_CLOSED', 'This terminal was closed by its owner.');
-
-export function exitOf({ code, cause }: Ending): TerminalExit {
-  return { code: code ?? -1, at: Date.now(), reason: cause?.code, message: cause?.message };
+interface Opened {
+  process: PtyProcess;
+  previous?: SavedScreen;
+  isResumed: boolean;
 }
 
 export class Terminal {
-  readonly audience = new Audience();
+  readonly audience: Audience;
   /** Settles when the newest run has ended and is saved, or has failed to start. */
   settled: Promise<void> = Promise.resolve();
   /** Resolves once the newest run's program runs. */
   started: Promise<void> = Promise.resolve();
-  foreground?: Foreground;
-  private state: TerminalInfo['state'] = 'exited';
+  lastOutputAt = 0;
+  private state: State = { name: 'exited' };
+  /** The size that the program was last given. */
   private size: Size = DEFAULT_SIZE;
-  private run?: Run;
-  private input = new InputQueue();
-  private isKilled = false;
-  /** Gives up waiting for the sandbox, which may take minutes. */
-  private cancelStart = () => {};
-  /** What viewers are told if the tmux session turns out to be gone. */
-  private cutOffBy?: SandtermError;
   private colors?: Colors;
-  private listingJobs?: Promise<string[]>;
-  private readonly tmux: TmuxSession;
+  /** Gives back what its profile has borrowed, such as a chat. */
+  private release?: () => void;
+  /** Where an emulator last failed. Output that makes two fail is skipped. */
+  private failure?: { from: number; to: number; isRepeated: boolean };
   private readonly pacer: Pacer;
 
   constructor(
@@ -68,45 +56,76 @@ export class Terminal {
     private readonly context: TerminalContext,
   ) {
     this.pacer = new Pacer(context.lastKey);
-    this.tmux = new TmuxSession(sandbox, record.id, context.scrollback);
+    this.audience = new Audience(record.id);
   }
 
   get hasExited(): boolean {
-    return this.state === 'exited';
+    return this.state.name === 'exited';
+  }
+
+  get foreground(): Foreground | undefined {
+    return this.state.name === 'running' ? this.state.foreground : undefined;
+  }
+
+  private get run(): Run | undefined {
+    return this.state.name === 'running' ? this.state.run : undefined;
   }
 
   describe(): TerminalInfo {
     const viewers = this.audience.viewers.map(({ identity }) => identity);
     const running = { title: this.run?.title ?? '', foreground: this.foreground?.value };
-    return { ...this.record, ...this.size, ...running, state: this.state, viewers };
-  }
-
-  /** Takes up its tmux session once the engine answers, or ends as any other terminal did. */
-  adopt(after: Promise<unknown>, cutOffBy: SandtermError = serverStopped()): void {
-    this.cutOffBy = cutOffBy;
-    const reached = after.then(() => this.sandbox.whenReachable());
-    this.start(() => this.unlessKilled(() => reached).then(() => undefined))
-      .catch(() => reached.then(() => (this.isKilled ? this.endAbandonedSession() : undefined)))
-      .catch(() => {});
+    const { program: _, ...record } = this.record;
+    return { ...record, ...this.size, ...running, state: this.state.name, viewers };
   }
 
   /** Resolves once the program runs. What to run is asked only once the run before has let go of all that it held. */
-  start(resolveLaunch: () => Promise<Launch | undefined>): Promise<void> {
-    this.enter('starting');
-    this.isKilled = false;
-    this.input = new InputQueue();
-    const launching = this.settled.then(resolveLaunch);
-    const opening = launching.then((launch) => this.open(launch));
-    const release = () => launching.then((launch) => launch?.release?.()).catch(() => {});
-    this.settled = opening
-      .then(
-        (run) => this.play(run),
-        (error) => this.failToStart(error),
-      )
-      .catch((err) => this.context.log.error({ err, terminal: this.record.id }, 'a terminal failed'))
-      .finally(release);
-    this.started = opening.then(() => {});
-    return this.started;
+  start(resolveLaunch: () => Promise<Launch>): Promise<void> {
+    const { record, audience } = this;
+    const open = async (signal: AbortSignal): Promise<Opened> => {
+      const launch = await unlessAborted(resolveLaunch(), signal, (late) => late.release?.());
+      this.release = launch.release;
+      const previous = record.exit && (await this.context.store.loadScreen(record.id));
+      const sizeNow = () => (this.size = audience.wantedSize ?? previous?.size ?? this.size);
+      const starting = startProgram(this.sandbox, record.id, launch, sizeNow, (message) =>
+        audience.tell({ type: 'status', message }),
+      );
+      const heldAs = ({ journal }: PtyProcess) => ({ persist: launch.persist, program: journal?.id ?? null });
+      const endLate = (late: PtyProcess) =>
+        late.end().then(() => releaseProgram(this.sandbox, { ...record, ...heldAs(late) }));
+      const process = await unlessAborted(starting, signal, endLate);
+      Object.assign(record, heldAs(process), { exit: undefined });
+      this.context.store.trySave(record);
+      return { process, previous, isResumed: false };
+    };
+    return this.begin(open, (error) => {
+      this.enter({ name: 'exited' });
+      this.giveBack();
+      for (const viewer of audience.viewers) viewer.refuse(error);
+    });
+  }
+
+  /** Carries on with the program that its record names, once the engine answers. `goneBy` is why, if that is gone. */
+  resume(release = this.release, goneBy: SandtermError = serverStopped()): void {
+    const { record, failure } = this;
+    this.release = release;
+    if (record.program) this.sandbox.claims.add(record.program);
+    const open = async (signal: AbortSignal): Promise<Opened> => {
+      const previous = await this.context.store.loadScreen(record.id);
+      const isResumed = isUnderTmux(record) || previous?.position?.program === record.program;
+      const offset = failure?.isRepeated ? failure.to : (isResumed && previous?.position?.offset) || 0;
+      this.size = previous?.size ?? this.size;
+      const process = await unlessAborted(resumeProgram(this.sandbox, record, offset, this.size), signal, (late) =>
+        late?.output.resume(),
+      );
+      if (!process) throw goneBy;
+      return { process, previous, isResumed };
+    };
+    const onFailure = (cause: unknown) => {
+      // A server that shuts down meanwhile leaves it to the next.
+      if (cause !== goneBy && (cause as SandtermError).code === 'SERVER_STOPPED') return;
+      return this.finish({ code: null, cause: cause instanceof SandtermError ? cause : goneBy });
+    };
+    this.begin(open, onFailure).catch(() => {});
   }
 
   attach(viewer: Viewer, client?: string): void {
@@ -118,31 +137,30 @@ export class Terminal {
     });
     this.fit();
     this.noteChange();
-    if (this.run) this.greet(viewer, this.run);
+    const { run, sandbox } = this;
+    const waitsFor = sandbox.progress ?? sandbox.running?.trouble?.message;
+    if (run?.isLive) this.audience.greet(viewer, run);
     else if (this.hasExited) void this.showEnded(viewer);
-    else if (this.sandbox.progress) viewer.tell({ type: 'status', message: this.sandbox.progress });
+    else if (waitsFor) viewer.tell({ type: 'status', message: waitsFor });
   }
 
   type(viewer: Viewer, bytes: Uint8Array): void {
     if (this.hasExited) return;
-    if (!isTyping(bytes)) {
-      this.audience.countInput(viewer, bytes.length);
-      return this.input.add(bytes, viewer.peer);
+    if (isTyping(bytes)) {
+      this.audience.noteTyping(viewer);
+      this.fit();
+      this.pacer.noteInput(bytes);
+      this.sandbox.activity.noteInput();
     }
-    this.audience.noteInput(viewer, bytes.length);
-    this.fit();
-    this.input.add(bytes, viewer.peer);
-    this.pacer.noteInput(bytes);
-    this.sandbox.activity.noteInput();
+    this.audience.addInput(viewer, bytes);
   }
 
   /** Takes the size of the viewer who decides it. With none, it stays as it is. */
   fit(): void {
     const size = this.audience.wantedSize;
-    if (!size || (size.cols === this.size.cols && size.rows === this.size.rows)) return;
+    if (!this.run?.isLive || !size || (size.cols === this.size.cols && size.rows === this.size.rows)) return;
     this.size = size;
-    this.run?.resize(size);
-    for (const viewer of this.audience.viewers) viewer.resized(size);
+    this.run.resize(size);
     this.noteChange();
   }
 
@@ -151,25 +169,32 @@ export class Terminal {
     this.run?.emulator.setColors(colors);
   }
 
-  /** Callers at the same time share one exec. */
-  jobs(): Promise<string[]> {
-    this.listingJobs ??= this.listJobs().finally(() => {
-      this.listingJobs = undefined;
-    });
-    return this.listingJobs;
+  async jobs(): Promise<string[]> {
+    const [{ running }, pid] = [this.sandbox, await this.pid()];
+    return running && pid ? jobsOf(running, pid, isUnderTmux(this.record)) : [];
   }
 
+  /** Ends its program, or gives up waiting for one. */
   async kill(): Promise<void> {
-    this.isKilled = true;
-    this.cancelStart();
-    await this.run?.process.end(closed());
-    await this.settled;
-    await this.endAbandonedSession();
+    const hasRun = this.run || this.record.program || (this.record.persist && !this.record.exit);
+    const cause = hasRun
+      ? closedByOwner()
+      : new SandtermError('CONFLICT', 'This terminal was ended before it had started.');
+    for (let settled: unknown; settled !== this.settled; await settled) {
+      settled = this.settled;
+      if (this.state.name === 'starting') this.state.cancel.abort(cause);
+      else void this.run?.process.end(cause);
+    }
   }
 
-  private enter(state: TerminalInfo['state']): void {
+  /** For a server that shuts down, once the sandbox has ended its program or let go of it. */
+  async leave(): Promise<void> {
+    if (this.state.name === 'starting') this.state.cancel.abort(serverStopped());
+    await this.settled;
+  }
+
+  private enter(state: State): void {
     this.state = state;
-    this.foreground = state === 'running' ? new Foreground(() => this.pid()) : undefined;
     this.noteChange();
   }
 
@@ -177,149 +202,108 @@ export class Terminal {
     this.context.onChange(this.record.userId);
   }
 
-  /** A session that could not be taken up, as when the engine was out of reach, may still run. */
-  private async endAbandonedSession(): Promise<void> {
-    const reason = this.record.exit?.reason;
-    if (!this.record.persist || !reason || reason === 'TERMINAL_CLOSED') return;
-    await this.tmux.end().catch((err) => this.context.log.warn({ err }, 'could not end a tmux session'));
+  private giveBack(): void {
+    this.release?.();
+    this.release = undefined;
   }
 
   private async pid(): Promise<number | undefined> {
-    return this.run && (this.record.persist ? this.tmux.pid() : this.run.process.pid);
+    return this.run && pidOf(this.sandbox, this.record, this.run.process);
   }
 
-  private async listJobs(): Promise<string[]> {
-    const pid = await this.pid();
-    return pid ? jobsOf(this.sandbox, pid, this.record.persist) : [];
-  }
-
-  private unlessKilled(wait: () => Promise<void>): Promise<void> {
-    return new Promise((resolve, reject) => {
-      this.cancelStart = () => reject(new SandtermError('CONFLICT', 'This terminal was ended before it had started.'));
-      if (this.isKilled) this.cancelStart();
-      else wait().then(resolve, reject);
-    });
-  }
-
-  /** With no launch, the program is the one in its tmux session. */
-  private async reach(launch?: Launch): Promise<Attachment> {
-    if (!launch) return (await this.tmux.exists()) ? this.tmux.attach(this.size) : Promise.reject(serverStopped());
-    const tellStatus: OnProgress = (message) => {
-      for (const viewer of this.audience.viewers) viewer.tell({ type: 'status', message });
+  private begin(open: (signal: AbortSignal) => Promise<Opened>, onFailure: (error: unknown) => unknown): Promise<void> {
+    const cancel = new AbortController();
+    this.enter({ name: 'starting', cancel });
+    this.audience.beginRun();
+    const opening = this.settled.then(() => open(cancel.signal));
+    const failed = async (error: unknown) => {
+      this.audience.input.close();
+      await onFailure(error);
     };
-    await this.unlessKilled(() => this.sandbox.ensureRunning(tellStatus));
-    await this.endAbandonedSession();
-    const program = { argv: launch.command, cwd: launch.cwd, env: launch.env };
-    if (launch.persist) return this.tmux.create(program, this.size, tellStatus);
-    const process = await this.sandbox.openPty(program, this.size, tellStatus);
-    return Object.assign(process, { resize: process.channel.resize });
+    this.settled = opening
+      .then((opened) => this.play(opened, cancel.signal), failed)
+      .catch((err) => this.context.log.error({ err, terminal: this.record.id }, 'a terminal failed'));
+    this.started = opening.then(() => {});
+    return this.started;
   }
 
-  private async open(launch?: Launch): Promise<Run> {
-    const { id } = this.record;
-    const { pool, store, scrollback, log } = this.context;
-    const previous = this.record.exit || !launch ? await store.loadScreen(id) : undefined;
-    const size = this.audience.wantedSize ?? previous?.size ?? this.size;
-    this.size = size;
-    const process = await this.reach(launch);
-    if (this.size !== size) process.resize(this.size);
-    Object.assign(this.record, { persist: launch?.persist ?? true, exit: undefined });
-    return new Run(process, {
-      pool,
-      scrollback,
-      previous,
+  private async play({ process, previous, isResumed }: Opened, cancel: AbortSignal): Promise<void> {
+    const { record, audience, context } = this;
+    const foreground = new Foreground(() => this.pid());
+    const from = process.journal?.offset ?? 0;
+    const run: Run = new Run(process, {
+      pool: context.pool,
+      scrollback: context.settings.scrollback,
+      budget: context.budgetOf(record.userId),
       size: this.size,
-      input: this.input,
+      input: audience.input,
       pacer: this.pacer,
-      budget: this.context.budgetOf(this.record.userId),
-      isResumed: !launch,
+      previous,
+      isResumed,
+      onLive: () => {
+        this.size = run.size;
+        for (const viewer of audience.viewers) audience.greet(viewer, run);
+        this.fit();
+      },
       onOutput: (bytes) => {
-        for (const viewer of this.audience.viewers) viewer.output(bytes);
+        for (const viewer of audience.viewers) viewer.output(bytes);
+        this.lastOutputAt = Date.now();
         this.sandbox.activity.noteOutput();
-        this.foreground?.noteOutput(bytes);
-        if (saysKilled(bytes)) void explainKill(this.sandbox, this.audience);
+        foreground.noteOutput(bytes);
       },
-      onSave: (repaint) => void store.saveScreen(id, repaint),
-      onFailure: (err) => {
-        log.error({ err, terminal: id }, 'the emulator failed');
-        return new SandtermError('INTERNAL', "The server's screen emulator failed; its log has the cause.");
-      },
+      onSize: (size) => audience.resized(size),
+      onTitle: () => this.noteChange(),
+      onSave: (screen) => context.store.saveScreen(record.id, screen),
+      onFailure: (err) => this.noteEmulatorFailure(err, process, from),
     });
-  }
-
-  private async play(run: Run): Promise<void> {
-    const { store } = this.context;
-    this.run = run;
-    this.enter('running');
+    this.enter({ name: 'running', run, foreground });
     if (this.colors) run.emulator.setColors(this.colors);
-    if (this.isKilled) void run.process.end(closed());
-    store.trySave(this.record);
-    for (const viewer of this.audience.viewers) this.greet(viewer, run);
+    if (cancel.aborted) void process.end(cancel.reason);
 
     const ending = await run.play();
-    const last = await run.paint('all').catch(() => undefined);
-    // Under tmux the program runs on. The next server takes it up, or this one once the engine answers again.
-    const isCutOff = ending.cause?.code === 'SANDBOX_UNAVAILABLE';
-    const isKept = this.record.persist && (isCutOff || ending.cause?.code === 'SERVER_STOPPED') && !this.isKilled;
-    const saved = last && store.saveScreen(this.record.id, last);
-    this.run = undefined;
+    const last = await run.checkpoint().catch(() => undefined);
     run.dispose();
-    if (!isKept) this.finish(exitOf(ending), last);
-    else if (isCutOff) this.reattach();
-    await saved;
-    if (this.record.persist && !isKept) await this.tmux.end();
+    if (last) await run.save(last);
+    const code = ending.cause?.code;
+    const isKept =
+      ending.isDetached || (isUnderTmux(record) && (code === 'SERVER_STOPPED' || code === 'SANDBOX_UNAVAILABLE'));
+    if (!isKept) return this.finish(ending, last);
+    if (code === 'SERVER_STOPPED') return;
+    // A viewer follows one run, so each is told to connect again.
+    for (const { peer } of audience.viewers) peer.close(CLOSE_TRY_AGAIN, `${ending.cause?.message}`);
+    this.resume(
+      this.release,
+      new SandtermError('SANDBOX_STOPPED', `${ending.cause?.message} This terminal did not outlast that.`),
+    );
   }
 
-  /** A viewer follows one run, so each is told to connect again. */
-  private reattach(): void {
-    const problem = 'The link to the engine was lost, and this terminal did not outlast that. Files are kept.';
-    this.adopt(Promise.resolve(), new SandtermError('SANDBOX_STOPPED', problem));
-    for (const { peer } of [...this.audience.viewers]) peer.close(CLOSE_TRY_AGAIN, 'The link to the sandbox was lost.');
+  /** With a journal, the screen is rebuilt from the last checkpoint, and the program notices nothing. */
+  private noteEmulatorFailure(err: Error, process: PtyProcess, from: number): void {
+    this.context.log.error({ err, terminal: this.record.id }, 'the emulator failed');
+    const cause = new SandtermError('INTERNAL', "The server's screen emulator failed; its log has the cause.");
+    if (!process.journal) return void process.end(cause);
+    this.failure = { from, to: process.journal.offset, isRepeated: this.failure?.from === from };
+    process.detach(cause);
   }
 
-  private finish(exit: TerminalExit, last?: Repaint): void {
-    this.enter('exited');
-    this.record.exit = exit;
+  private async finish(ending: Ending, last?: SavedScreen): Promise<void> {
+    const held = { ...this.record };
+    Object.assign(this.record, { exit: exitOf(ending), program: null });
     this.context.store.trySave(this.record);
-    for (const viewer of this.audience.viewers) this.dismiss(viewer, viewer.isCurrent ? undefined : last);
-  }
-
-  private failToStart(error: unknown): void {
-    this.enter('exited');
-    this.input.discard();
-    const wasAdopting = this.record.persist && !this.record.exit;
-    if (wasAdopting) {
-      this.record.exit = exitOf({ code: null, cause: this.cutOffBy });
-      this.context.store.trySave(this.record);
-    }
+    this.enter({ name: 'exited' });
+    this.giveBack();
     for (const viewer of this.audience.viewers) {
-      if (wasAdopting) void this.showEnded(viewer);
-      else viewer.refuse(error);
+      if (viewer.isWaiting) void this.showEnded(viewer);
+      else viewer.dismiss(this.record.exit, viewer.isCurrent ? undefined : last);
     }
-  }
-
-  private greet(viewer: Viewer, run: Run): void {
-    this.announce(viewer, this.size);
-    viewer.begin(this.size, run.paint, run.isBlank);
-  }
-
-  private announce(viewer: Viewer, size: Size): void {
-    const { readOnly } = viewer.identity;
-    viewer.tell({ type: 'attached', terminalId: this.record.id, ...size, readOnly, ...this.audience.countOf(viewer) });
+    await releaseProgram(this.sandbox, held);
   }
 
   private async showEnded(viewer: Viewer): Promise<void> {
     const last = await this.context.store.loadScreen(this.record.id);
     // It was started again meanwhile, and greets this viewer itself.
     if (!this.hasExited) return;
-    this.announce(viewer, last?.size ?? this.size);
-    this.dismiss(viewer, last);
-  }
-
-  private dismiss(viewer: Viewer, last?: Repaint): void {
-    const { code = -1, reason, message } = this.record.exit ?? {};
-    if (last) viewer.show(last);
-    viewer.tell({ type: 'exit', code, reason, message });
-    viewer.peer.close(1000, message ?? `exit code ${code}`);
+    this.audience.announce(viewer, last?.size ?? this.size);
+    viewer.dismiss(this.record.exit, last);
   }
 }

@@ -8,13 +8,15 @@ import type { Peer } from '../protocol/socket.ts';
 import type { Size } from '../protocol/terminal.ts';
 import type { Sandboxes } from '../sandbox/sandboxes.ts';
 import type { Database } from '../store/database.ts';
+import type { TerminalContext } from './context.ts';
+import { exitOf, serverStopped } from './endings.ts';
 import { Foreground } from './foreground.ts';
 import { PlainTerminal } from './plain.ts';
 import type { Profiles } from './profiles.ts';
 import { EmulatorPool } from './screen/pool.ts';
 import { ScreenBudget } from './screen-budget.ts';
 import { type TerminalRecord, TerminalStore } from './store.ts';
-import { exitOf, serverStopped, Terminal, type TerminalContext } from './terminal.ts';
+import { Terminal } from './terminal.ts';
 
 export class Terminals {
   /** Something in the description of a user's terminals, or their order, may have changed. */
@@ -38,17 +40,33 @@ export class Terminals {
       lastKey: { at: 0 },
       budgetOf: (userId) => this.budgetOf(userId),
       onChange: (userId) => this.changes.emit('change', userId),
-      scrollback: config.terminals.scrollback,
+      settings: config.terminals,
       log,
     };
+    sandboxes.changes.on('trouble', (userId, { code, message }) => {
+      for (const terminal of this.list(userId)) {
+        const frame = terminal.foreground
+          ? ({ type: 'error', code, message } as const)
+          : ({ type: 'status', message } as const);
+        terminal.audience.tell(frame);
+      }
+    });
+    sandboxes.changes.on('memory-kill', (userId) => {
+      // Its shell will just have said "Killed".
+      const [likeliest] = this.list(userId)
+        .filter(({ hasExited }) => !hasExited)
+        .sort((a, b) => b.lastOutputAt - a.lastOutputAt);
+      const message = 'The sandbox ran out of memory, and a program in it was killed.';
+      likeliest?.audience.tell({ type: 'error', code: 'OUT_OF_MEMORY', message });
+    });
   }
 
-  /** Takes over from the server before. Persistent terminals are taken up once `sandboxesAdopted` resolves. */
-  restore(sandboxesAdopted: Promise<unknown>): void {
+  /** Takes over from the server before. Call it before any sandbox is adopted, which ends unclaimed programs. */
+  restore(): void {
     for (const record of this.context.store.all()) {
       const terminal = this.add(record);
       if (record.exit) continue;
-      if (record.persist) terminal.adopt(sandboxesAdopted);
+      if (record.program || record.persist) terminal.resume(this.profiles.retake(record.userId, record.profile));
       else this.context.store.trySave(Object.assign(record, { exit: exitOf({ code: null, cause: serverStopped() }) }));
     }
   }
@@ -84,6 +102,7 @@ export class Terminals {
       profile,
       name: null,
       persist: false,
+      program: null,
       createdAt,
       position: createdAt,
     });
@@ -119,8 +138,9 @@ export class Terminals {
   /** Brings the `foreground` of a user's terminals up to date. */
   async readForegrounds(userId: string): Promise<void> {
     const stale = this.list(userId).flatMap(({ foreground }) => (foreground?.isStale ? foreground : []));
-    if (stale.length === 0) return;
-    await Foreground.read(this.sandboxes.of(userId), stale);
+    const { running } = this.sandboxes.of(userId);
+    if (stale.length === 0 || !running) return;
+    await Foreground.read(running, stale);
     this.changes.emit('change', userId);
   }
 
@@ -164,10 +184,9 @@ export class Terminals {
       for (const viewer of audience.viewers) viewer.noteUnsaved(store.owes(id));
   }
 
-  /** Once the sandboxes have ended their programs: waits until every last screen is saved. */
+  /** Once the sandboxes have ended their programs or let go of them: waits until every last screen is saved. */
   async close(): Promise<void> {
-    const started = [...this.byId.values()].filter((terminal) => terminal.describe().state !== 'starting');
-    await Promise.all(started.map(({ settled }) => settled));
+    await Promise.all([...this.byId.values()].map((terminal) => terminal.leave()));
     await this.context.pool.close();
   }
 

@@ -1,4 +1,5 @@
 // One socket's view of a terminal. It gets the stream while it keeps up, and repaints when it does not.
+import type { TerminalExit } from '../protocol/api.ts';
 import { ACK_EVERY_BYTES, CLOSE_TOO_SLOW } from '../protocol/constants.ts';
 import type { Peer } from '../protocol/socket.ts';
 import type { Size, TerminalServerFrame } from '../protocol/terminal.ts';
@@ -67,6 +68,11 @@ export class Viewer {
     return this.state === 'live' && this.hasScrollback;
   }
 
+  /** Whether it has yet to be shown anything. */
+  get isWaiting(): boolean {
+    return this.state === 'waiting';
+  }
+
   tell(frame: TerminalServerFrame): void {
     if (this.state === 'gone') return;
     if (++this.unsentFrames > MAX_UNSENT_FRAMES) return this.peer.close(CLOSE_TOO_SLOW, 'This client does not read.');
@@ -85,6 +91,13 @@ export class Viewer {
     const told = this.peer.report(error);
     this.tell({ type: 'error', code: told.code, message: told.message });
     this.peer.close(closeCodeOf(told), told.message);
+  }
+
+  /** Tells it how the program ended, after the last screen if it lacks that. */
+  dismiss({ code = -1, reason, message }: Partial<TerminalExit> = {}, last?: Repaint): void {
+    if (last) this.show(last);
+    this.tell({ type: 'exit', code, reason, message });
+    this.peer.close(1000, message ?? `exit code ${code}`);
   }
 
   /** `isBlank`: there has been no output, so there is nothing to repaint. */

@@ -79,7 +79,7 @@ const TERMINAL_FRAMES = [
 ];
 /** Chat requests that name nothing of anyone's. */
 const UNOWNED = ['hello', 'ping', 'claude.check', 'chats.list', 'folders.recent', 'folders.list', 'chat.create'];
-const OWNED = ['chat.open', 'chat.history', 'chat.rename', 'chat.configure', 'image.get', 'message.send'];
+const OWNED = ['chat.open', 'chat.history', 'chat.rename', 'chat.configure', 'image.get', 'message.send', 'chat.move'];
 const OWNED_LAST = ['message.cancel', 'permission.respond', 'run.stop', 'chat.delete'];
 
 const typesIn = (schema) => schema.options.map(({ shape }) => shape.type.value).sort();
@@ -183,7 +183,8 @@ withDocker('who may do what', () => {
         const reply = await stranger.request(type, fields);
         expect(reply.code ?? reply.type, type).toMatch(UNOWNED.includes(type) ? `${type}.ok` : /NOT_FOUND$/);
       }
-      await hers.call(type, fields);
+      const reply = await hers.request(type, fields);
+      expect(reply.code ?? reply.type).toBe(type === 'chat.move' ? 'CHAT_BUSY' : `${type}.ok`);
     }
     expect(
       strangers.flatMap(({ frames }) => frames).filter((frame) => (frame.chatId ?? frame.chat?.id) === chatId),

@@ -1,5 +1,8 @@
 // What every driver must do, tried through the Sandbox that the rest of the server uses.
 import { createHash, randomBytes } from 'node:crypto';
+import { rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { buffer, text } from 'node:stream/consumers';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { loadConfig } from '../../server/config/load.ts';
@@ -15,12 +18,13 @@ const sha256 = (bytes) => createHash('sha256').update(bytes).digest('hex');
 /** A driver joins by calling this inside a `describe`, with the `sandbox` section of its config. */
 export function conformance(settings: () => Record<string, unknown>) {
   const instanceId = randomBytes(4).toString('hex');
+  const dataDir = join(tmpdir(), `sandterm-${instanceId}`);
   let sandboxes: Sandboxes;
   let sandbox;
 
   async function newServerRun() {
     const env = { ...process.env, SERVER_SECRET: 'canary' };
-    const config = loadConfig({ env, settings: { sandbox: { ...settings(), env: { GIVEN: 'a "b"\n$c' } } } });
+    const config = loadConfig({ env, dataDir, settings: { sandbox: { ...settings(), env: { GIVEN: 'a "b"\n$c' } } } });
     const driver = await createDriver(config.sandbox.driver, config, instanceId);
     return new Sandboxes(driver, config, { instanceId, log: createLogger('silent') });
   }
@@ -50,7 +54,14 @@ export function conformance(settings: () => Record<string, unknown>) {
     sandbox = sandboxes.of('owner');
     await Promise.all(Array.from({ length: 10 }, () => sandbox.ensureRunning()));
   });
-  afterAll(() => sandboxes.purge('owner'));
+  afterAll(async () => {
+    await sandboxes.purge('owner');
+    rmSync(dataDir, { recursive: true, force: true });
+  });
+
+  test('has a supervisor, unless that is turned off', () => {
+    expect(!sandbox.running.withoutSupervisor).toBe(settings().supervisor ?? true);
+  });
 
   test('starts once, however often it is asked', async () => {
     await sandboxes.driver.start({ id: 'owner' }, () => {});
@@ -110,7 +121,7 @@ export function conformance(settings: () => Record<string, unknown>) {
   });
 
   test('unread output of programs that have exited holds up no other, and is all there later', async ({ skip }) => {
-    skip(!sandboxes.driver.isolated, 'only an engine takes in this much');
+    skip(!sandboxes.driver.isolated || !sandbox.running.withoutSupervisor, 'only an exec takes in this much');
     // Around what an engine buffers.
     const sizes = [1_250_000, 1_300_000, 1_350_000];
     const open = (size) => sandbox.openPty({ argv: ['head', '-c', `${size}`, '/dev/zero'] }, SIZE);
@@ -174,8 +185,11 @@ export function conformance(settings: () => Record<string, unknown>) {
     const { sleep, count } = sleepers();
     await terminal(`trap '' HUP; ${sleep}`);
     await expect.poll(count).toBe(1);
-    await (await newServerRun()).of('owner').ensureRunning();
-    expect(await count()).toBe(0);
+    // As a crash would, it drops its link and ends nothing.
+    sandboxes.close();
+    sandboxes = await newServerRun();
+    sandbox = sandboxes.of('owner');
+    await expect.poll(count).toBe(0);
   });
 
   test('leaves no zombies', async ({ skip }) => {

@@ -145,7 +145,7 @@ export class TestServer {
   }
 
   async dispose() {
-    await this.stop();
+    await this.stop('SIGINT');
     const usedEngine = !missingEngine && existsSync(join(this.dataDir, 'screens'));
     if (usedEngine) removeSandboxes(this.instanceId);
     rmSync(this.root, { recursive: true, force: true });

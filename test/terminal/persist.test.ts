@@ -1,21 +1,20 @@
-// A persistent terminal runs under tmux, and must not show it.
+// A persistent terminal outlives the server on the host too, exactly as it was.
 import { createHash, randomBytes } from 'node:crypto';
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterEach, expect, test } from 'vitest';
+import { afterEach, describe, expect, test } from 'vitest';
 import { Internals } from '../../server/terminal/screen/internals.ts';
 import { stateOf } from '../screen/support.ts';
-import { docker, missingProgram, needing, withDocker } from '../support/needs.ts';
+import { docker, withDocker } from '../support/needs.ts';
 import { sharedServer, startServer } from '../support/server.ts';
 import { V1Client } from '../support/terminal-clients.ts';
 
 const numbers = (from, to) => Array.from({ length: to - from + 1 }, (_, index) => from + index).join('\n');
 
-needing(missingProgram('tmux'))('a persistent terminal', () => {
+describe('a persistent terminal', () => {
   const server = sharedServer({
     profiles: {
       kept: { command: ['bash', '--norc'], env: { PS1: '$' }, persist: true },
-      long: { command: ['echo', 'x'.repeat(17_000)], persist: true },
       flood: { command: ['sh', '-c', 'seq 200000; exit 3'], persist: true },
     },
   });
@@ -38,10 +37,6 @@ needing(missingProgram('tmux'))('a persistent terminal', () => {
     shell.type("seq 500; printf '\\033]52;;aGk=\\a'; seq 501 999\r");
     await shell.sees(numbers(1, 999));
     expect(copied).toEqual([';aGk=']);
-  });
-
-  test('says why, when tmux refuses its command', async () => {
-    await new V1Client(server, { profile: 'long' }).sees('command too long');
   });
 
   test('keeps a wrapped line whole after a crash', async () => {
@@ -100,8 +95,7 @@ needing(missingProgram('tmux'))('a persistent terminal', () => {
     const adopted = new V1Client(server, { terminal: await first.id() });
     const seen = ({ terminal }) => {
       const { normal, alternate, cursor, modes } = stateOf({ internals: new Internals(terminal) });
-      // tmux gives an empty cell within a row as a space.
-      const rows = alternate.lines.map((line) => line.replaceAll('·', ' '));
+      const rows = alternate.lines;
       return { normal: normal.lines, rows, region: alternate.region, cursor, modes };
     };
     await expect.poll(() => seen(adopted)).toEqual(seen(first));

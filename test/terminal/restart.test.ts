@@ -1,5 +1,5 @@
 // What is left of terminals after the server stops or is killed.
-import { existsSync, readFileSync, symlinkSync } from 'node:fs';
+import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { docker, withDocker } from '../support/needs.ts';
@@ -27,10 +27,10 @@ withDocker('a restart of the server', () => {
     expect((await server.api('GET /api/terminals')).body.terminals).toEqual([]);
   });
 
-  test('SIGTERM tells each socket why; afterwards a terminal shows its screen, and starts again', async () => {
+  test('Ctrl-C tells each socket why; afterwards a terminal shows its screen, and starts again', async () => {
     const [client, plain] = [new V1Client(server), new PlainClient(server)];
     await Promise.all([client.run('echo before'), plain.run('echo plain')]);
-    expect(await server.stop()).toBe(0);
+    expect(await server.stop('SIGINT')).toBe(0);
     expect((await plain.closed).code).toBe(1001);
     expect((await client.frame('exit')).reason).toBe('SERVER_STOPPED');
     expect(pidsOf('bash')).toBe('');
@@ -46,18 +46,17 @@ withDocker('a restart of the server', () => {
     await again.sees(/>before<.*>after</s);
   });
 
-  test('after SIGKILL, a persistent vim has the same screen and pid, a job has its result, and no orphan is left', async () => {
-    const [kept, ordinary] = [new V1Client(server, { profile: 'kept' }), new V1Client(server)];
+  test('after SIGKILL, vim has the same screen and pid, a job has its result, and no orphan is left', async () => {
+    const [kept, plain] = [new V1Client(server), new PlainClient(server)];
     kept.type('vim -u NONE -N\r');
     await kept.sees(/~\s*\n~/);
     kept.type('iunsaved words');
     await kept.sees(/unsaved words.*INSERT/s);
-    const job = new V1Client(server, { profile: 'kept' });
+    const job = new V1Client(server);
     job.type('echo waiting$((0+1)); until [ -e go ]; do read -t 0.1; done; echo unseen$((0+1)); exit 6\r');
     await job.sees('waiting1');
-    ordinary.type("trap '' HUP; echo doomed$((0+1)); sleep 3600\r");
-    const screenFile = join(server.dataDir, 'screens', await ordinary.id());
-    await expect.poll(() => existsSync(screenFile) && readFileSync(screenFile, 'utf8')).toContain('doomed1');
+    plain.type("trap '' HUP; sleep 3600\r");
+    await expect.poll(() => pidsOf('sleep')).not.toBe('');
     const [vim, container] = [pidsOf('vim'), containerId()];
     const screenOf = (client) => client.text.split('\n').slice(-24).join('\n');
 
@@ -70,9 +69,6 @@ withDocker('a restart of the server', () => {
     const adopted = new V1Client(server, { terminal: await kept.id() });
     await expect.poll(() => screenOf(adopted)).toBe(screenOf(kept));
     expect([pidsOf('vim'), containerId(), pidsOf('sleep')]).toEqual([vim, container, '']);
-    const ended = new V1Client(server, { terminal: await ordinary.id() });
-    expect((await ended.frame('exit')).reason).toBe('SERVER_STOPPED');
-    expect(ended.text).toContain('doomed1');
 
     expect((await server.api(`GET /api/terminals/${await kept.id()}/jobs`)).body.jobs).toEqual(['vim']);
     adopted.type(' and more\x1b:wq saved\r');
@@ -82,10 +78,14 @@ withDocker('a restart of the server', () => {
     expect((await adopted.frame('exit')).code).toBe(5);
   });
 
-  test('a persistent program outlives SIGTERM too, and ends with its terminal', async () => {
-    const kept = new V1Client(server, { profile: 'kept' });
+  test.each([
+    ['shell', 'SIGTERM'],
+    ['kept', 'SIGINT'],
+  ])('the profile %s outlives %s, and ends with its terminal', async (profile, signal) => {
+    const kept = new V1Client(server, { profile });
     const pid = await kept.run('echo $$');
-    await server.stop();
+    expect(await server.stop(signal)).toBe(0);
+    expect((await kept.closed).code).toBe(1001);
     await server.start();
     const adopted = new V1Client(server, { terminal: await kept.id() });
     expect(await adopted.run('echo $$')).toBe(pid);

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
 import { SandtermError, userError } from '../../protocol/errors.ts';
-import type { SpawnedProcess } from '../../sandbox/sandbox.ts';
+import type { SpawnedProcess } from '../../sandbox/process.ts';
 import type { Agent, AgentEvent, AgentOptions, Outcome } from '../backend.ts';
 import { readLines } from './lines.ts';
 import { failure } from './translate.ts';

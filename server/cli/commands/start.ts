@@ -33,9 +33,11 @@ async function start(command: string[], { sandbox, image, workspace, open, ...fl
   });
   const { pairingUrl, url } = await server.start();
 
-  const shutDown = () => {
-    setTimeout(() => process.exit(1), SHUTDOWN_TIMEOUT_MS);
-    void server.stop().then(() => process.exit(0));
+  const shutDown = (signal: NodeJS.Signals) => {
+    // What is left undone by then, the next server finds and finishes.
+    setTimeout(() => process.exit(0), SHUTDOWN_TIMEOUT_MS);
+    // SIGTERM is how a service is restarted. Ctrl-C means "I am done".
+    void server.stop({ keepPrograms: signal === 'SIGTERM' }).then(() => process.exit(0));
   };
   for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, shutDown);
   console.error(`Sandterm is listening on ${url}. Open this link, and keep it to yourself:`);

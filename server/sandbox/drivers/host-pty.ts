@@ -1,17 +1,11 @@
 // node-pty as a Pty, with backpressure both ways and no lost last output. All access to its private fields is here.
-import { readSync, writeSync } from 'node:fs';
 import { Readable, Writable } from 'node:stream';
 import type { ReadStream } from 'node:tty';
 import { type IPty, spawn } from 'node-pty';
+import { drainPty, ptyInput } from '../../../supervisor/pty.ts';
 import type { Environment } from '../../config/schema.ts';
 import type { Size } from '../../protocol/terminal.ts';
 import type { Pty } from '../driver.ts';
-
-/** A full PTY gives no event when it has room again, so writes poll: at once, then ever more slowly. */
-const MAX_WRITE_RETRY_MS = 50;
-const READ_BYTES = 64 * 1024;
-/** More than a PTY can hold, so that a surviving child that keeps writing cannot hold up the server. */
-const MAX_DRAIN_READS = 256;
 
 type UnixPty = IPty & { fd: number; _socket: ReadStream };
 
@@ -21,36 +15,9 @@ function drainBeforeClosing({ _socket: socket, fd }: UnixPty, push: (bytes: Buff
   socket.destroy = (error) => {
     if (socket.destroyed) return socket;
     while (socket.readableLength) socket.read();
-    try {
-      for (let reads = 0; reads < MAX_DRAIN_READS; reads++) {
-        const buffer = Buffer.allocUnsafe(READ_BYTES);
-        const length = readSync(fd, buffer);
-        if (length === 0) break;
-        push(Buffer.from(buffer.subarray(0, length)));
-      }
-    } catch {
-      // EIO or EAGAIN: nothing is left.
-    }
+    drainPty(fd, (bytes) => push(Buffer.from(bytes)));
     return destroy(error);
   };
-}
-
-/** node-pty's own write queue has no bound, and spins while the PTY is full. */
-function unixInput({ _socket: socket, fd }: UnixPty): Writable {
-  const write = (bytes: Buffer, done: () => void, waitMs: number): void => {
-    // Once closed, the descriptor may already belong to something else.
-    if (socket.destroyed) return done();
-    let written = 0;
-    try {
-      written = writeSync(fd, bytes);
-    } catch (error) {
-      if ((error as NodeJS.ErrnoException).code !== 'EAGAIN') return done();
-    }
-    if (written === bytes.length) done();
-    else if (written > 0) setImmediate(write, bytes.subarray(written), done, 1);
-    else setTimeout(write, waitMs, bytes, done, Math.min(waitMs * 2, MAX_WRITE_RETRY_MS));
-  };
-  return new Writable({ write: (bytes, _encoding, done) => write(bytes, done, 1) });
 }
 
 function windowsInput(pty: IPty): Writable {
@@ -98,7 +65,8 @@ export function openHostPty(
 
   return {
     pid: pty.pid,
-    input: unix ? unixInput(unix) : windowsInput(pty),
+    // node-pty's own write queue has no bound, and spins while the PTY is full.
+    input: unix ? ptyInput(unix.fd, unix._socket) : windowsInput(pty),
     output,
     exited,
     signal,

@@ -2,16 +2,18 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { constants, homedir } from 'node:os';
-import { resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { PassThrough } from 'node:stream';
 import pidtree from 'pidtree';
 import pidusage from 'pidusage';
 import treeKill from 'tree-kill';
-import type { Environment } from '../../config/schema.ts';
+import type { Config, Environment } from '../../config/schema.ts';
 import { SandtermError } from '../../protocol/errors.ts';
 import type { Size } from '../../protocol/terminal.ts';
 import type { Channel, Command, PipedProcess, Pty, SandboxDriver, SandboxId, SandboxSpec, Usage } from '../driver.ts';
+import { CLOSED_DOOR, type SupervisorDoor } from '../supervisor/door.ts';
 import { openHostPty } from './host-pty.ts';
+import { LocalDoor } from './local-supervisor.ts';
 
 /** What a login would set, and so what an image's environment stands for elsewhere. */
 const LOGIN_VARIABLES =
@@ -29,19 +31,26 @@ interface Host {
 export class LocalDriver implements SandboxDriver {
   readonly isolated = false;
   readonly hasShell = process.platform !== 'win32';
+  readonly workspace: string;
+  readonly door: SupervisorDoor;
   private readonly running = new Map<SandboxId, Host>();
   private readonly env: Environment;
+  private readonly localDoor: LocalDoor;
 
-  constructor(
-    hostEnv: Environment,
-    readonly workspace = homedir(),
-  ) {
+  constructor({ hostEnv, sandbox, dataDir }: Config, instanceId: string) {
+    this.workspace = sandbox.workspace ?? homedir();
     const isPassedOn = (name: string) => LOGIN_VARIABLES.test(name) || PROXY_VARIABLES.test(name);
     this.env = Object.fromEntries(Object.entries(hostEnv).filter(([name]) => isPassedOn(name)));
+    this.localDoor = new LocalDoor(join(dataDir, 'links'), instanceId, this.env);
+    this.door = sandbox.supervisor ? this.localDoor : CLOSED_DOOR;
   }
 
   async start({ id }: SandboxSpec): Promise<void> {
     if (!this.running.has(id)) this.running.set(id, { roots: new Map(), cpuMsByPid: new Map(), cpuMs: 0 });
+  }
+
+  async adopt({ id }: SandboxSpec): Promise<boolean> {
+    return this.running.has(id);
   }
 
   async openPty(id: SandboxId, { argv, env, cwd = '.' }: Command, size: Size): Promise<Pty> {
@@ -50,7 +59,12 @@ export class LocalDriver implements SandboxDriver {
     return { ...pty, close: track(host, pty.pid, pty) };
   }
 
-  async spawn(id: SandboxId, { argv: [file = '', ...args], env, cwd = '.' }: Command): Promise<PipedProcess> {
+  async spawn(id: SandboxId, command: Command): Promise<PipedProcess> {
+    const {
+      argv: [file = '', ...args],
+      env,
+      cwd = '.',
+    } = command;
     const host = this.host(id);
     // Detached gives it a process session of its own, as it would have in a container.
     const options = {
@@ -64,6 +78,7 @@ export class LocalDriver implements SandboxDriver {
       throw new SandtermError('COMMAND_NOT_FOUND', `Cannot start "${file}" in ${this.workspace}: ${cause.message}`);
     });
     child.stdin.on('error', () => {});
+    if (command.hasNoInput) child.stdin.end();
     // Node discards a child's unread output when it exits, unless it is piped somewhere.
     const output = child.stdout.pipe(new PassThrough());
     const errors = child.stderr.pipe(new PassThrough());
@@ -97,7 +112,8 @@ export class LocalDriver implements SandboxDriver {
 
   async usage(id: SandboxId): Promise<Usage> {
     const host = this.host(id);
-    const trees = await Promise.all([...host.roots.keys()].map((pid) => pidtree(pid, { root: true }).catch(() => [])));
+    const roots = [...host.roots.keys(), this.localDoor.pids.get(id) ?? []].flat();
+    const trees = await Promise.all(roots.map((pid) => pidtree(pid, { root: true }).catch(() => [])));
     // One at a time, since a process that has just exited fails the whole reading.
     const readings = await Promise.all(trees.flat().map((pid) => pidusage(pid).catch(() => undefined)));
     const processes = readings.filter((reading) => !!reading);

@@ -3,7 +3,8 @@ import { posix } from 'node:path';
 import { finished } from 'node:stream/promises';
 import { type ErrorCode, SandtermError } from '../../protocol/errors.ts';
 import type { Command } from '../driver.ts';
-import type { Sandbox, SpawnedProcess } from '../sandbox.ts';
+import type { SpawnedProcess } from '../process.ts';
+import type { Sandbox } from '../sandbox.ts';
 import { loadScript } from '../scripts.ts';
 
 export const MAX_NAME_BYTES = 255;

@@ -5,8 +5,8 @@ import type { Colors, Extent, Job, Report } from './messages.ts';
 export interface EmulatorOptions {
   size: Size;
   scrollback: number;
-  /** Answers to queries, to write to the program. */
-  onReply(bytes: Uint8Array): void;
+  /** Answers to queries, to write to the program, with the `offset` of the last write in the batch that asked. */
+  onReply(bytes: Uint8Array, offset: number): void;
   onTitle(title: string): void;
   onDrain(): void;
   /** About how much memory it holds. Told from time to time while it works. */
@@ -17,7 +17,9 @@ export interface EmulatorOptions {
 
 export interface Emulator {
   /** Copies `bytes`. After `false`, pause the program until `onDrain`. */
-  write(bytes: Uint8Array): boolean;
+  write(bytes: Uint8Array, offset?: number): boolean;
+  /** Ends the batch. */
+  flush(): void;
   resize(size: Size): void;
   /** The bytes that bring a viewer to the state after exactly what was written before this call. */
   repaint(extent: Extent): Promise<Uint8Array>;
@@ -50,6 +52,9 @@ export class RemoteEmulator implements Emulator {
   readonly #repaints: { resolve(bytes: Uint8Array): void; reject(error: Error): void }[] = [];
   #batch: Buffer[] = [];
   #batchBytes = 0;
+  #batchOffset = 0;
+  /** Of the batches that the worker has. */
+  readonly #offsets: number[] = [];
   #timer: NodeJS.Timeout | undefined;
   #mayHoldQuery = false;
   #backlogBytes = 0;
@@ -61,8 +66,9 @@ export class RemoteEmulator implements Emulator {
     this.#channel = channel;
   }
 
-  write(bytes: Uint8Array): boolean {
-    if (this.#ended) return true;
+  write(bytes: Uint8Array, offset = 0): boolean {
+    if (this.#ended || bytes.length === 0) return true;
+    this.#batchOffset = offset;
     const copy = Buffer.from(bytes);
     this.#batch.push(copy);
     this.#batchBytes += copy.length;
@@ -78,6 +84,10 @@ export class RemoteEmulator implements Emulator {
     }
     this.#paused ||= this.#backlogBytes >= HIGH_WATER_BYTES;
     return !this.#paused;
+  }
+
+  flush(): void {
+    if (this.#batchBytes > 0) this.#flush();
   }
 
   resize({ cols, rows }: Size): void {
@@ -101,18 +111,18 @@ export class RemoteEmulator implements Emulator {
   receive(report: Report): void {
     if (this.#ended) return;
     switch (report.type) {
-      case 'consumed':
+      case 'consumed': {
+        const offset = this.#offsets.shift() ?? 0;
+        if (report.reply) this.#options.onReply(Buffer.from(report.reply), offset);
         this.#backlogBytes -= report.bytes;
         if (this.#paused && this.#backlogBytes <= LOW_WATER_BYTES) {
           this.#paused = false;
           this.#options.onDrain();
         }
         break;
+      }
       case 'weight':
         this.#options.onWeight?.(report.bytes);
-        break;
-      case 'reply':
-        this.#options.onReply(Buffer.from(report.text));
         break;
       case 'title':
         this.#options.onTitle(report.title);
@@ -135,6 +145,7 @@ export class RemoteEmulator implements Emulator {
       let offset = 0;
       for (const chunk of this.#batch) offset += chunk.copy(bytes, offset);
       jobs.unshift({ type: 'write', bytes });
+      this.#offsets.push(this.#batchOffset);
     }
     this.#clearBatch();
     this.#channel.send(jobs);

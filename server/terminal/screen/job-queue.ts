@@ -78,7 +78,8 @@ export class JobQueue {
     switch (job?.type) {
       case 'write':
         yield* this.#screen.write(Buffer.from(job.bytes.buffer, job.bytes.byteOffset, job.bytes.length));
-        this.#reports.push({ type: 'consumed', bytes: job.bytes.length });
+        this.#reports.push({ type: 'consumed', bytes: job.bytes.length, reply: this.#replies });
+        this.#replies = '';
         break;
       case 'repaint': {
         const bytes = yield* this.#screen.repaint(job.extent);
@@ -109,14 +110,12 @@ export class JobQueue {
     if (this.#replyWindow.chars <= MAX_REPLY_CHARS_PER_SECOND) this.#replies += text;
   }
 
-  /** Answers are joined and only the last title counts, so a flood of either costs the main thread one call a turn. */
+  /** Only the last title counts, so a flood of them costs the main thread one call a turn. */
   #takeReports(): Report[] {
     const reports = this.#reports;
     if (this.#title !== undefined) reports.unshift({ type: 'title', title: this.#title });
-    if (this.#replies) reports.unshift({ type: 'reply', text: this.#replies });
     this.#reports = [];
     this.#title = undefined;
-    this.#replies = '';
     return reports;
   }
 }

@@ -20,9 +20,8 @@ export type Job =
 export type Request = { id: number } & (Job | { type: 'open'; size: Size; scrollback: number } | { type: 'dispose' });
 
 export type Report =
-  | { type: 'consumed'; bytes: number }
+  | { type: 'consumed'; bytes: number; reply: string }
   | { type: 'weight'; bytes: number }
-  | { type: 'reply'; text: string }
   | { type: 'title'; title: string }
   | { type: 'repaint'; bytes: Uint8Array }
   | { type: 'failure'; error: Error };

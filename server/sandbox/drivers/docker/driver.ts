@@ -1,9 +1,11 @@
 // One Docker container per sandbox.
 import type Docker from 'dockerode';
-import type { Environment, SandboxSettings } from '../../../config/schema.ts';
+import type { Config, Environment, SandboxSettings } from '../../../config/schema.ts';
 import { SandtermError } from '../../../protocol/errors.ts';
 import type { Size } from '../../../protocol/terminal.ts';
 import type { Command, OnProgress, SandboxDriver, SandboxId, SandboxSpec } from '../../driver.ts';
+import { CLOSED_DOOR, type SupervisorDoor } from '../../supervisor/door.ts';
+import { DockerDoor, type Fitting } from './door.ts';
 import { connectEngine, type Engine, engineError, ignoring, isRootless, ping } from './engine.ts';
 import { openPtyThroughApi, openPtyThroughCli, spawnThroughApi } from './exec.ts';
 import { buildOptions, SandboxImage } from './image.ts';
@@ -19,6 +21,10 @@ const CPU_PERIOD_MICROSECONDS = 100_000;
 /** An engine can hang on one container, and the reaper must still get to the others. */
 const STUCK_AFTER_MS = 60_000;
 
+const SLOW_MS = 3000;
+
+const labelOf = ({ user, mounts }: Storage) => JSON.stringify([user, mounts]);
+
 const fail = (error: unknown): never => {
   throw engineError(error);
 };
@@ -27,20 +33,34 @@ export class DockerDriver implements SandboxDriver {
   readonly isolated = true;
   readonly hasShell = true;
   readonly workspace = WORKSPACE;
+  readonly door: SupervisorDoor;
+  private readonly settings: SandboxSettings;
+  private readonly hostEnv: Environment;
   private readonly engine: Engine;
   private readonly image: SandboxImage;
+  private readonly dockerDoor?: DockerDoor;
 
   constructor(
-    private readonly settings: SandboxSettings,
+    config: Config,
     private readonly instanceId: string,
-    private readonly hostEnv: Environment,
   ) {
+    const { sandbox: settings, hostEnv } = config;
+    [this.settings, this.hostEnv] = [settings, hostEnv];
     this.engine = connectEngine(settings.docker.host, hostEnv);
     this.image = new SandboxImage(this.engine.api, settings.image, buildOptions(settings, hostEnv));
+    if (settings.supervisor)
+      this.dockerDoor = new DockerDoor(this.engine, config, instanceId, (id) => this.container(id));
+    this.door = this.dockerDoor ?? CLOSED_DOOR;
   }
 
   start(spec: SandboxSpec, onProgress: OnProgress): Promise<void> {
     return this.startContainer(spec, onProgress).catch(fail);
+  }
+
+  async adopt(spec: SandboxSpec): Promise<boolean> {
+    const { existing, fits } = await this.survey(spec).catch(fail);
+    if (existing?.State.Running && !fits) await this.stop(spec.id);
+    return fits && !!existing?.State.Running;
   }
 
   async openPty(id: SandboxId, command: Command, size: Size) {
@@ -55,12 +75,14 @@ export class DockerDriver implements SandboxDriver {
 
   async stop(id: SandboxId): Promise<void> {
     const options = { t: STOP_GRACE_SECONDS, abortSignal: AbortSignal.timeout(STUCK_AFTER_MS) };
+    await ping(this.engine).catch(fail);
     await this.container(id).stop(options).catch(ignoring(304, 404)).catch(fail);
   }
 
   async remove(id: SandboxId): Promise<void> {
     await this.removeContainer(id).catch(fail);
     await this.storageOf(id).remove().catch(fail);
+    this.dockerDoor?.remove(id);
   }
 
   async list() {
@@ -86,35 +108,49 @@ export class DockerDriver implements SandboxDriver {
     try {
       await ping(this.engine);
       const state = (await this.container(id).inspect().catch(ignoring(404)))?.State;
-      if (state?.Running && !state.Paused) return undefined;
+      if (state?.Paused)
+        return new SandtermError('SANDBOX_UNAVAILABLE', "The sandbox's container was paused from outside.");
+      if (state?.Running) return undefined;
       if (state?.OOMKilled) return new SandtermError('OUT_OF_MEMORY', 'The sandbox ran out of memory and stopped.');
-      const fate = state ? (state.Paused ? 'paused' : 'stopped') : 'removed';
+      const fate = state ? 'stopped' : 'removed';
       return new SandtermError('SANDBOX_STOPPED', `The sandbox's container was ${fate} from outside. Files are kept.`);
     } catch (error) {
       return engineError(error);
     }
   }
 
-  private async startContainer(spec: SandboxSpec, onProgress: OnProgress): Promise<void> {
+  /** The container as it is, and whether it may go on running under today's settings. */
+  private async survey(spec: SandboxSpec) {
     await ping(this.engine);
     const path = spec.hostWorkspace;
     const storage = this.storageOf(spec.id, path ? { path, isRootless: await isRootless(this.engine) } : undefined);
-    const storageLabel = JSON.stringify([storage.user, storage.mounts]);
     const existing = await this.container(spec.id).inspect().catch(ignoring(404));
     // A running container with other folders would show the wrong files, so that change does not wait.
-    const hasSameStorage = existing?.Config.Labels[STORAGE_LABEL] === storageLabel;
+    const hasSameStorage = existing?.Config.Labels[STORAGE_LABEL] === labelOf(storage);
     // Nor does taking the internet away.
     const fits = hasSameStorage && (this.settings.network === 'internet' || existing.HostConfig.NetworkMode === 'none');
-    if (fits && existing.State.Paused) return void (await this.container(spec.id).unpause());
-    if (fits && existing.State.Running) return;
+    return { storage, existing, hasSameStorage, fits };
+  }
+
+  private async startContainer(spec: SandboxSpec, onProgress: OnProgress): Promise<void> {
+    const slow = setTimeout(onProgress, SLOW_MS, 'Waiting for the Docker engine, which does not answer…');
+    const { storage, existing, hasSameStorage, fits } = await this.survey(spec).finally(() => clearTimeout(slow));
+    if (fits && existing?.State.Paused) return void (await this.container(spec.id).unpause());
+    if (fits && existing?.State.Running) return;
 
     await this.image.ensure(onProgress);
     onProgress('Starting your sandbox…');
     if (!hasSameStorage) await storage.prepare();
-    // Made anew each time, which is what applies a changed image or limit. All that lasts is in the storage.
-    if (existing) await this.removeContainer(spec.id);
+    const create = (fitting: Fitting) => this.createContainer(spec.id, storage, fitting);
+    await (this.dockerDoor?.fit(spec.id, create, onProgress) ?? create({ mounts: [], labels: {} }));
+  }
+
+  /** Made anew each time, which is what applies a changed image or limit. All that lasts is in the storage. */
+  private async createContainer(id: SandboxId, storage: Storage, fitting: Fitting): Promise<void> {
+    await this.removeContainer(id);
+    const { Binds, Mounts = [] } = storage.mounts;
     const container = await this.engine.api.createContainer({
-      name: this.nameOf(spec.id),
+      name: this.nameOf(id),
       Hostname: 'sandbox',
       Image: this.settings.image,
       // Waits for ever on an input that nobody writes to, with nothing but sh.
@@ -126,9 +162,10 @@ export class DockerDriver implements SandboxDriver {
       WorkingDir: WORKSPACE,
       // As uid 0, Claude Code skips permissions only if it is told that it is in a sandbox.
       Env: [`HOME=${HOME}`, ...(storage.user === ROOT ? ['IS_SANDBOX=1'] : [])],
-      Labels: { ...this.labelsOf(spec.id), [STORAGE_LABEL]: storageLabel },
-      HostConfig: { ...(await this.confinement()), ...storage.mounts },
+      Labels: { ...this.labelsOf(id), ...fitting.labels, [STORAGE_LABEL]: labelOf(storage) },
+      HostConfig: { ...(await this.confinement()), Binds, Mounts: [...Mounts, ...fitting.mounts] },
     });
+    await fitting.check?.(container);
     await container.start();
   }
 

@@ -5,6 +5,7 @@ import type Docker from 'dockerode';
 import type { SandboxSettings } from '../../../config/schema.ts';
 import { SandtermError } from '../../../protocol/errors.ts';
 import { ignoring } from './engine.ts';
+import { runOnce } from './run-once.ts';
 
 export const WORKSPACE = '/workspace';
 export const HOME = '/home/sandbox';
@@ -76,36 +77,23 @@ export class Storage {
       }));
   }
 
-  /** In a throwaway container with no network. Its HOME is not the user's, so no file of theirs is run. */
+  /** Its HOME is not the user's, so no file of theirs is run. */
   private async runAsRoot(script: string, args: string[]): Promise<void> {
-    const name = `${this.name}-setup`;
-    await this.docker.getContainer(name).remove({ force: true }).catch(ignoring(404));
-    const container = await this.docker.createContainer({
-      name,
+    const said = await runOnce(this.docker, {
+      name: `${this.name}-setup`,
       Image: this.settings.image,
       Entrypoint: ['/bin/sh', '-c', `PATH=/usr/bin:/bin:/usr/sbin:/sbin; ${script}`, 'sh'],
       Cmd: [...args, ...this.ownFolders.map(({ target }) => target)],
       User: ROOT,
       Env: ['HOME=/'],
-      WorkingDir: '/',
-      Tty: true,
       Labels: this.labels,
       HostConfig: {
         Binds: this.ownFolders.map(({ source, target }) => `${source}:${target}`),
-        NetworkMode: 'none',
-        CapDrop: ['ALL'],
         CapAdd: ['CHOWN', 'DAC_OVERRIDE', 'FOWNER'],
-        SecurityOpt: ['no-new-privileges'],
         Runtime: this.settings.runtime,
       },
     });
-    try {
-      await container.start();
-      if ((await container.wait()).StatusCode === 0) return;
-      const said = await container.logs({ stdout: true, stderr: true, tail: 3 });
-      throw new SandtermError('SANDBOX_UNAVAILABLE', `Could not set up the sandbox's folders: ${said}`.trim());
-    } finally {
-      await container.remove({ force: true, v: true }).catch(ignoring(404));
-    }
+    if (said === undefined) return;
+    throw new SandtermError('SANDBOX_UNAVAILABLE', `Could not set up the sandbox's folders: ${said}`);
   }
 }

@@ -5,6 +5,7 @@ import { SandtermError } from '../../../protocol/errors.ts';
 import type { Size } from '../../../protocol/terminal.ts';
 import type { Command, OnProgress, SandboxDriver, SandboxId, SandboxSpec } from '../../driver.ts';
 import { collect } from '../../run.ts';
+import { CLOSED_DOOR, type SupervisorDoor } from '../../supervisor/door.ts';
 import { type Cluster, clusterError, connectCluster, ignoring, wasCreated } from './cluster.ts';
 import { openPty, spawn } from './exec.ts';
 import { claimManifest, podManifest, WORKSPACE } from './manifests.ts';
@@ -25,6 +26,7 @@ export class KubernetesDriver implements SandboxDriver {
   readonly isolated = true;
   readonly hasShell = true;
   readonly workspace = WORKSPACE;
+  readonly door: SupervisorDoor = CLOSED_DOOR;
   private readonly cluster: Cluster;
   private readonly labelSelector: string;
   private readonly watch: PodWatch;
@@ -46,6 +48,13 @@ export class KubernetesDriver implements SandboxDriver {
   start({ id }: SandboxSpec, onProgress: OnProgress): Promise<void> {
     this.watch.open();
     return this.startPod(id, onProgress).catch(fail);
+  }
+
+  async adopt(spec: SandboxSpec): Promise<boolean> {
+    const pod = await this.readPod(spec.id).catch(fail);
+    if (!pod || hasEnded(pod)) return false;
+    await this.start(spec, () => {});
+    return true;
   }
 
   openPty(id: SandboxId, command: Command, size: Size) {

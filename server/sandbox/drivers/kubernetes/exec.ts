@@ -24,9 +24,9 @@ export async function openPty(cluster: Cluster, pod: string, command: Command, s
 }
 
 export async function spawn(cluster: Cluster, pod: string, command: Command): Promise<PipedProcess> {
-  if (!command.hasNoInput) return spawnWithInput(cluster, pod, command);
+  if (!command.hasNoInput && !command.hasEndlessInput) return spawnWithInput(cluster, pod, command);
   const shell = await openShell(cluster, pod, { protocol: 'v4' });
-  shell.run({ ...command, argv: ['sh', '-c', READ_NOTHING, 'sh', ...command.argv] });
+  shell.run(command.hasNoInput ? { ...command, argv: ['sh', '-c', READ_NOTHING, 'sh', ...command.argv] } : command);
   return shell;
 }
 

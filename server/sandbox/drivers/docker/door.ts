@@ -1,0 +1,79 @@
+// What a container needs for its supervisor, and the way to that supervisor once it runs.
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import type Docker from 'dockerode';
+import type { Config } from '../../../config/schema.ts';
+import type { OnProgress, SandboxId } from '../../driver.ts';
+import { NoSupervisor, type SupervisorDoor, type Transport } from '../../supervisor/door.ts';
+import { pipeDoor, RUNTIME_MOUNT, SOCKET_MOUNT } from '../../supervisor/pipe.ts';
+import { makeSocketFolder, offerSocket } from '../../supervisor/socket.ts';
+import { type Engine, engineError } from './engine.ts';
+import { spawnThroughApi } from './exec.ts';
+import { RUNTIME_LABEL, RUNTIME_PREFIX, Runtime } from './runtime.ts';
+
+/** `mounts` and `label` go into a new container. `check` is given that before it starts. */
+export interface Fitting {
+  mounts: Docker.MountSettings[];
+  labels: Record<string, string>;
+  check?(container: Docker.Container): Promise<void>;
+}
+
+const fail = (error: unknown): never => {
+  throw engineError(error);
+};
+
+export class DockerDoor implements SupervisorDoor {
+  readonly signal: SupervisorDoor['signal'];
+  private readonly pipe: SupervisorDoor;
+  private readonly runtime: Runtime;
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly config: Config,
+    instanceId: string,
+    private readonly container: (id: SandboxId) => Docker.Container,
+  ) {
+    this.runtime = new Runtime(engine.api, config.sandbox, instanceId);
+    this.pipe = pipeDoor(instanceId, (id, command) => spawnThroughApi(container(id), command).catch(fail));
+    this.signal = this.pipe.signal;
+  }
+
+  async open(id: SandboxId, signal: AbortSignal): Promise<Transport> {
+    const { Config, Mounts } = await this.container(id).inspect().catch(fail);
+    const label = Config.Labels[RUNTIME_LABEL];
+    if (!label)
+      throw new NoSupervisor('The sandbox was started without one, and gets one at its next start.', 'restart');
+    if (!label.startsWith(RUNTIME_PREFIX)) throw new NoSupervisor(label, 'none');
+    const openPipe = (either: AbortSignal) => this.pipe.open(id, either);
+    const hasSocket = Mounts.some(({ Destination }) => Destination === SOCKET_MOUNT);
+    return hasSocket ? offerSocket(this.socketFolder(id), openPipe, signal) : openPipe(signal);
+  }
+
+  /** Has `create` make the container with the best that works: the runtime and a socket, the runtime, or neither. */
+  async fit(id: SandboxId, create: (fitting: Fitting) => Promise<void>, onProgress: OnProgress): Promise<void> {
+    try {
+      const { name, fill } = await this.runtime.volume(onProgress);
+      const runtime = { Type: 'volume', Source: name, Target: RUNTIME_MOUNT, ReadOnly: true } as const;
+      const fitting = { mounts: [runtime], labels: { [RUNTIME_LABEL]: name }, check: fill };
+      const Source = this.engine.address.startsWith('unix://') && makeSocketFolder(this.socketFolder(id));
+      if (!Source) await create(fitting);
+      else {
+        const socket = { Type: 'bind', Source, Target: SOCKET_MOUNT, ReadOnly: true } as const;
+        // The engine may not see this machine's folders, as when the server is in a container itself.
+        await create({ ...fitting, mounts: [runtime, socket] }).catch(() => create(fitting));
+      }
+      void this.runtime.removeOthers(name).catch(() => {});
+    } catch (error) {
+      const why = `Its runtime could not be had. ${engineError(error).message.split('\n')[0]}`;
+      await create({ mounts: [], labels: { [RUNTIME_LABEL]: why } });
+    }
+  }
+
+  remove(id: SandboxId): void {
+    rmSync(this.socketFolder(id), { recursive: true, force: true });
+  }
+
+  private socketFolder(id: SandboxId): string {
+    return join(this.config.dataDir, 'links', id);
+  }
+}

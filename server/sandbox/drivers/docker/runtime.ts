@@ -1,0 +1,113 @@
+// The volume from which sandboxes run their supervisor. It holds a Node.js of its own, so that any image will do.
+import { createHash } from 'node:crypto';
+import { readdirSync, readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import type Docker from 'dockerode';
+import { pack } from 'tar-stream';
+import { DEFAULT_IMAGE, type SandboxSettings } from '../../../config/schema.ts';
+import { packagePath } from '../../../package.ts';
+import { SandtermError } from '../../../protocol/errors.ts';
+import type { OnProgress } from '../../driver.ts';
+import { RUNTIME_MOUNT } from '../../supervisor/pipe.ts';
+import { ignoring } from './engine.ts';
+import { SandboxImage } from './image.ts';
+import { runOnce } from './run-once.ts';
+import { ROOT } from './storage.ts';
+
+/** On a volume, and on a container with the name of its volume, or with why it has none. */
+export const RUNTIME_LABEL = 'sandterm.runtime';
+export const RUNTIME_PREFIX = 'sandterm-runtime-';
+/** As in Dockerfile.sandbox. */
+const BASE_IMAGE = 'node:24-slim';
+const NATIVE_MODULES = ['x64', 'arm64'].map((arch) => `node-pty/prebuilds/linux-${arch}/pty.node`);
+const SOURCE = '/sandterm-source';
+
+/** The supervisor's files, by their names under SOURCE. */
+function readSource(): [string, Buffer][] {
+  const names = readdirSync(packagePath('dist/supervisor')).filter((name) => name.endsWith('.js'));
+  const { resolve } = createRequire(import.meta.url);
+  return [
+    ['package.json', Buffer.from('{"type":"module"}')],
+    ...names.map((name): [string, Buffer] => [
+      `supervisor/${name}`,
+      readFileSync(packagePath(`dist/supervisor/${name}`)),
+    ]),
+    ...NATIVE_MODULES.map((name): [string, Buffer] => [`node_modules/${name}`, readFileSync(resolve(name))]),
+  ];
+}
+
+export interface RuntimeVolume {
+  name: string;
+  /** Makes sure that it is filled. `container` has it mounted, and need not run. */
+  fill(container: Docker.Container): Promise<void>;
+}
+
+export class Runtime {
+  private readonly filling = new Map<string, Promise<void>>();
+
+  constructor(
+    private readonly docker: Docker,
+    private readonly settings: SandboxSettings,
+    private readonly instanceId: string,
+  ) {}
+
+  /** Named by what goes into it, so that servers of one version share it. */
+  async volume(onProgress: OnProgress): Promise<RuntimeVolume> {
+    const image = await this.findNode(onProgress);
+    const hash = createHash('sha256').update(image);
+    const source = readSource();
+    for (const [name, bytes] of source) hash.update(name).update(bytes);
+    const name = RUNTIME_PREFIX + hash.digest('hex').slice(0, 16);
+    await this.docker.createVolume({ Name: name, Labels: { [RUNTIME_LABEL]: '' } });
+    const fill = async (container: Docker.Container) => {
+      const found = await container.infoArchive({ path: `${RUNTIME_MOUNT}/runtime` }).catch(ignoring(404));
+      if (found) return void found.resume?.();
+      const filling =
+        this.filling.get(name) ?? this.install(name, image, source).finally(() => this.filling.delete(name));
+      this.filling.set(name, filling);
+      await filling;
+    };
+    return { name, fill };
+  }
+
+  /** Removes the volumes of other versions. One that a running container has stays until a later start. */
+  async removeOthers(current: string): Promise<void> {
+    const filters = { label: [`sandterm.instance=${this.instanceId}`, RUNTIME_LABEL], status: ['exited'] };
+    for (const { Id, Labels } of await this.docker.listContainers({ all: true, filters })) {
+      // It would be made anew at its next start anyway.
+      if (Labels[RUNTIME_LABEL] !== current)
+        await this.docker.getContainer(Id).remove({ v: true }).catch(ignoring(404, 409));
+    }
+    const { Volumes } = await this.docker.listVolumes({ filters: { name: [RUNTIME_PREFIX], dangling: ['true'] } });
+    for (const { Name } of Volumes ?? []) {
+      if (Name !== current && Name.startsWith(RUNTIME_PREFIX))
+        await this.docker.getVolume(Name).remove().catch(ignoring(404, 409));
+    }
+  }
+
+  /** The id of an image with Node.js in it. The default sandbox image has one, which saves a download. */
+  private async findNode(onProgress: OnProgress): Promise<string> {
+    const { supervisorImage, docker } = this.settings;
+    const idOf = async (name: string) => (await this.docker.getImage(name).inspect().catch(ignoring(404)))?.Id;
+    const name = supervisorImage ?? ((await idOf(DEFAULT_IMAGE)) ? DEFAULT_IMAGE : (docker.baseImage ?? BASE_IMAGE));
+    await new SandboxImage(this.docker, name, {}).ensure(onProgress);
+    return (await idOf(name)) ?? name;
+  }
+
+  private async install(volume: string, image: string, source: [string, Buffer][]): Promise<void> {
+    const archive = pack();
+    for (const [name, bytes] of source) archive.entry({ name: `${SOURCE}/${name}`.slice(1) }, bytes);
+    archive.finalize();
+    const options: Docker.ContainerCreateOptions = {
+      name: `sandterm-${this.instanceId}-runtime-setup`,
+      Image: image,
+      Entrypoint: ['node', `${SOURCE}/supervisor/install.js`],
+      Cmd: [RUNTIME_MOUNT],
+      User: ROOT,
+      Env: ['NODE_OPTIONS='],
+      HostConfig: { Binds: [`${volume}:${RUNTIME_MOUNT}`] },
+    };
+    const said = await runOnce(this.docker, options, archive);
+    if (said !== undefined) throw new SandtermError('SANDBOX_UNAVAILABLE', `Could not copy its Node.js: ${said}`);
+  }
+}

@@ -1,0 +1,149 @@
+// One connection to a supervisor: requests, a heartbeat, and limits on what the other end can cost.
+import { ProtocolError } from '../../../supervisor/frames.ts';
+import { Mux, type Stream } from '../../../supervisor/mux.ts';
+import { type Ping, type Reply, type Request, VERSION } from '../../../supervisor/protocol.ts';
+import { NoSupervisor, type Transport } from './door.ts';
+import { check, ReplySchema, ReportSchema } from './schemas.ts';
+
+/** Beats are counted in place of time, so that a server which was itself held up blames nobody. */
+const BEAT_MS = 1500;
+const SILENT_AFTER_BEATS = 2;
+const DEAD_AFTER_BEATS = 14;
+/** Frames, for the most part. A hundred terminals that all flood stay below it, and one who does more has to wait. */
+const MAX_WORK_PER_SLICE = 4000;
+const SLICE_MS = 100;
+/** Windows keep what waits for a supervisor that reads far below this. */
+const MAX_UNREAD_BYTES = 128 * 1024 * 1024;
+
+/** `ended`: the other end closed it. `closed`: this one did. */
+export type LinkEnd = { why: 'ended' | 'closed' | 'silent' } | { why: 'junk'; detail: string };
+
+export class LinkLost extends Error {}
+
+export interface LinkOwner {
+  outliveMs(): number;
+  onSilence(isSilent: boolean): void;
+  onMemoryKills(count: number): void;
+}
+
+export class Link {
+  /** The programs that it held when the link opened. Rejects if the link ends first. */
+  readonly hello: Promise<string[]>;
+  readonly ended: Promise<LinkEnd>;
+  private readonly mux: Mux;
+  private readonly heartbeat = setInterval(() => this.beat(), BEAT_MS).unref();
+  /** One for each ping that is unanswered. */
+  private readonly pongs: ((memoryKills?: number) => void)[] = [];
+  private missedBeats = 0;
+  private slice = { endsAt: 0, work: 0 };
+  private onEnd: (end: LinkEnd) => void = () => {};
+
+  constructor(
+    readonly transport: Transport,
+    private readonly owner: LinkOwner,
+  ) {
+    this.mux = new Mux((bytes) => {
+      if (transport.input.writableLength > MAX_UNREAD_BYTES) this.close({ why: 'silent' });
+      else if (transport.input.writable) transport.input.write(bytes);
+    });
+    this.ended = new Promise((resolve) => {
+      this.onEnd = resolve;
+    });
+    this.hello = new Promise((resolve, reject) => {
+      this.mux.control.onClose = () => reject(new LinkLost());
+      this.mux.control.onMessage = (message) => {
+        const hello = check(ReportSchema, message);
+        if (hello.type !== 'hello') throw new ProtocolError('no greeting');
+        if (hello.version > VERSION) return reject(new NoSupervisor('It is newer than this server.', 'none'));
+        this.mux.control.onMessage = (next) => this.hearPong(next);
+        void this.ping();
+        resolve(hello.programs);
+      };
+    });
+    const noteEnded = () => this.close({ why: 'ended' });
+    transport.output.on('end', noteEnded).on('close', noteEnded);
+    transport.output.on('data', (chunk) => this.receive(chunk)).resume();
+  }
+
+  get isOpen(): boolean {
+    return !this.mux.control.isClosed;
+  }
+
+  /**
+   * Opens a stream. `onReply` runs before the next frame is read, so it can take the stream over and miss nothing.
+   * Rejects with LinkLost if no reply comes.
+   */
+  request<T>(request: Request, onReply: (reply: Reply, stream: Stream) => T): Promise<T> {
+    return new Promise((resolve, reject) => {
+      if (!this.isOpen) throw new LinkLost();
+      const stream = this.mux.open();
+      stream.onClose = () => reject(new LinkLost());
+      stream.onMessage = (message) => {
+        const reply = check(ReplySchema, message);
+        stream.onMessage = stream.onClose = () => {};
+        try {
+          resolve(onReply(reply, stream));
+        } catch (error) {
+          stream.close();
+          reject(error);
+        }
+      };
+      stream.say(request);
+    });
+  }
+
+  /** A request with nothing to follow. False if it was refused, or the link was lost. */
+  order(request: Request): Promise<boolean> {
+    const isDone = (reply: Reply, stream: Stream) => {
+      stream.close();
+      return reply.type === 'done';
+    };
+    return this.request(request, isDone).catch(() => false);
+  }
+
+  /** Resolves with how many programs the kernel has killed for want of memory, unless the link ends first. */
+  ping(): Promise<number | undefined> {
+    this.mux.control.say({ type: 'ping', outliveMs: this.owner.outliveMs() } satisfies Ping);
+    return new Promise((resolve) => (this.isOpen ? this.pongs.push(resolve) : resolve(undefined)));
+  }
+
+  close(end: LinkEnd = { why: 'closed' }): void {
+    if (!this.isOpen) return;
+    clearInterval(this.heartbeat);
+    this.onEnd(end);
+    this.mux.close();
+    this.transport.close();
+    for (const pong of this.pongs.splice(0)) pong();
+  }
+
+  private hearPong(message: unknown): void {
+    const pong = check(ReportSchema, message);
+    const asker = this.pongs.shift();
+    if (pong.type !== 'pong' || !asker) throw new ProtocolError('an answer to no question');
+    if (this.missedBeats > SILENT_AFTER_BEATS) this.owner.onSilence(false);
+    this.missedBeats = 0;
+    asker(pong.memoryKills);
+    this.owner.onMemoryKills(pong.memoryKills);
+  }
+
+  private beat(): void {
+    if (this.missedBeats === SILENT_AFTER_BEATS) this.owner.onSilence(true);
+    if (++this.missedBeats > DEAD_AFTER_BEATS) this.close({ why: 'silent' });
+    else void this.ping();
+  }
+
+  private receive(chunk: Buffer): void {
+    if (!this.isOpen) return;
+    const now = performance.now();
+    if (now >= this.slice.endsAt) this.slice = { endsAt: now + SLICE_MS, work: 0 };
+    try {
+      this.slice.work += this.mux.receive(chunk);
+    } catch (error) {
+      return this.close({ why: 'junk', detail: (error as Error).message });
+    }
+    if (this.slice.work < MAX_WORK_PER_SLICE) return;
+    const { output } = this.transport;
+    setTimeout(() => output.resume(), this.slice.endsAt - now);
+    output.pause();
+  }
+}

@@ -1,0 +1,55 @@
+// TCP through a link: to a port on the sandbox's loopback, and from one to a service of the server's.
+import type { Duplex } from 'node:stream';
+import { duplexOf } from '../../../supervisor/duplex.ts';
+import type { Stream } from '../../../supervisor/mux.ts';
+import type { Reply } from '../../../supervisor/protocol.ts';
+import type { SandboxId } from '../driver.ts';
+import type { Link } from './link.ts';
+
+/** Something of the server's that every sandbox finds on its own loopback, with or without a network. */
+export interface LoopbackService {
+  port: number;
+  /** For each sandbox. Both ends keep to it. */
+  maxConnections: number;
+  /** Whose it is follows from the link that it came by. */
+  serve(connection: Duplex, sandbox: SandboxId): void;
+}
+
+function expectDone(reply: Reply): void {
+  if (reply.type !== 'done') throw new Error(reply.type === 'refused' ? reply.detail : 'It made no sense.');
+}
+
+function connectionOf(reply: Reply, stream: Stream): Duplex {
+  expectDone(reply);
+  return duplexOf(stream);
+}
+
+export const dial = (link: Link, host: string, port: number): Promise<Duplex> =>
+  link.request({ op: 'dial', host, port }, connectionOf);
+
+/** Resolves once the port is open. It is served for as long as the link lasts. */
+export function serveOnLoopback(
+  link: Link,
+  { port, maxConnections }: LoopbackService,
+  onConnection: (connection: Duplex) => void,
+): Promise<void> {
+  let [waiting, open] = [0, 0];
+  function acceptWaiting(): void {
+    for (; waiting > 0 && open < maxConnections && link.isOpen; waiting--, open++) {
+      link
+        .request({ op: 'accept', port }, connectionOf)
+        .then((connection) => onConnection(connection.on('close', noteClosed)), noteClosed);
+    }
+  }
+  function noteClosed(): void {
+    open--;
+    acceptWaiting();
+  }
+  return link.request({ op: 'listen', port, maxConnections }, (reply, stream) => {
+    expectDone(reply);
+    stream.onMessage = () => {
+      waiting = Math.min(waiting + 1, maxConnections);
+      acceptWaiting();
+    };
+  });
+}

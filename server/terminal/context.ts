@@ -1,0 +1,18 @@
+// What all terminals share.
+import type { Logger } from 'pino';
+import type { Config } from '../config/schema.ts';
+import type { LastKey } from './pacer.ts';
+import type { EmulatorPool } from './screen/pool.ts';
+import type { ScreenBudget } from './screen-budget.ts';
+import type { TerminalStore } from './store.ts';
+
+export interface TerminalContext {
+  pool: EmulatorPool;
+  store: TerminalStore;
+  settings: Config['terminals'];
+  lastKey: LastKey;
+  budgetOf(userId: string): ScreenBudget;
+  /** What `describe` gives may have changed. */
+  onChange(userId: string): void;
+  log: Logger;
+}

@@ -1,0 +1,51 @@
+// Who holds a terminal's program: the supervisor, else tmux for a persistent one, else an exec that ends with the server.
+import type { Size } from '../protocol/terminal.ts';
+import type { OnProgress, Pty } from '../sandbox/driver.ts';
+import type { PtyProcess } from '../sandbox/process.ts';
+import type { ExistingSandbox, Sandbox } from '../sandbox/sandbox.ts';
+import type { Launch } from './profiles.ts';
+import type { TerminalRecord } from './store.ts';
+import { TmuxSession } from './tmux.ts';
+
+export const isUnderTmux = ({ persist, program }: TerminalRecord): boolean => persist && !program;
+
+export async function startProgram(
+  sandbox: Sandbox,
+  terminalId: string,
+  { command: argv, cwd, env, persist }: Launch,
+  sizeNow: () => Size,
+  onProgress: OnProgress,
+): Promise<PtyProcess> {
+  const running = await sandbox.ensureRunning(onProgress);
+  if (persist && !(await running.supervision.whenLinked())) {
+    return new TmuxSession(running, terminalId).create({ argv, cwd, env }, sizeNow());
+  }
+  return sandbox.openPty({ argv, cwd, env, life: persist ? 'persist' : 'outlive' }, sizeNow(), onProgress);
+}
+
+/** Undefined if it is gone. */
+export async function resumeProgram(
+  sandbox: ExistingSandbox,
+  { id, program, persist }: TerminalRecord,
+  offset: number,
+  size: Size,
+): Promise<PtyProcess | undefined> {
+  const running = await sandbox.whenReachable();
+  if (!running) return undefined;
+  if (!program) return new TmuxSession(running, id).attach(size);
+  return running.resume<Pty>(program, offset, persist ? 'persist' : 'outlive', true);
+}
+
+/** Ends what is left of it. Behind an engine that is away, that happens once it is back. */
+export async function releaseProgram(sandbox: ExistingSandbox, record: TerminalRecord): Promise<void> {
+  if (record.program) return sandbox.forget(record.program);
+  if (!record.persist) return;
+  const ending = sandbox.whenReachable().then((running) => running && new TmuxSession(running, record.id).end());
+  const ended = ending.catch(() => {});
+  if (sandbox.running && !sandbox.running.isCutOff) await ended;
+}
+
+/** The leader of the program's process session, where that is known. */
+export async function pidOf({ running }: ExistingSandbox, record: TerminalRecord, process: PtyProcess) {
+  return isUnderTmux(record) ? running && new TmuxSession(running, record.id).pid() : process.pid;
+}

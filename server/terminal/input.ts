@@ -1,0 +1,159 @@
+// The input of one run: queued until the program has room, and counted for each client so that it arrives exactly once.
+import { randomUUID } from 'node:crypto';
+import { PIECE_BYTES } from '../../supervisor/mux.ts';
+import { MAX_MARKS, type Mark } from '../../supervisor/protocol.ts';
+import type { Peer } from '../protocol/socket.ts';
+import type { PtyProcess } from '../sandbox/process.ts';
+
+/** Past this, a socket is no longer read. Below it, pings and kills get through while the longest paste waits. */
+const MAX_QUEUED_BYTES = 17 * 1024 * 1024;
+/** What a queued piece weighs beyond its bytes. */
+const PIECE_OVERHEAD = 200;
+/** A program that asks and never reads gets no more answers. */
+const MAX_QUEUED_FOR_ANSWERS = 2 * 1024 * 1024;
+/** Counts kept for clients that may come back. One that is forgotten sees a new epoch. */
+const MAX_CLIENTS_REMEMBERED = 200;
+
+/** One client's input. Its counts begin at `base`, which is what an earlier server had delivered. */
+export class Writer {
+  base = 0;
+  accepted = 0;
+  handedOver = 0;
+  confirmed = 0;
+  private waiting: { until: number; done(): void }[] = [];
+
+  constructor(
+    /** Undefined for a socket that gave no name, and so cannot come back. */
+    readonly client: string | undefined,
+    /** Set where its count may not be the one that the run has under its name. */
+    public ownEpoch?: string,
+  ) {}
+
+  /** Calls `done` once the supervisor has all that is on its way now, which is at once if there is none. */
+  afterConfirmation(done: () => void): void {
+    if (this.confirmed >= this.handedOver) done();
+    else this.waiting.push({ until: this.handedOver, done });
+  }
+
+  confirm(upTo: number): void {
+    this.confirmed = upTo;
+    while (this.waiting[0] && this.waiting[0].until <= upTo) this.waiting.shift()?.done();
+  }
+}
+
+interface Queued {
+  bytes: Uint8Array;
+  writer?: Writer;
+  mark?: Mark;
+}
+
+export class Input {
+  private epoch: string = randomUUID();
+  private process?: PtyProcess;
+  private readonly clients = new Map<string, Writer>();
+  private readonly paused = new Set<Peer>();
+  private queue: Queued[] = [];
+  private queuedBytes = 0;
+  private state: 'waiting' | 'ready' | 'writing' | 'closed' = 'waiting';
+  private hasForgotten = false;
+
+  knows(client: string): boolean {
+    return this.clients.has(client);
+  }
+
+  /** For a new socket. What the client's last one left in the queue is dropped, since it will be told to send it again. */
+  writerFor(client?: string): Writer {
+    if (!client) return new Writer(undefined, randomUUID());
+    const writer = this.clients.get(client) ?? this.introduce(new Writer(client));
+    if (writer.accepted > writer.handedOver) this.keepOnly((queued) => queued.writer !== writer);
+    writer.accepted = writer.handedOver;
+    this.clients.delete(client);
+    this.clients.set(client, writer);
+    const [oldest = ''] = this.clients.keys();
+    if (this.clients.size > MAX_CLIENTS_REMEMBERED) this.hasForgotten = this.clients.delete(oldest);
+    return writer;
+  }
+
+  /** Where a client is to go on from. */
+  countOf({ base, accepted, ownEpoch }: Writer): { inputBytes: number; inputEpoch: string } {
+    return { inputBytes: base + accepted, inputEpoch: ownEpoch ?? this.epoch };
+  }
+
+  add(bytes: Uint8Array, writer: Writer, from: Peer): void {
+    if (this.state === 'closed') return;
+    writer.accepted += bytes.length;
+    // Cut from the frame's start, as the client cuts a paste, so that a count never falls inside one of its frames.
+    for (let at = 0; at < bytes.length; at += PIECE_BYTES)
+      this.enqueue({ bytes: bytes.subarray(at, at + PIECE_BYTES), writer });
+    if (this.queuedBytes <= MAX_QUEUED_BYTES) return;
+    from.pause();
+    this.paused.add(from);
+  }
+
+  /** The emulator's answer to a query. */
+  answer(bytes: Uint8Array, mark: Mark): void {
+    if (this.state !== 'closed' && this.queuedBytes < MAX_QUEUED_FOR_ANSWERS) this.enqueue({ bytes, mark });
+  }
+
+  connect(process: PtyProcess): void {
+    this.process = process;
+    this.epoch = process.journal?.id ?? this.epoch;
+    for (const writer of this.clients.values()) this.introduce(writer);
+    this.state = 'ready';
+    this.flush();
+  }
+
+  /** Nobody will read any more, and the senders must not stay paused. */
+  close(): void {
+    this.state = 'closed';
+    this.keepOnly(() => false);
+  }
+
+  private introduce(writer: Writer): Writer {
+    const marks = this.process?.journal?.marks;
+    const delivered = marks?.get(`${writer.client}`);
+    const mayBeForgotten = this.hasForgotten || (delivered === undefined && marks?.size === MAX_MARKS);
+    return Object.assign(writer, { base: delivered ?? 0, ownEpoch: mayBeForgotten ? randomUUID() : undefined });
+  }
+
+  private enqueue(queued: Queued): void {
+    this.queue.push(queued);
+    this.queuedBytes += queued.bytes.length + PIECE_OVERHEAD;
+    this.flush();
+  }
+
+  private keepOnly(isKept: (queued: Queued) => boolean): void {
+    this.queue = this.queue.filter(isKept);
+    this.setQueuedBytes(this.queue.reduce((sum, { bytes }) => sum + bytes.length + PIECE_OVERHEAD, 0));
+  }
+
+  private setQueuedBytes(bytes: number): void {
+    this.queuedBytes = bytes;
+    if (bytes > MAX_QUEUED_BYTES / 2) return;
+    for (const peer of this.paused) peer.resume();
+    this.paused.clear();
+  }
+
+  private flush(): void {
+    if (this.state !== 'ready' || !this.process || !this.queue[0]) return;
+    const { bytes, writer, mark } = this.queue.shift() as Queued;
+    const { journal, input } = this.process;
+    if (writer) writer.handedOver += bytes.length;
+    const upTo = writer?.handedOver ?? 0;
+    const onReceived = () => writer?.confirm(upTo);
+    const onSent = () => {
+      if (this.state === 'writing') this.state = 'ready';
+      this.flush();
+    };
+    this.state = 'writing';
+    this.setQueuedBytes(this.queuedBytes - bytes.length - PIECE_OVERHEAD);
+    if (journal)
+      return journal.write(
+        bytes,
+        { mark: writer?.client ? [writer.client, writer.base + upTo] : mark, onReceived },
+        onSent,
+      );
+    input.write(bytes, onSent);
+    onReceived();
+  }
+}

@@ -1,0 +1,58 @@
+// All the programs that this supervisor holds.
+import { writeFile } from 'node:fs/promises';
+import { checkLaunch, Refusal } from './launch.ts';
+import type { Stream } from './mux.ts';
+import { Program } from './program.ts';
+import { type Launch, MARKER_VARIABLE } from './protocol.ts';
+
+/** The highest, which puts every program before the supervisor for the kernel's out-of-memory killer. */
+const OOM_SCORE_ADJ = '1000';
+
+export class Programs {
+  private readonly byId = new Map<string, Program>();
+
+  constructor(
+    /** What the image or the host gives a program. The supervisor itself runs with none of it. */
+    private readonly env: Record<string, string>,
+    private readonly isConfined: boolean,
+  ) {}
+
+  get ids(): string[] {
+    return [...this.byId.keys()];
+  }
+
+  async start(stream: Stream, launch: Launch): Promise<void> {
+    const env: Record<string, string> = { ...this.env, ...launch.env, PWD: launch.cwd };
+    env[MARKER_VARIABLE] = launch.marker;
+    checkLaunch(launch.cwd, launch.needs, env.PATH);
+    const program = new Program(launch);
+    const pid = await program.start(env);
+    if (this.isConfined) writeFile(`/proc/${pid}/oom_score_adj`, OOM_SCORE_ADJ).catch(() => {});
+    this.byId.set(launch.id, program);
+    this.attach(stream, launch.id, 0);
+  }
+
+  attach(stream: Stream, id: string, offset: number): void {
+    const program = this.byId.get(id);
+    if (!program) throw new Refusal('unknown', id);
+    program.attach(stream, offset);
+    stream.onClose = () => (program.launch.life === 'link' ? void this.forget(id) : program.detach(stream));
+    if (stream.isClosed) stream.onClose();
+  }
+
+  async end(id: string): Promise<void> {
+    await this.byId.get(id)?.end();
+  }
+
+  /** Ends it, and drops its log. */
+  async forget(id: string): Promise<void> {
+    const program = this.byId.get(id);
+    this.byId.delete(id);
+    await program?.end();
+  }
+
+  async forgetAll({ butPersistent = false } = {}): Promise<void> {
+    const doomed = [...this.byId].filter(([, { launch }]) => !(butPersistent && launch.life === 'persist'));
+    await Promise.all(doomed.map(([id]) => this.forget(id)));
+  }
+}

@@ -1,0 +1,86 @@
+// Ending a program with all that it started. It needs no new process, so it works in a sandbox that is out of pids.
+import { readdirSync, readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { MARKER_VARIABLE, type Tree } from './protocol.ts';
+
+/** Time to save a history or a buffer. */
+const HANG_UP_MS = 1000;
+const GIVE_UP_MS = 3000;
+const LOOK_EVERY_MS = 25;
+/** Outliving a terminal is what tmux and screen are for, so their servers are spared with all that is inside. */
+const MULTIPLEXER = /^(tmux: server|screen)$/;
+const IN_MULTIPLEXER = /(^|\0)(TMUX_PANE=%|STY=\d)/;
+const MARKER = new RegExp(`(?:^|\0)${MARKER_VARIABLE}=([^\0]*)`);
+
+interface Process {
+  pid: number;
+  session: number;
+  marker?: string;
+}
+
+interface Ending {
+  tree: Tree;
+  /** Whole sessions are signalled, since each job has a process group of its own. */
+  sessions: Set<number | undefined>;
+  told: Set<number>;
+  since: number;
+  done(): void;
+}
+
+const endings = new Set<Ending>();
+
+export function readText(path: string): string {
+  try {
+    return readFileSync(path, 'utf8');
+  } catch {
+    return '';
+  }
+}
+
+function readProcess(pid: string): Process[] {
+  const [, name = '', session] = /^\d+ \((.*)\) [^Z] \d+ \d+ (\d+) /s.exec(readText(`/proc/${pid}/stat`)) ?? [];
+  if (!(Number(session) > 1)) return [];
+  const env = MULTIPLEXER.test(name) ? '' : readText(`/proc/${pid}/environ`);
+  const marker = IN_MULTIPLEXER.test(env) ? undefined : MARKER.exec(env)?.[1];
+  return [{ pid: Number(pid), session: Number(session), marker }];
+}
+
+function signal(pid: number, ...names: NodeJS.Signals[]): void {
+  try {
+    for (const name of names) process.kill(pid, name);
+  } catch {
+    // It has gone by itself.
+  }
+}
+
+/** Returns whether it is over. */
+function advance({ tree, sessions, told, since }: Ending, processes: Process[]): boolean {
+  for (const { session, marker } of processes) {
+    if (marker?.startsWith(tree.marker) && !(tree.spared && marker.startsWith(tree.spared))) sessions.add(session);
+  }
+  const alive = processes.filter(({ session }) => sessions.has(session));
+  const elapsed = performance.now() - since;
+  for (const { pid } of alive) {
+    if (elapsed > HANG_UP_MS && told.size > 0) signal(pid, 'SIGKILL');
+    else if (!told.has(pid)) signal(pid, 'SIGHUP', 'SIGCONT');
+  }
+  for (const { pid } of alive) told.add(pid);
+  return alive.length === 0 || elapsed > GIVE_UP_MS;
+}
+
+/** Trees that end together share each look at /proc. */
+async function watch(): Promise<void> {
+  for (let waitMs = 1; endings.size > 0; waitMs = Math.min(waitMs * 4, LOOK_EVERY_MS)) {
+    await sleep(waitMs);
+    const processes = readdirSync('/proc').flatMap((name) => (/^\d+$/.test(name) ? readProcess(name) : []));
+    for (const ending of endings) if (advance(ending, processes) && endings.delete(ending)) ending.done();
+  }
+}
+
+/** Hangs up on the tree, and kills what is left a second later. */
+export function endTree(tree: Tree): Promise<void> {
+  return new Promise((done) => {
+    endings.add({ tree, sessions: new Set([tree.pid]), told: new Set(), since: performance.now(), done });
+    if (endings.size === 1) void watch();
+  });
+}
