@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -10,9 +11,10 @@ import {
   openPage,
   PHONE,
   screenshot,
+  typeLine,
   withBrowserAndDocker,
 } from '../support/browser.ts';
-import { openShell, PROMPT, sharedServer } from './support.ts';
+import { chooseFromMenu, holdRequests, openShell, PROMPT, sharedServer } from './support.ts';
 
 const MARKUP = '<img src=x onerror=alert(1)> 報告.txt';
 const textFile = (name, text) => ({ name, mimeType: 'text/plain', buffer: Buffer.from(text) });
@@ -58,10 +60,10 @@ withBrowserAndDocker('the files panel', () => {
     expect(execFileSync('tar', ['-xzOf', archive.file], { encoding: 'utf8' })).toBe('hello');
     expect(await accessibilityFaults(page)).toEqual([]);
 
-    sh('rm README.md');
+    sh('chmod 0 README.md');
     await page.keyboard.press('End');
     await page.keyboard.press('Enter');
-    await page.getByRole('alert').getByText('/workspace/README.md does not exist').waitFor();
+    await page.getByRole('alert').getByText('/workspace/README.md cannot be read').waitFor();
     await page.keyboard.press('Escape');
     await page.locator('.files').waitFor({ state: 'detached' });
     await page.keyboard.type('back');
@@ -98,6 +100,58 @@ withBrowserAndDocker('the files panel', () => {
     expect(await accessibilityFaults(page)).toEqual([]);
     await button(page, 'Cancel big.bin').click();
     await expect.poll(() => sh('ls -A')).toBe('a-2.txt\na.txt\nb.txt\nsrc\n');
+  });
+
+  test('a Cancel that comes after the last byte says that it was too late', async () => {
+    const page = await openPanel(LAPTOP, 'printf old >a.txt');
+    const devtools = await page.context().newCDPSession(page);
+    // The answer is held, as on a slow link.
+    await devtools.send('Fetch.enable', { patterns: [{ urlPattern: '*/files/content*', requestStage: 'Response' }] });
+    const answered = once(devtools, 'Fetch.requestPaused');
+    await page.locator('.files input[type=file]').setInputFiles(textFile('a.txt', 'new'));
+    await button(page, 'Replace').click();
+    const [{ requestId }] = await answered;
+    await page.getByText('3 B of 3 B').waitFor();
+    await button(page, 'Cancel a.txt').dblclick();
+    await page.getByText('Too late to cancel: all of it was sent.').waitFor();
+    await devtools.send('Fetch.continueRequest', { requestId });
+    await page.getByRole('alert').getByText('Too late to cancel: /workspace/a.txt was replaced.').waitFor();
+    await screenshot(page, 'files-too-late');
+    expect(sh('cat a.txt')).toBe('new');
+  });
+
+  test("queued uploads end at sign-out, and never reach the next user's sandbox", async () => {
+    const token = await server.addUser('next');
+    const page = await openPanel(LAPTOP, ': >seed');
+    const release = await holdRequests(page, '**/api/files/content?*', 'PUT');
+    const begun = [];
+    page.on('request', (request) => request.method() === 'PUT' && begun.push(request.url()));
+    const pick = (...names) =>
+      page.locator('.files input[type=file]').setInputFiles(names.map((name) => textFile(name, name)));
+    await pick('one', 'two', 'three');
+    await expect.poll(() => begun).toHaveLength(1);
+    await chooseFromMenu(page, 'Sign out');
+    await page.getByLabel('Key or token').fill(token);
+    expect(await page.getByRole('region', { name: 'Uploads' }).count()).toBe(0);
+    await page.keyboard.press('Enter');
+    await expectScreen(page).toMatch(PROMPT);
+    release();
+    if (!(await page.locator('.files').count())) await button(page, 'Files').click();
+    await pick('theirs');
+    await button(page, 'theirs 6 B').waitFor();
+    expect(await page.locator('.files .files-name').allTextContents()).toEqual(['theirs']);
+    expect(begun).toHaveLength(2);
+  });
+
+  test('a file that a program makes appears by itself, and the keyboard keeps its place', async () => {
+    const page = await openPanel(LAPTOP, 'touch m n o');
+    await page.locator('.xterm').click();
+    await typeLine(page, 'until [ -e /tmp/go ]; do sleep 0.1; done; touch a b');
+    await button(page, 'n 0 B').focus();
+    sh(': >/tmp/go');
+    await button(page, 'b 0 B').waitFor();
+    await page.keyboard.press('ArrowDown');
+    await expectFocus(page).toMatch(/^o\n/);
   });
 
   test('the client library moves a file with a token and no cookie', async () => {

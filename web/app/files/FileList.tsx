@@ -21,10 +21,12 @@ interface FileListProps {
 
 export function FileList({ entries, startAt, onOpen, onUp, onCopyPath, onDownload }: FileListProps) {
   const list = useRef<HTMLUListElement>(null);
-  const [chosen, setChosen] = useState(() => entries.findIndex(({ name }) => name === startAt));
+  // By name, since rows come and go as programs change the folder.
+  const [chosenName, setChosenName] = useState(startAt);
+  const chosen = entries.findIndex(({ name }) => name === chosenName);
   const [wanted, setWanted] = useState(chosen + 1 + ROWS_AT_A_TIME);
-  const rows = entries.slice(0, wanted);
-  const current = Math.max(0, Math.min(chosen, rows.length - 1));
+  const rows = entries.slice(0, Math.max(wanted, chosen + 1));
+  const current = Math.max(0, chosen);
   const focusRow = (index: number) => list.current?.children[index]?.querySelector('button')?.focus();
   useLayoutEffect(() => {
     // Only from the panel itself: while a folder loads, the user may have gone on typing elsewhere.
@@ -48,7 +50,7 @@ export function FileList({ entries, startAt, onOpen, onUp, onCopyPath, onDownloa
           const download = type !== 'other' && onDownload;
           const activate = type === 'folder' ? onOpen : download || onCopyPath;
           return (
-            <li key={name} onFocusIn={() => setChosen(index)}>
+            <li key={name} onFocusIn={() => setChosenName(name)}>
               <button
                 type="button"
                 class="files-entry"

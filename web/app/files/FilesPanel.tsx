@@ -13,7 +13,7 @@ import './files.css';
 
 export function FilesPanel({ host, onClose }: { host: Host; onClose(): void }) {
   const files = useMemo(() => new Files(host.api), [host.api]);
-  const { shown, problem, setProblem, filter, setFilter, isLoading, open, refresh } = useFolder(files);
+  const { shown, problem, setProblem, filter, setFilter, isLoading, open, refresh } = useFolder(files, host.events);
   const [isDropping, setDropping] = useState(false);
   const [conflict, setConflict] = useState<{ names: string[]; answer(resolution: Resolution): void }>();
   const picker = useRef<HTMLInputElement>(null);
@@ -33,7 +33,7 @@ export function FilesPanel({ host, onClose }: { host: Host; onClose(): void }) {
   function goTo(path: string, from?: string) {
     // The focused row is about to go, and an empty folder has no other.
     panel.current?.focus();
-    void open(path, from);
+    open(path, from);
   }
 
   async function upload(chosen: File[]) {

@@ -7,7 +7,11 @@ import './files.css';
 
 export interface Transfer {
   file: File;
-  sentBytes: Signal<number>;
+  /** Undefined until its turn. */
+  sentBytes: Signal<number | undefined>;
+  /** Cancel was chosen after the last byte had left. The server may have saved it, so its answer is awaited. */
+  isCancelledLate: Signal<boolean>;
+  /** Why it did not end as the user wanted. */
   problem: Signal<string>;
   cancel: AbortController;
 }
@@ -23,44 +27,49 @@ export function showTransfer(file: File): Transfer {
       if (transfers.value.some(({ problem }) => !problem.value)) event.preventDefault();
     });
   }
-  const transfer = { file, sentBytes: signal(0), problem: signal(''), cancel: new AbortController() };
+  const state = { sentBytes: signal<number>(), isCancelledLate: signal(false), problem: signal('') };
+  const transfer = { file, ...state, cancel: new AbortController() };
   transfers.value = [...transfers.value, transfer];
   return transfer;
 }
 
-export function hideTransfer(transfer: Transfer): void {
+/** Takes it out of the tray, and ends it if it is still under way. */
+export function dropTransfer(transfer: Transfer): void {
+  transfer.cancel.abort();
   transfers.value = transfers.value.filter((each) => each !== transfer);
+}
+
+function cancel(transfer: Transfer): void {
+  const { file, sentBytes, problem, isCancelledLate } = transfer;
+  if (!problem.value && sentBytes.value === file.size) isCancelledLate.value = true;
+  else dropTransfer(transfer);
 }
 
 function UploadTray() {
   const all = transfers.value;
   if (!all.length) return null;
-  const clear = (some: Transfer[]) => () => {
-    for (const transfer of some) {
-      transfer.cancel.abort();
-      hideTransfer(transfer);
-    }
-  };
   return (
     <section class="files-tray" aria-label="Uploads">
       {all.length > 1 && (
         <div class="files-tray-head">
           <span class="muted">{all.length} files</span>
-          <Button variant="quiet" onClick={clear(all)}>
+          <Button variant="quiet" onClick={() => all.forEach(cancel)}>
             Cancel all
           </Button>
         </div>
       )}
       <ul>
         {all.map((transfer) => (
-          <Row key={transfer} transfer={transfer} onClear={clear([transfer])} />
+          <Row key={transfer} transfer={transfer} />
         ))}
       </ul>
     </section>
   );
 }
 
-function Row({ transfer: { file, sentBytes, problem }, onClear }: { transfer: Transfer; onClear(): void }) {
+function Row({ transfer }: { transfer: Transfer }) {
+  const { file, problem, isCancelledLate } = transfer;
+  const sentBytes = transfer.sentBytes.value ?? 0;
   const name = visibleName(file.name);
   return (
     <li>
@@ -72,14 +81,16 @@ function Row({ transfer: { file, sentBytes, problem }, onClear }: { transfer: Tr
           </p>
         ) : (
           <>
-            <progress aria-label={`Uploading ${name}`} max={file.size || 1} value={sentBytes.value} />
+            <progress aria-label={`Uploading ${name}`} max={file.size || 1} value={sentBytes} />
             <p class="muted">
-              {formatBytes(sentBytes.value)} of {formatBytes(file.size)}
+              {isCancelledLate.value
+                ? 'Too late to cancel: all of it was sent.'
+                : `${formatBytes(sentBytes)} of ${formatBytes(file.size)}`}
             </p>
           </>
         )}
       </div>
-      <Button icon="close" label={`${problem.value ? 'Dismiss' : 'Cancel'} ${name}`} onClick={onClear} />
+      <Button icon="close" label={`${problem.value ? 'Dismiss' : 'Cancel'} ${name}`} onClick={() => cancel(transfer)} />
     </li>
   );
 }

@@ -3,8 +3,8 @@ import { signal } from '@preact/signals';
 import { Files } from '../../client/files.ts';
 import type { IfExists } from '../../client/protocol.ts';
 import type { Host } from '../host.ts';
-import { childOf, formatBytes } from './format.ts';
-import { hideTransfer, showTransfer, type Transfer } from './UploadTray.tsx';
+import { childOf, formatBytes, visibleName } from './format.ts';
+import { dropTransfer, showTransfer, type Transfer } from './UploadTray.tsx';
 
 interface Target {
   folder: string;
@@ -17,19 +17,31 @@ const WORKSPACE: Target = { folder: '.', ifExists: () => 'rename' };
 /** How many batches have ended, so that the panel shows what was dropped on a terminal too. */
 export const batchCount = signal(0);
 
-/** Resolves with the sandbox paths of those that arrived. The tray says why any other did not. */
+/** Resolves with the sandbox paths of those that arrived uncancelled. The tray says what became of any other. */
 export async function uploadFiles(host: Host, files: Iterable<File>, target = WORKSPACE): Promise<string[]> {
+  if (host.signal.aborted) return [];
+  const batch = [...files].map(showTransfer);
+  for (const transfer of batch) {
+    // The next user must neither get this user's files nor see their names.
+    host.signal.addEventListener('abort', () => dropTransfer(transfer), { signal: transfer.cancel.signal });
+  }
   const paths: string[] = [];
-  for (const transfer of [...files].map(showTransfer)) {
+  for (const transfer of batch) {
     try {
-      paths.push(await send(host, transfer, target));
-      hideTransfer(transfer);
+      const path = await send(host, transfer, target);
+      if (transfer.isCancelledLate.value) {
+        const outcome = target.ifExists(transfer.file) === 'replace' ? 'replaced' : 'saved';
+        transfer.problem.value = `Too late to cancel: ${visibleName(path)} was ${outcome}.`;
+      } else {
+        paths.push(path);
+        dropTransfer(transfer);
+      }
     } catch (error) {
       transfer.problem.value = (error as Error).message;
     }
   }
   batchCount.value++;
-  return paths;
+  return host.signal.aborted ? [] : paths;
 }
 
 async function send({ api, me }: Host, { file, sentBytes, cancel }: Transfer, { folder, ifExists }: Target) {
@@ -40,6 +52,7 @@ async function send({ api, me }: Host, { file, sentBytes, cancel }: Transfer, { 
   await (file.size ? file.slice(0, 1) : file).arrayBuffer().catch(() => {
     throw new Error('This cannot be read. If it is a folder, upload an archive of it.');
   });
+  sentBytes.value = 0;
   return new Files(api).upload(childOf(folder, file.name), file, {
     ifExists: ifExists(file),
     signal: cancel.signal,
