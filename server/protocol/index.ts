@@ -1,4 +1,5 @@
 // `sandterm/protocol`: every schema, type and constant of the wire. It runs in a browser too.
+export * from './admin.ts';
 export * from './api.ts';
 export * from './chat.ts';
 export * from './chat-constants.ts';

@@ -1,3 +1,5 @@
+import { join } from 'node:path';
+import Sqlite from 'better-sqlite3';
 import { beforeAll, expect, test } from 'vitest';
 import { filesOf } from '../files/support.ts';
 import { API_KEY, message, startUpstream } from '../gateway/support.ts';
@@ -84,7 +86,7 @@ withBrowserAndDocker('the team dialogs', () => {
     await button(page, 'Sign in').waitFor();
   });
 
-  test('an admin adds a user, sees what they use, and stops, rebuilds, removes and purges', async () => {
+  test('an admin adds a user, sees what they use, and stops, rebuilds, removes, restores and purges', async () => {
     const page = await openShell(server.link);
     await chooseFromMenu(page, 'Admin');
     await page.getByLabel('Name of a new user').fill('owner');
@@ -102,6 +104,8 @@ withBrowserAndDocker('the team dialogs', () => {
     const shell = new PlainClient({ port: server.port, key });
     await shell.run('curl -s -H "x-api-key: $ANTHROPIC_AUTH_TOKEN" -d @request.json $ANTHROPIC_BASE_URL/v1/messages');
     const row = page.getByRole('row', { name });
+    await expectText(row).toContain('running');
+    await button(page, 'Refresh').click();
     await expectText(row).toMatch(/running.*\s1\s+just now/s);
     await expectText(page.getByRole('row', { name: 'owner' })).toMatch(/running\s+\d+%\s+[\d.]+ [KM]iB/);
     await inspect(page, 'admin-users');
@@ -109,8 +113,10 @@ withBrowserAndDocker('the team dialogs', () => {
     await page.getByRole('tab', { name: 'Users' }).press('ArrowRight');
     await expectText(page.getByRole('row', { name: 'file.upload' })).toContain('/workspace/request.json');
     await inspect(page, 'admin-audit');
+    const db = new Sqlite(join(server.dataDir, 'sandterm.db'));
+    db.exec('UPDATE gatewayUsage SET inputTokens = inputTokens + 1800').close();
     await page.keyboard.press('ArrowRight');
-    await expectText(page.getByRole('table', { name: 'Token usage' })).toMatch(/example\.com\s+1\s.*1,100\s+11% used/);
+    await expectText(page.getByRole('table', { name: 'Token usage' })).toMatch(/example\.com\s+1\s.*2,900\s+29% used/);
     await inspect(page, 'admin-usage');
     await page.keyboard.press('Home');
 
@@ -124,9 +130,20 @@ withBrowserAndDocker('the team dialogs', () => {
     await confirmed('Rebuild');
     await expectText(row).toContain('running');
     expect((await files.get('request.json', 'HEAD')).status).toBe(200);
+    const shownToken = () => page.getByLabel(`Token for ${name}`).inputValue();
+    await confirmed('New token');
+    await expect.poll(shownToken).not.toBe(key);
+    const second = await shownToken();
+    expect([await statusOf(key), await statusOf(second)]).toEqual([401, 200]);
     await confirmed('Remove');
     await expectText(row).toContain('removed');
-    expect(await statusOf(key)).toBe(401);
+    expect(await statusOf(second)).toBe(401);
+    await confirmed('Restore');
+    await expect.poll(shownToken).not.toBe(second);
+    expect((await filesOf(server, 'docker', await shownToken()).get('request.json', 'HEAD')).status).toBe(200);
+    await confirmed('Remove');
+    await expectText(row).toContain('removed');
+    await row.locator('[aria-disabled=false]').first().waitFor();
     await button(page, `Purge ${name}`).click();
     expect(await button(page, 'Purge').isDisabled()).toBe(true);
     await page.keyboard.type(name);
@@ -135,16 +152,38 @@ withBrowserAndDocker('the team dialogs', () => {
     await row.waitFor({ state: 'detached' });
   });
 
-  test('the audit log is filtered, and reaches back a page at a time', async () => {
+  test('users of one name are told apart, and admins are warned before they remove themselves', async () => {
+    const add = async () => (await server.api('POST /api/admin/users', { body: { name: 'sam', admin: true } })).body;
+    const former = await add();
+    await server.api(`DELETE /api/admin/users/${former.id}`);
+    const { id, token } = await add();
+    const page = await openShell(`${server.url}/#key=${token}`);
+    await chooseFromMenu(page, 'Admin');
+    await expectText(page.getByRole('row', { name: former.id })).toMatch(
+      /removed\s+\w+\s+Added just now, with a token/,
+    );
+    await inspect(page, 'admin-namesakes');
+    await button(page, `Remove sam (${id})`).click();
+    await page.getByRole('dialog', { name: 'Remove yourself?' }).waitFor();
+    await button(page, 'Remove').press('Enter');
+    await button(page, 'Sign in').waitFor();
+  });
+
+  test('the whole audit log is filtered, and reaches back a page at a time', async () => {
     const token = (label) => server.api('POST /api/tokens', { body: { label } });
     await token('needle');
     await Promise.all(Array(100).fill('filler').map(token));
     const page = await openShell(server.link);
     await chooseFromMenu(page, 'Admin');
     await page.getByRole('tab', { name: 'Audit log' }).click();
-    await page.getByLabel('Filter the entries').fill('needle');
+    const filter = page.getByLabel('Filter the entries');
+    await filter.fill('needle');
+    await page.getByRole('row', { name: 'needle' }).waitFor();
+    expect(await page.getByRole('row', { name: 'token.create' }).count()).toBe(1);
+    await filter.fill('no such words');
     await page.getByText('No entry matches.').waitFor();
+    await filter.fill('token.create');
     await button(page, 'Load older entries').click();
-    await expectText(page.getByRole('row', { name: 'token.create' })).toContain('needle');
+    await page.getByRole('row', { name: 'needle' }).waitFor();
   });
 });

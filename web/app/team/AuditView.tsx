@@ -1,25 +1,34 @@
 // The audit log, newest first, a page at a time.
-import { useEffect, useState } from 'preact/hooks';
+import { useEffect, useRef, useState } from 'preact/hooks';
 import type { AuditEntry } from '../../client/protocol.ts';
 import { visibleName } from '../files/format.ts';
 import type { Host } from '../host.ts';
 import { Button } from '../ui/Button.tsx';
+import { deviceName } from './device-name.ts';
+import { type NameOf, useNames } from './names.ts';
 import { Loading, Problem } from './parts.tsx';
-import { useChanges } from './remote.ts';
 import { type Column, Table } from './Table.tsx';
 
 const PAGE_ENTRIES = 100;
+/** A search waits for this long a pause in the typing. */
+const TYPING_PAUSE_MS = 250;
 const time = new Intl.DateTimeFormat([], { dateStyle: 'medium', timeStyle: 'medium' });
 
-const COLUMNS: Column<AuditEntry>[] = [
+const actorOf = ({ userId, actor }: AuditEntry) => ({ id: userId ?? '', name: actor });
+
+/** A device's label is its browser's user agent. */
+const readable = (detail: AuditEntry['detail']) =>
+  detail.kind === 'device' ? { ...detail, label: deviceName(String(detail.label)) } : detail;
+
+const columnsFor = (nameOf: NameOf): Column<AuditEntry>[] => [
   { title: 'Action', kind: 'lead', cell: ({ action }) => <code>{action}</code> },
-  { title: 'Who', cell: ({ actor }) => <bdi>{actor}</bdi> },
+  { title: 'Who', cell: (entry) => <bdi>{entry.userId ? nameOf(actorOf(entry)) : entry.actor}</bdi> },
   { title: 'When', cell: ({ at }) => <time>{time.format(at)}</time> },
   {
     title: 'Details',
     kind: 'wide',
     cell: ({ detail }) =>
-      Object.entries(detail).map(([name, value]) => (
+      Object.entries(readable(detail)).map(([name, value]) => (
         <span key={name} class="team-detail">
           <span class="muted">{name}</span> <bdi>{visibleName(String(value))}</bdi>{' '}
         </span>
@@ -29,34 +38,50 @@ const COLUMNS: Column<AuditEntry>[] = [
 
 export function AuditView({ host: { api } }: { host: Host }) {
   const [log, setLog] = useState<{ entries: AuditEntry[]; hasOlder: boolean }>();
-  const [filter, setFilter] = useState('');
-  const { change, problem } = useChanges();
+  const [search, setSearch] = useState('');
+  const [problem, setProblem] = useState<string>();
+  const loading = useRef(new AbortController());
+  const nameOf = useNames(api, log?.entries.filter(({ userId }) => userId).map(actorOf) ?? []);
 
-  const load = (newer: AuditEntry[] = []) =>
-    change('load', async () => {
-      const query = { before: newer.at(-1)?.id, limit: PAGE_ENTRIES };
-      const { entries } = await api.request<{ entries: AuditEntry[] }>('GET', 'api/admin/audit', { query });
+  async function load(newer: AuditEntry[] = []) {
+    loading.current.abort();
+    loading.current = new AbortController();
+    const { signal } = loading.current;
+    const query = { search, before: newer.at(-1)?.id, limit: PAGE_ENTRIES };
+    setProblem(undefined);
+    try {
+      const { entries } = await api.request<{ entries: AuditEntry[] }>('GET', 'api/admin/audit', { query, signal });
       setLog({ entries: [...newer, ...entries], hasOlder: entries.length === PAGE_ENTRIES });
-    });
-  useEffect(() => void load(), []);
+    } catch (error) {
+      if (!signal.aborted) setProblem((error as Error).message);
+    }
+  }
 
-  const matching = log?.entries.filter(({ action, actor, detail }) =>
-    [action, actor, ...Object.values(detail)].join(' ').toLowerCase().includes(filter.toLowerCase()),
-  );
+  useEffect(() => {
+    setLog(undefined);
+    const timer = setTimeout(() => load(), search ? TYPING_PAUSE_MS : 0);
+    return () => {
+      clearTimeout(timer);
+      loading.current.abort();
+    };
+  }, [search]);
+
   return (
     <>
       <div class="team-form">
         <label class="grow">
-          Filter the entries below
-          <input value={filter} onInput={({ currentTarget }) => setFilter(currentTarget.value)} />
+          Filter the entries of the whole log
+          <input value={search} onInput={({ currentTarget }) => setSearch(currentTarget.value)} />
         </label>
         <Button icon="refresh" onClick={() => load()}>
           Refresh
         </Button>
       </div>
       {!log && !problem && <Loading />}
-      {matching?.length === 0 && <p class="muted">No entry matches.</p>}
-      {!!matching?.length && <Table label="Audit log" columns={COLUMNS} items={matching} keyOf={({ id }) => id} />}
+      {log?.entries.length === 0 && <p class="muted">No entry matches.</p>}
+      {!!log?.entries.length && (
+        <Table label="Audit log" columns={columnsFor(nameOf)} items={log.entries} keyOf={({ id }) => id} />
+      )}
       <Problem text={problem} />
       {log?.hasOlder && <Button onClick={() => load(log.entries)}>Load older entries</Button>}
     </>

@@ -5,11 +5,21 @@ import { Button } from '../ui/Button.tsx';
 import { Dialog } from '../ui/Dialog.tsx';
 import { Form } from './parts.tsx';
 
-export function PurgeDialog({ user, onPurge, onClose }: { user: UserInfo; onPurge(): void; onClose(): void }) {
+interface PurgeDialogProps {
+  user: UserInfo;
+  /** As the list shows it. */
+  name: string;
+  isSelf: boolean;
+  onPurge(): void;
+  onClose(): void;
+}
+
+export function PurgeDialog({ user, name, isSelf, onPurge, onClose }: PurgeDialogProps) {
   const [typed, setTyped] = useState('');
   const matches = typed.trim().normalize() === user.name.trim().normalize();
   return (
-    <Dialog title={`Purge ${user.name}?`} onClose={onClose}>
+    <Dialog title={`Purge ${name}?`} onClose={onClose}>
+      {isSelf && <p class="team-warning">This is your own account.</p>}
       <p>
         This deletes their sandbox's files, their terminals and their chats, and cannot be undone. A host folder mounted
         as the workspace stays. {user.removedAt ? 'The user leaves this list.' : 'They can still sign in.'}

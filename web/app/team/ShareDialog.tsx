@@ -1,12 +1,6 @@
 // Links to one terminal, and who is watching it.
-import { useState } from 'preact/hooks';
-import {
-  type CredentialInfo,
-  MAX_NAME_CHARS,
-  MAX_SHARE_SECONDS,
-  type Share,
-  type TerminalInfo,
-} from '../../client/protocol.ts';
+import { useEffect, useState } from 'preact/hooks';
+import { type CredentialInfo, MAX_NAME_CHARS, MAX_SHARE_SECONDS, type Share } from '../../client/protocol.ts';
 import type { Host } from '../host.ts';
 import { Button } from '../ui/Button.tsx';
 import { Dialog } from '../ui/Dialog.tsx';
@@ -14,7 +8,8 @@ import { Form, Problem, Row, Rows, Secret } from './parts.tsx';
 import { useChanges, useRemote } from './remote.ts';
 import { ShareRow } from './ShareRow.tsx';
 
-const REFRESH_MS = 1500;
+/** A link must have expired by the server's clock too, to leave the list. */
+const CLOCK_SLACK_MS = 2000;
 const DEFAULT_SECONDS = 3600;
 const LIFETIMES = {
   '15 minutes': 900,
@@ -27,7 +22,7 @@ const LIFETIMES = {
 const isLoopback = (url: string) => /^(localhost|\[::1\]|127(\.\d+){3})$/.test(new URL(url).hostname);
 
 export function ShareDialog({
-  host: { api },
+  host: { api, events },
   terminalId,
   onClose,
 }: {
@@ -36,14 +31,20 @@ export function ShareDialog({
   onClose(): void;
 }) {
   const path = `api/terminals/${encodeURIComponent(terminalId)}`;
-  const terminal = useRemote<TerminalInfo>(api, path, REFRESH_MS);
-  const credentials = useRemote<{ credentials: CredentialInfo[] }>(api, 'api/credentials', REFRESH_MS);
-  const { change, problem } = useChanges(() => Promise.all([credentials.reload(), terminal.reload()]));
+  const terminal = events.terminals.value?.find(({ id }) => id === terminalId);
+  const guests = terminal?.viewers.filter(({ guest }) => guest) ?? [];
+  const credentials = useRemote<{ credentials: CredentialInfo[] }>(api, 'api/credentials', guests.length);
+  const { change, problem } = useChanges(credentials.reload);
   const [writable, setWritable] = useState(false);
   const [seconds, setSeconds] = useState(DEFAULT_SECONDS);
   const [made, setMade] = useState<Share>();
   const links = credentials.value?.credentials.filter((each) => each.terminalId === terminalId) ?? [];
-  const guests = terminal.value?.viewers.filter(({ guest }) => guest) ?? [];
+  const firstExpiry = Math.min(...links.map(({ expiresAt }) => expiresAt ?? Number.POSITIVE_INFINITY));
+  useEffect(() => {
+    if (!Number.isFinite(firstExpiry)) return;
+    const timer = setTimeout(credentials.reload, firstExpiry - Date.now() + CLOCK_SLACK_MS);
+    return () => clearTimeout(timer);
+  }, [firstExpiry]);
 
   const create = (label: string | undefined, form: HTMLFormElement) =>
     change('create', async () => {
@@ -91,7 +92,7 @@ export function ShareDialog({
           Whoever can type can run any command in your sandbox, and so reach all your files.
         </p>
       )}
-      <Problem text={problem ?? terminal.problem ?? credentials.problem} />
+      <Problem text={problem ?? events.problem.value ?? credentials.problem} />
       {made && links.some(({ id }) => id === made.id) && (
         <>
           <Secret label="New link" value={made.url} />

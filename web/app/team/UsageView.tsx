@@ -2,11 +2,12 @@
 import { useState } from 'preact/hooks';
 import type { DailyUsage, UsageReport } from '../../client/protocol.ts';
 import type { Host } from '../host.ts';
+import { Button } from '../ui/Button.tsx';
+import { type NameOf, useNames } from './names.ts';
 import { Loading, Problem } from './parts.tsx';
 import { useRemote } from './remote.ts';
 import { type Column, Table } from './Table.tsx';
 
-const REFRESH_MS = 10_000;
 const PERIODS = { Today: 1, 'Last 7 days': 7, 'Last 30 days': 30, 'Last 365 days': 365 };
 const COUNTS = {
   Requests: 'requests',
@@ -28,22 +29,28 @@ function byUser(usage: DailyUsage[]): Days[] {
   return [...groups.values()].sort((a, b) => total(b, 'countedTokens') - total(a, 'countedTokens'));
 }
 
-function columnsFor({ dailyTokens, today }: UsageReport): Column<Days>[] {
-  const columns: Column<Days>[] = [{ title: 'User', kind: 'lead', cell: ([{ name }]) => <bdi>{name}</bdi> }];
+function columnsFor({ dailyTokens, today }: UsageReport, nameOf: NameOf): Column<Days>[] {
+  const columns: Column<Days>[] = [
+    { title: 'User', kind: 'lead', cell: ([{ userId: id, name }]) => <bdi>{nameOf({ id, name })}</bdi> },
+  ];
   for (const [title, field] of Object.entries(COUNTS)) {
     columns.push({ title, kind: 'number', cell: (days) => total(days, field).toLocaleString() });
   }
   if (!dailyTokens) return columns;
   const budget = (days: Days) => {
-    const share = (days.find(({ day }) => day === today)?.countedTokens ?? 0) / dailyTokens;
-    return <span class={share >= 1 ? 'error' : undefined}>{Math.floor(share * 100)}% used</span>;
+    const used = days.find(({ day }) => day === today)?.countedTokens ?? 0;
+    // Multiplied first: 0.29 * 100 is a hair under 29.
+    return (
+      <span class={used >= dailyTokens ? 'error' : undefined}>{Math.floor((used * 100) / dailyTokens)}% used</span>
+    );
   };
   return [...columns, { title: "Today's budget", kind: 'number', cell: budget }];
 }
 
 export function UsageView({ host: { api } }: { host: Host }) {
   const [days, setDays] = useState(30);
-  const { value: report, problem } = useRemote<UsageReport>(api, `api/admin/usage?days=${days}`, REFRESH_MS);
+  const { value: report, problem, reload } = useRemote<UsageReport>(api, `api/admin/usage?days=${days}`);
+  const nameOf = useNames(api, report?.usage.map(({ userId: id, name }) => ({ id, name })) ?? []);
   if (!report) return problem ? <Problem text={problem} /> : <Loading />;
   if (!report.enabled) {
     return <p class="muted">Tokens are counted by the gateway, and this server has no API key for it.</p>;
@@ -61,12 +68,15 @@ export function UsageView({ host: { api } }: { host: Host }) {
             ))}
           </select>
         </label>
+        <Button icon="refresh" onClick={reload}>
+          Refresh
+        </Button>
       </div>
       <Problem text={problem} />
       {report.usage.length ? (
         <Table
           label="Token usage"
-          columns={columnsFor(report)}
+          columns={columnsFor(report, nameOf)}
           items={byUser(report.usage)}
           keyOf={([{ userId }]) => userId}
         />

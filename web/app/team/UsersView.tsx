@@ -1,53 +1,20 @@
 // Every user with their sandbox, and what an admin can do to them.
 import { useState } from 'preact/hooks';
-import { MAX_NAME_CHARS, OWNER_ID, type UserInfo } from '../../client/protocol.ts';
+import { MAX_NAME_CHARS, type UserInfo } from '../../client/protocol.ts';
 import { formatBytes } from '../files/format.ts';
 import type { Host } from '../host.ts';
 import { Button } from '../ui/Button.tsx';
 import { confirm } from '../ui/confirm.tsx';
+import { namesAmong } from './names.ts';
 import { PurgeDialog } from './PurgeDialog.tsx';
 import { Form, Loading, Problem, Secret, When } from './parts.tsx';
 import { useChanges, useRemote } from './remote.ts';
 import { type Column, Table } from './Table.tsx';
+import { hasToken, USER_ACTIONS, type UserAction } from './user-actions.ts';
 
-const REFRESH_MS = 2000;
 const NOTHING = '–';
 
-const ACTIONS = [
-  {
-    verb: 'Stop',
-    question: 'Stop the sandbox of',
-    text: 'Their running programs end. Files are kept, and it starts again when they next use it.',
-    request: ['POST', '/stop'],
-    applies: ({ sandbox }: UserInfo) => sandbox.state !== 'stopped',
-  },
-  {
-    verb: 'Rebuild',
-    question: 'Rebuild the sandbox of',
-    text: 'Their running programs end, and it starts anew from the current image and settings. Their home and workspace are kept.',
-    request: ['POST', '/rebuild'],
-    applies: ({ removedAt }: UserInfo) => !removedAt,
-  },
-  {
-    verb: 'Remove',
-    question: 'Remove',
-    text: 'They are signed out everywhere and their programs end. Their files stay until you purge them.',
-    request: ['DELETE', ''],
-    applies: ({ id, removedAt }: UserInfo) => !removedAt && id !== OWNER_ID,
-  },
-] as const;
-
 const COLUMNS: Column<UserInfo>[] = [
-  {
-    title: 'User',
-    kind: 'lead',
-    cell: ({ name, issuer, admin, removedAt }) => (
-      <>
-        <bdi title={issuer ?? undefined}>{name}</bdi>{' '}
-        {(removedAt || admin) && <span class="team-tag">{removedAt ? 'removed' : 'admin'}</span>}
-      </>
-    ),
-  },
   {
     title: 'Sandbox',
     cell: ({ sandbox: { state, progress, cause } }) => (
@@ -74,43 +41,71 @@ const COLUMNS: Column<UserInfo>[] = [
   },
 ];
 
-export function UsersView({ host: { api, me } }: { host: Host }) {
-  const remote = useRemote<{ users: UserInfo[] }>(api, 'api/admin/users', REFRESH_MS);
+export function UsersView({ host: { api, me, events } }: { host: Host }) {
+  const remote = useRemote<{ users: UserInfo[] }>(api, 'api/admin/users', events.totals.value);
   const { change, busy, problem } = useChanges(remote.reload);
-  const [added, setAdded] = useState<{ id: string; token: string }>();
+  const [issued, setIssued] = useState<{ id: string; token: string }>();
   const [purging, setPurging] = useState<UserInfo>();
   const users = remote.value?.users;
-  const newcomer = users?.find(({ id, removedAt }) => id === added?.id && !removedAt);
+  const holder = users?.find(({ id, removedAt }) => id === issued?.id && !removedAt);
+  const nameOf = namesAmong(users ?? []);
+  const pathOf = ({ id }: UserInfo) => `api/admin/users/${id}`;
 
-  const send = ({ id }: UserInfo, method: string, path: string) =>
-    change(id, () => api.request(method, `api/admin/users/${id}${path}`));
-
-  async function act(user: UserInfo, { verb, question, text, request: [method, path] }: (typeof ACTIONS)[number]) {
-    if (await confirm({ title: `${question} ${user.name}?`, text, action: verb })) await send(user, method, path);
+  async function act(user: UserInfo, { verb, question, text, ofSelf, request, givesToken }: UserAction) {
+    const asked = (user.id === me.id && ofSelf) || { title: `${question} ${nameOf(user)}?`, text };
+    if (!(await confirm({ ...asked, action: verb }))) return;
+    await change(user.id, async () => {
+      if (request) await api.request(request[0], pathOf(user) + request[1]);
+      if (givesToken && hasToken(user)) setIssued(await api.request('POST', `${pathOf(user)}/token`));
+    });
   }
 
   function purge(user: UserInfo) {
     setPurging(undefined);
-    void send(user, 'POST', '/purge');
+    void change(user.id, () => api.request('POST', `${pathOf(user)}/purge`));
   }
 
   const add = ({ name, admin }: Record<string, string | undefined>, form: HTMLFormElement) =>
     change('add', async () => {
-      setAdded(await api.request('POST', 'api/admin/users', { body: { name, admin: !!admin } }));
+      setIssued(await api.request('POST', 'api/admin/users', { body: { name, admin: !!admin } }));
       form.reset();
     });
+
+  function describe(user: UserInfo) {
+    const { id, name, issuer, admin, removedAt, createdAt } = user;
+    const tags = [removedAt ? 'removed' : admin && 'admin', id === me.id && 'you'].filter(Boolean);
+    return (
+      <>
+        <bdi title={issuer ?? undefined}>{name}</bdi>
+        {tags.map((tag) => (
+          <span key={tag} class="team-tag">
+            {tag}
+          </span>
+        ))}
+        {nameOf(user) !== name && (
+          <p class="team-origin muted">
+            {id}
+            <br />
+            Added <When at={createdAt} />, {issuer ? `through ${issuer}` : 'with a token'}
+          </p>
+        )}
+      </>
+    );
+  }
 
   function actionsFor(user: UserInfo) {
     // Not `disabled`, which would drop the focus.
     const isBusy = busy.includes(user.id);
     const button = (verb: string, run: () => unknown) => (
-      <Button key={verb} label={`${verb} ${user.name}`} aria-disabled={isBusy} onClick={() => isBusy || run()}>
+      <Button key={verb} label={`${verb} ${nameOf(user)}`} aria-disabled={isBusy} onClick={() => isBusy || run()}>
         {verb}
       </Button>
     );
     return (
       <div class="team-actions">
-        {ACTIONS.filter(({ applies }) => applies(user)).map((action) => button(action.verb, () => act(user, action)))}
+        {USER_ACTIONS.filter(({ applies }) => applies(user, user.id === me.id)).map((action) =>
+          button(action.verb, () => act(user, action)),
+        )}
         {button('Purge', () => setPurging(user))}
       </div>
     );
@@ -144,18 +139,33 @@ export function UsersView({ host: { api, me } }: { host: Host }) {
           The local sandbox isolates nothing, so it serves the owner alone. For a team, use Docker or Kubernetes.
         </p>
       )}
-      {added && newcomer && <Secret label={`Token for ${newcomer.name}`} value={added.token} />}
+      {issued && holder && <Secret label={`Token for ${nameOf(holder)}`} value={issued.token} />}
       <Problem text={problem ?? remote.problem} />
       {!users && !remote.problem && <Loading />}
       {users && (
         <Table
           label="Users"
-          columns={[...COLUMNS, { title: 'Actions', kind: 'wide', cell: actionsFor }]}
+          columns={[
+            { title: 'User', kind: 'lead', cell: describe },
+            ...COLUMNS,
+            { title: 'Actions', kind: 'wide', cell: actionsFor },
+          ]}
           items={users}
           keyOf={({ id }) => id}
         />
       )}
-      {purging && <PurgeDialog user={purging} onPurge={() => purge(purging)} onClose={() => setPurging(undefined)} />}
+      <Button icon="refresh" onClick={remote.reload}>
+        Refresh
+      </Button>
+      {purging && (
+        <PurgeDialog
+          user={purging}
+          name={nameOf(purging)}
+          isSelf={purging.id === me.id}
+          onPurge={() => purge(purging)}
+          onClose={() => setPurging(undefined)}
+        />
+      )}
     </>
   );
 }

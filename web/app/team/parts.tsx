@@ -1,6 +1,6 @@
 // Small pieces that the share, account and admin dialogs have in common.
 import type { ComponentChildren } from 'preact';
-import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { Button } from '../ui/Button.tsx';
 import { copyOnGesture } from '../ui/copy.ts';
 import './team.css';
@@ -10,10 +10,16 @@ const UNITS = [
   ['hour', 3_600_000],
   ['minute', 60_000],
 ] as const;
+const REDRAW_MS = 15_000;
 const relative = new Intl.RelativeTimeFormat('en');
 
 /** Such as "5 minutes ago" or "in 2 days", with the exact time as a tooltip. */
 export function When({ at }: { at: number }) {
+  const [, redraw] = useState(0);
+  useEffect(() => {
+    const timer = setInterval(() => redraw(Date.now()), REDRAW_MS);
+    return () => clearInterval(timer);
+  }, []);
   const ms = at - Date.now();
   // A link of one hour should not read "in 59 minutes" or "in 60 minutes" when it is new.
   const [unit, size] = UNITS.find(([, size]) => Math.abs(ms) >= size * 0.98) ?? [];

@@ -2,33 +2,24 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
 import type { Api } from '../../client/api.ts';
 
-/** Loads `path`, and again every `everyMs` while the page is visible. A failure keeps the last value. */
-export function useRemote<Value>(api: Api, path: string, everyMs?: number) {
+/** Loads `path`, and again whenever `version` changes. A failure keeps the last value. */
+export function useRemote<Value>(api: Api, path: string, version?: unknown) {
   const [state, setState] = useState<{ value?: Value; problem?: string }>({});
-  const loading = useRef<AbortController | undefined>(undefined);
+  const turns = useRef({ asked: 0, shown: 0 }).current;
 
   async function reload(): Promise<void> {
-    // An older answer must not arrive after a newer one.
-    loading.current?.abort();
-    loading.current = new AbortController();
-    const { signal } = loading.current;
-    const next = await api.request<Value>('GET', path, { signal }).then(
+    const turn = ++turns.asked;
+    const next = await api.request<Value>('GET', path).then(
       (value) => ({ value, problem: undefined }),
       (error: Error) => ({ problem: error.message }),
     );
-    if (signal.aborted) return;
-    loading.current = undefined;
+    // An older answer must not replace a newer one. It is not cancelled, or quick changes would let none arrive.
+    if (turn < turns.shown) return;
+    turns.shown = turn;
     setState((last) => ({ ...last, ...next }));
   }
 
-  useEffect(() => {
-    void reload();
-    const timer = everyMs && setInterval(() => document.hidden || loading.current || reload(), everyMs);
-    return () => {
-      clearInterval(timer);
-      loading.current?.abort();
-    };
-  }, [path]);
+  useEffect(() => void reload(), [path, version]);
   return { ...state, reload };
 }
 
