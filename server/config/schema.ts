@@ -4,6 +4,7 @@ import { DEFAULT_PORT } from '../protocol/constants.ts';
 import { AuthSchema, TlsSchema } from './auth.ts';
 import { GatewaySchema } from './gateway.ts';
 import { KubernetesSchema } from './kubernetes.ts';
+import { PortsSchema, PreviewsSchema, SshSchema } from './previews.ts';
 import {
   baseUrl,
   byteSize,
@@ -94,6 +95,9 @@ export const SettingsSchema = z.strictObject({
   files: z
     .strictObject({ upload: toggle.default(true), download: toggle.default(true), maxUpload: byteSize.prefault('20g') })
     .prefault({}),
+  previews: PreviewsSchema.prefault({}),
+  ports: PortsSchema.prefault({}),
+  ssh: SshSchema.prefault({}),
   gateway: GatewaySchema.prefault({}),
   audit: z.strictObject({ retention: duration.prefault('90d') }).prefault({}),
   limits: z
