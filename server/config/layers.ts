@@ -23,6 +23,9 @@ const FLAG_VARIABLES = {
 export const isTree = (value: unknown): value is Tree =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
+export const valueAt = (tree: unknown, path: PropertyKey[]): unknown =>
+  path.reduce((inner, key) => (inner as Tree | undefined)?.[key as string], tree);
+
 export const nest = (path: string[], value: unknown): Tree =>
   path.reduceRight((inner, key) => ({ [key]: inner }), value) as Tree;
 

@@ -6,7 +6,17 @@ import didYouMean from 'didyoumean2';
 import envPaths from 'env-paths';
 import type { z } from 'zod';
 import { SandtermError } from '../protocol/errors.ts';
-import { allKeyPaths, environmentLayers, fileLayer, isTree, keysAt, type Layer, nest, type Tree } from './layers.ts';
+import {
+  allKeyPaths,
+  environmentLayers,
+  fileLayer,
+  isTree,
+  keysAt,
+  type Layer,
+  nest,
+  type Tree,
+  valueAt,
+} from './layers.ts';
 import { type Config, type Environment, type SettingsInput, SettingsSchema } from './schema.ts';
 
 const FILE_NAME = 'sandterm.yaml';
@@ -34,9 +44,6 @@ export interface DataFolderOptions extends ConfigSources {
   /** Where log lines go, in place of standard error. */
   logTo?: { write(line: string): void };
 }
-
-const valueAt = (tree: unknown, path: PropertyKey[]): unknown =>
-  path.reduce((inner, key) => (inner as Tree | undefined)?.[key as string], tree);
 
 function merge(under: Tree, over: Tree): Tree {
   const changed = Object.entries(over)
