@@ -57,6 +57,12 @@ export async function checkNothingLost(report: Report, users: User[]): Promise<v
   );
   report.expectNone('Chat messages lost', total(chats, 'lost'));
   report.expectNone('Chat messages stored twice', total(chats, 'doubled'));
+  // Every streamed reply has the same script.
+  const replies = chats.flatMap((chat) => chat.replies);
+  report.expectNone(
+    'Streamed replies not stored once and whole',
+    replies.filter((text) => text !== replies[0]),
+  );
   report.expectNone('Runs with no outcome', total(chats, 'withoutOutcome'));
   report.expectNone('Runs that failed with no cause', total(chats, 'unexplained'));
   report.count('Endings told with their cause', texts('ended').length);

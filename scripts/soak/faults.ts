@@ -36,16 +36,6 @@ function runInTerminal(user: User, command: string) {
   return seen;
 }
 
-export const KILL_SERVER: Fault = {
-  name: 'SIGKILL the server',
-  hits: 'everyone',
-  cause: /server stopped/,
-  async inflict({ server }) {
-    await server.stop('SIGKILL');
-    await server.start();
-  },
-};
-
 export const FAULTS: Fault[] = [
   {
     name: 'docker kill',

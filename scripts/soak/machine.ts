@@ -55,8 +55,9 @@ export function processesNaming(text: string): string[] {
   return pids.map(commandOf).filter((command) => command.includes(text));
 }
 
-/** What runs in a container, beside the two processes that keep it up. */
+/** What runs in a container, beside the two processes that keep it up, and one supervisor. */
 export async function processesIn(container: string): Promise<string[]> {
   const [, ...rows] = await docker('top', container, '-o', 'pid,args');
-  return rows.filter((row) => !row.endsWith('sh -c read -r _'));
+  const supervisor = rows.find((row) => row.includes('sandterm-keeper'));
+  return rows.filter((row) => row !== supervisor && !row.endsWith('sh -c read -r _'));
 }

@@ -6,13 +6,14 @@ import { mountSmallDisk } from '../../test/faults/disk.ts';
 import { ClaudeServer } from '../../test/support/claude.ts';
 import { removeSandboxes } from '../../test/support/needs.ts';
 import { checkMemoryFlat, checkNothingLeaked, checkNothingLost, Report, sum } from './checks.ts';
-import { FAULTS, type Fault, KILL_SERVER } from './faults.ts';
+import { FAULTS, type Fault } from './faults.ts';
+import { killRepeatedly } from './kills.ts';
 import { seededRandom, troubleLinks } from './links.ts';
 import { isEngineOurs, PROBE_OPTIONS, probe, until } from './machine.ts';
 import type { TerminalKind } from './typist.ts';
 import { NO_KEEP_ALIVE, User } from './user.ts';
 
-const defaults = { users: '20', terminals: '200', minutes: '10', rounds: '2', seed: '1' };
+const defaults = { users: '20', terminals: '200', kills: '200', minutes: '10', rounds: '2', seed: '1' };
 const options = Object.entries(defaults).map(([name, value]) => [name, { type: 'string', default: value }]);
 const given = Object.entries(parseArgs({ options: Object.fromEntries(options) }).values);
 const size = Object.fromEntries(given.map(([name, value]) => [name, Number(value)]));
@@ -94,7 +95,9 @@ async function soak(): Promise<void> {
   report.expectNone('Terminals that did not start', await awaitTerminals());
 
   // The server is killed first, so that all the readings of memory are of one process.
-  const plan = [KILL_SERVER, ...Array.from({ length: size.rounds }, () => FAULTS).flat()];
+  await killRepeatedly(report, server, users, size.kills);
+  report.expectNone('  Terminals that are stuck', await awaitTerminals());
+  const plan = Array.from({ length: size.rounds }, () => FAULTS).flat();
   const links = troubleLinks(users, random, { everyMs: 500, longestStallMs: 10_000 });
   const [startedAt, readings] = [Date.now(), []];
   for (const [index, fault] of plan.entries()) {
@@ -117,7 +120,7 @@ async function soak(): Promise<void> {
 }
 
 async function cleanUp(): Promise<void> {
-  await server.stop();
+  await server.stop('SIGINT');
   removeSandboxes(server.instanceId);
   disk.unmount();
   await server.dispose();

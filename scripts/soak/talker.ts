@@ -4,6 +4,7 @@ import { ChatClient } from '../../test/support/chat-client.ts';
 import type { User } from './user.ts';
 
 const POLL_MS = 500;
+const STREAM = 'mock:slow 40 50';
 
 export class Talker {
   /** The ids of messages that a reply or an event named. */
@@ -50,10 +51,19 @@ export class Talker {
     client.close();
     const stored = new Set(messages.map(({ id }) => id));
     const asked = messages.filter(({ role }) => role === 'user');
+    const repliesOf = (runId) => messages.filter((message) => message.runId === runId && message.role === 'assistant');
+    const streamed = asked.filter(
+      ({ text, runId }) => text.includes(STREAM) && runs.some((run) => run.runId === runId && run.status === 'success'),
+    );
     const ended = new Set(runs.map(({ runId }) => runId));
     return {
       lost: [...this.acknowledged].filter((id) => !stored.has(id)).length,
       doubled: asked.length - new Set(asked.map(({ text }) => text)).size,
+      replies: streamed.map(({ runId }) =>
+        repliesOf(runId)
+          .map(({ text }) => text)
+          .join('|'),
+      ),
       withoutOutcome: asked.filter(({ runId }) => runId && !ended.has(runId)).length,
       unexplained: runs.filter(({ status, error }) => !['success', 'stopped'].includes(status) && !error).length,
     };
@@ -79,7 +89,7 @@ export class Talker {
     await this.awaitRun(client);
     while (!this.isStopping) {
       const key = `message-${this.sent}`;
-      const text = `${key}\n${this.sent % 2 ? `mock:bash touch ${key}` : 'mock:slow 40 50'}`;
+      const text = `${key}\n${this.sent % 2 ? `mock:bash touch ${key}` : STREAM}`;
       await client.call('message.send', { chatId: this.chatId, text, idempotencyKey: key });
       this.sent++;
       await this.awaitRun(client);

@@ -12,6 +12,8 @@ const LINES_BETWEEN_FLOODS = 20;
 export class Typist {
   /** The lines that the shell said it had written. */
   readonly confirmed: number[] = [];
+  /** Lines of which the server could not say whether they had arrived. */
+  givenUp = 0;
   socket?: WebSocket;
   private terminalId?: string;
   private typed = 0;
@@ -76,7 +78,8 @@ export class Typist {
     if (isPlain) once(socket, 'message').then(() => this.resume('', 0), String);
     const [code, reason] = await new Promise<[number, Buffer]>((done) => socket.on('close', (...why) => done(why)));
     // 1006 is a link that was lost, over which nothing can be told.
-    if (isPlain && code !== 1006) this.user.note(/^exit code/.test(`${reason}`) ? 'unexplained' : 'ended', `${reason}`);
+    if (isPlain && code !== 1006)
+      this.user.note(/^exit code/.test(`${reason}`) ? 'unexplained' : 'ended', `${reason}`, true);
     return hasExited;
   }
 
@@ -95,7 +98,10 @@ export class Typist {
 
   /** Sends again a line that the server did not get. Under a new epoch nobody knows, so the line is given up. */
   private resume(epoch: string, bytes: number): void {
-    if (!epoch || epoch !== this.input.epoch) [this.pending, this.typedInEpoch] = [undefined, 0];
+    if (!epoch || epoch !== this.input.epoch) {
+      this.givenUp += Number(!!this.pending);
+      [this.pending, this.typedInEpoch] = [undefined, 0];
+    }
     const isMissing = bytes < this.input.bytes;
     this.input = { epoch, bytes };
     if (!this.pending) this.typeSoon();

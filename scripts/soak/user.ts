@@ -7,7 +7,7 @@ import { Talker } from './talker.ts';
 import { type TerminalKind, Typist } from './typist.ts';
 
 /** `ended` is a program or a run that ended with a cause, and `unexplained` one that ended without. */
-export type Notice = { kind: 'told' | 'ended' | 'unexplained'; text: string };
+export type Notice = { kind: 'told' | 'ended' | 'unexplained'; text: string; isPlain?: boolean };
 export interface Habits {
   terminals: TerminalKind[];
   /** The mean pause between two lines of a terminal. Messages and uploads are rarer. */
@@ -46,8 +46,8 @@ export class User {
     return sockets.filter((socket) => socket?.readyState === WebSocket.OPEN);
   }
 
-  note(kind: Notice['kind'], text: string): void {
-    this.notices.push({ kind, text });
+  note(kind: Notice['kind'], text: string, isPlain?: boolean): void {
+    this.notices.push({ kind, text, isPlain });
   }
 
   /** Undefined if the server is away. */

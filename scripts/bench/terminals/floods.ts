@@ -28,8 +28,8 @@ export async function interrupt(stage: Stage): Promise<Measure[]> {
     client.close();
     return ms;
   };
-  const judged = (await interleave(['api', 'pty', 'ttyd'], stage.isQuick ? 1 : 3, sample(FLOOD))).median();
-  const coloured = (await interleave(['api', 'pty', 'ttyd'], 1, sample(COLOURED_FLOOD))).median();
+  const judged = (await interleave(['socket', 'pipe', 'ttyd'], stage.isQuick ? 1 : 5, sample(FLOOD))).median();
+  const coloured = (await interleave(['socket', 'pipe', 'ttyd'], 1, sample(COLOURED_FLOOD))).median();
   const others = (await interleave(['plain api', 'bridge'], 1, sample(FLOOD, PATIENCE_MS))).median();
   return [
     {
@@ -37,7 +37,7 @@ export async function interrupt(stage: Stage): Promise<Measure[]> {
       figures: { ...judged, ...others },
       cutOff,
       baseline: judged.ttyd,
-      target: { is: 'at most', limits: { api: 0.05, pty: 0.05 } },
+      target: { is: 'at most', limits: { socket: 0.01, pipe: 0.02 } },
     },
     { title: 'Ctrl-C to prompt in coloured output, ms', figures: coloured },
   ];
@@ -77,7 +77,7 @@ export const throughput = (kind: keyof typeof OUTPUTS) => async (stage: Stage) =
   });
 
   const speed = median(({ screenMs }) => (1000 * megabytes) / screenMs);
-  const judged = { baseline: speed.ttyd, target: { is: 'at least', limits: { api: 1, pty: 0.9 } } } as const;
+  const judged = { baseline: speed.ttyd, target: { is: 'at least', limits: { socket: 1.5, pipe: 1.25 } } } as const;
   return [
     { title: `${title}, ${megabytes} MB to the final screen, MB/s`, figures: speed, ...(kind === 'lines' && judged) },
     {

@@ -8,7 +8,7 @@ import { CONTENDERS, type Contender } from './protocols.ts';
 import { interleave, type Measure } from './report.ts';
 import { NEIGHBOUR, type Stage } from './stage.ts';
 
-const MAIN: Contender[] = ['api', 'pty', 'ttyd', 'bridge'];
+const MAIN: Contender[] = ['socket', 'pipe', 'ttyd', 'bridge'];
 /** Fits on the prompt's row. */
 const KEYS_PER_LINE = 100;
 /** Everyone goes back to sleep between two keys, as under a real typist. */
@@ -38,7 +38,7 @@ export async function echo(stage: Stage): Promise<Measure[]> {
     return { times: await typeLine(clientOf(contender)), cpuMs: cpuMsOf(family) - before };
   });
   const figures = median(({ times }) => times);
-  const target = { is: 'at most', limits: { api: 1.2, pty: 1.5 } } as const;
+  const target = { is: 'at most', limits: { socket: 1, pipe: 1.6 } } as const;
   return [
     { title: 'Echo, median, ms', figures, baseline: figures.ttyd, target },
     { title: 'Echo, p99, ms', figures: p99(({ times }) => times) },
@@ -65,19 +65,19 @@ export async function start(stage: Stage): Promise<Measure[]> {
     return { newMs, againMs: [await again.ready] };
   });
   const figures = median(({ newMs }) => newMs);
-  const { api, pty } = median(({ againMs }) => againMs);
+  const { socket, pipe } = median(({ againMs }) => againMs);
   return [
     {
       title: 'New terminal, to the prompt, ms',
       figures,
       baseline: figures.ttyd,
-      target: { is: 'at most', limits: { api: 0.95, pty: 1.3 } },
+      target: { is: 'at most', limits: { socket: 0.15, pipe: 0.15 } },
     },
     {
       title: 'Reattach, to a drawn screen, ms',
-      figures: { api, pty },
+      figures: { socket, pipe },
       baseline: figures.ttyd,
-      target: { is: 'at most', limits: { api: 0.25, pty: 0.25 } },
+      target: { is: 'at most', limits: { pipe: 0.25, socket: 0.25 } },
     },
   ];
 }
@@ -102,7 +102,7 @@ export async function neighbour(stage: Stage): Promise<Measure[]> {
   });
   flooder.stdin.end();
   const figures = p99((times) => times);
-  const target = { is: 'at most', limits: { api: 1, pty: 1 } } as const;
+  const target = { is: 'at most', limits: { pipe: 1, socket: 1 } } as const;
   return [
     { title: "Echo beside another user's flood, p99, ms", figures, baseline: figures.ttyd, target },
     { title: "Echo beside another user's flood, median, ms", figures: median((times) => times) },

@@ -18,7 +18,7 @@ const IDLE_MS = 1200;
 
 export async function stalled(stage: Stage): Promise<Measure[]> {
   const stretch = STRETCH_MEGABYTES / (stage.isQuick ? 20 : 1);
-  const { median } = await interleave(['api', 'pty', 'plain api', 'ttyd', 'bridge'], 1, async (contender) => {
+  const { median } = await interleave(['socket', 'pipe', 'plain api', 'ttyd', 'bridge'], 1, async (contender) => {
     const client = await stage.open(contender);
     const pid = stage.pidOf(contender);
     const family = await familyOf(pid);
@@ -40,7 +40,7 @@ export async function stalled(stage: Stage): Promise<Measure[]> {
     await stage.endTerminals();
     return { late, growth: late - early };
   });
-  const limits = { api: FLAT_MEGABYTES, pty: FLAT_MEGABYTES, 'plain api': FLAT_MEGABYTES };
+  const limits = { pipe: FLAT_MEGABYTES, socket: FLAT_MEGABYTES, 'plain api': FLAT_MEGABYTES };
   return [
     { title: 'Stalled viewer: peak memory, MB', figures: median(({ late }) => late) },
     { title: 'Stalled viewer: growth, MB', figures: median(({ growth }) => growth), target: { is: 'at most', limits } },
@@ -68,20 +68,20 @@ export async function idle(stage: Stage): Promise<Measure[]> {
   }
 
   const figures: Figures = {};
-  for (const contender of ['pty', 'ttyd', 'bridge'] as const) {
+  for (const contender of ['ttyd', 'bridge'] as const) {
     const [before = 0, after = 0] = await climb(contender, [few]);
     figures[contender] = (after - before) / few;
     await stage.endTerminals();
   }
-  const [none = 0, atFew = 0, atHalf = 0, atMany = 0] = await climb('api', [few, half, many]);
-  const target = { is: 'at most', limits: { api: 1 } } as const;
-  const each = (title: string, api: number) => ({
+  const [none = 0, atFew = 0, atHalf = 0, atMany = 0] = await climb('socket', [few, half, many]);
+  const target = { is: 'at most', limits: { socket: 1 } } as const;
+  const each = (title: string, socket: number) => ({
     title: `Idle terminals: ${title}, MB each`,
-    figures: { api },
+    figures: { socket },
     target,
   });
   return [
-    { title: `Idle terminals: the first ${few}, MB each`, figures: { ...figures, api: (atFew - none) / few } },
+    { title: `Idle terminals: the first ${few}, MB each`, figures: { ...figures, socket: (atFew - none) / few } },
     each(`from ${few} to ${half}`, (atHalf - atFew) / (half - few)),
     each(`from ${half} to ${many}`, (atMany - atHalf) / (many - half)),
     each(`all ${many}`, (atMany - none) / many),

@@ -32,3 +32,10 @@ export function cpuMsOf(pids: number[]): number {
 
 export const megabytesReadBy = (pid: number): number =>
   Number(/^rchar: (\d+)/.exec(readFileSync(`/proc/${pid}/io`, 'utf8'))?.[1]) / 1e6;
+
+/** What no other process shares and no file backs. Node.js's own pages are the same in every sandbox. */
+export function privateMegabytesOf(pids: number[]): number {
+  const kibibytes = (pid: number) =>
+    Number(/^Anonymous:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, 'utf8'))?.[1] ?? 0);
+  return (sum(pids, kibibytes) * 1024) / 1e6;
+}

@@ -3,8 +3,8 @@ import type { Terminal } from '@xterm/headless';
 import type WebSocket from 'ws';
 import { ACK_EVERY_BYTES, ACK_EVERY_MS, TERMINAL_SUBPROTOCOL } from '../../../server/protocol/constants.ts';
 
-/** `api` and `pty` are sandterm.v1 on the two exec paths. */
-export const CONTENDERS = ['api', 'pty', 'plain api', 'plain pty', 'ttyd', 'bridge'] as const;
+/** `socket` and `pipe` are sandterm.v1 over the two links to a supervisor. */
+export const CONTENDERS = ['socket', 'pipe', 'plain api', 'plain pty', 'ttyd', 'bridge'] as const;
 export type Contender = (typeof CONTENDERS)[number];
 
 export const SIZE = { cols: 120, rows: 40 };
@@ -91,8 +91,8 @@ const ttyd: Protocol = {
 };
 
 export const PROTOCOLS: Record<Contender, Protocol> = {
-  api: sandterm,
-  pty: sandterm,
+  pipe: sandterm,
+  socket: sandterm,
   'plain api': plain,
   'plain pty': plain,
   ttyd,

@@ -1,7 +1,7 @@
-// The four servers, each a process of its own, and the two containers that all of them share.
+// The four servers, each a process of its own, and their containers. The rivals use those of `socket`.
 import { type ChildProcess, execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, existsSync, rmSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { docker, missingEngine, missingProgram, removeSandboxes } from '../../../test/support/needs.ts';
@@ -15,20 +15,30 @@ const SHELL = ['bash', '--norc'];
 const DOCKER_EXEC = ['docker', 'exec', '-it', `--env=PS1=${PS1}`, '--env=TERM=xterm-256color'];
 const ROOM = 2000;
 
-const sandterm = (exec: string) =>
-  new TestServer({
+export const LINKS = ['socket', 'pipe'] as const;
+type Link = (typeof LINKS)[number];
+
+/** `exec` matters only to the plain protocol. */
+function sandterm(link: Link, exec: string): TestServer {
+  const server = new TestServer({
     sandbox: { driver: 'docker', docker: { exec }, network: 'none', pids: ROOM },
     profiles: { shell: { command: SHELL, env: { PS1 } } },
     terminals: { scrollback: SCROLLBACK },
     limits: { terminalsPerUser: ROOM, socketsPerUser: ROOM },
   });
+  // A path too long for a socket leaves the pipe, as an engine on another machine does.
+  if (link === 'pipe') server.dataDir += '-'.repeat(100);
+  return server;
+}
+
+const linkOf = (contender: Contender): Link => (contender === 'pipe' || contender === 'plain api' ? 'pipe' : 'socket');
 
 export class Stage {
-  private readonly ours = { api: sandterm('api'), pty: sandterm('pty') };
+  readonly ours = { socket: sandterm('socket', 'pty'), pipe: sandterm('pipe', 'api') };
   private readonly rivals = new Map<Contender, { child: ChildProcess; port: number }>();
   private readonly children: ChildProcess[] = [];
   private readonly clients = new Set<Client>();
-  private readonly neighbour = { id: '', token: '' };
+  private readonly neighbours = { socket: { id: '', token: '' }, pipe: { id: '', token: '' } };
 
   constructor(readonly isQuick: boolean) {}
 
@@ -36,13 +46,10 @@ export class Stage {
   async start(): Promise<string> {
     const missing = missingEngine || missingProgram('ttyd');
     if (missing) throw new Error(`${missing} See docs/performance.md.`);
-    const { api, pty } = this.ours;
-    this.neighbour.token = await api.addUser(NEIGHBOUR);
-    const { users } = (await (await api.start()).api('GET /api/admin/users')).body;
-    this.neighbour.id = users.find(({ name }: { name: string }) => name === NEIGHBOUR).id;
-    await api.stop();
-    // With one instance id, both servers use the same containers.
-    cpSync(api.dataDir, pty.dataDir, { recursive: true });
+    for (const link of LINKS) {
+      const server = await this.ours[link].start();
+      this.neighbours[link] = (await server.api('POST /api/admin/users', { body: { name: NEIGHBOUR } })).body;
+    }
     await this.restart();
     await this.startRival('ttyd', (port) => ['ttyd', '--interface=127.0.0.1', `--port=${port}`, '-W', '--url-arg']);
     const bridge = join(import.meta.dirname, 'bridge.mjs');
@@ -51,12 +58,12 @@ export class Stage {
     return `${versions}, ${execFileSync('ttyd', ['--version'], { encoding: 'utf8' }).trim()}`;
   }
 
-  /** Fresh Sandterm servers. Each ends what it finds in a sandbox on its first visit, so that visit comes now. */
+  /** Fresh Sandterm servers and supervisors. */
   async restart(): Promise<void> {
-    for (const [exec, server] of Object.entries(this.ours)) {
-      await server.stop();
-      await server.start();
-      for (const user of ['owner', NEIGHBOUR]) await this.open(exec as Contender, { user });
+    for (const link of LINKS) {
+      await this.ours[link].stop('SIGINT');
+      await this.ours[link].start();
+      for (const user of ['owner', NEIGHBOUR]) await this.open(link, { user });
     }
     await this.endTerminals();
   }
@@ -66,10 +73,10 @@ export class Stage {
   }
 
   urlOf(contender: Contender, user = 'owner'): string {
-    const { api } = this.ours;
+    const link = linkOf(contender);
     const query = this.rivals.has(contender)
-      ? [this.containerOf(user), ...SHELL].map((word) => `arg=${word}`).join('&')
-      : `token=${user === NEIGHBOUR ? this.neighbour.token : api.key}&cols=${SIZE.cols}&rows=${SIZE.rows}`;
+      ? [this.containerOf(link, user), ...SHELL].map((word) => `arg=${word}`).join('&')
+      : `token=${user === NEIGHBOUR ? this.neighbours[link].token : this.ours[link].key}&cols=${SIZE.cols}&rows=${SIZE.rows}`;
     return `ws://127.0.0.1:${this.serverOf(contender).port}/ws?${query}`;
   }
 
@@ -99,15 +106,16 @@ export class Stage {
   }
 
   sh(script: string, user = 'owner'): void {
-    docker('exec', this.containerOf(user), 'sh', '-c', script);
+    for (const link of LINKS) docker('exec', this.containerOf(link, user), 'sh', '-c', script);
   }
 
-  /** ttyd and the bridge leave their shells running, so those are ended from inside the two containers. */
+  /** ttyd and the bridge leave their shells running, so those are ended from inside the containers. */
   async endTerminals(): Promise<void> {
     for (const client of this.clients) client.close();
     this.clients.clear();
-    for (const server of Object.values(this.ours)) {
-      for (const token of [server.key, this.neighbour.token]) {
+    for (const link of LINKS) {
+      const server = this.ours[link];
+      for (const token of [server.key, this.neighbours[link].token]) {
         const { terminals } = (await server.api('GET /api/terminals', { token })).body;
         await Promise.all(
           terminals.map(({ id }: { id: string }) => server.api(`DELETE /api/terminals/${id}`, { token })),
@@ -121,16 +129,18 @@ export class Stage {
   dispose(): void {
     const servers = Object.values(this.ours);
     for (const child of [...this.children, ...servers.map((server) => server.child)]) child?.kill('SIGKILL');
-    if (existsSync(join(this.ours.api.dataDir, 'screens'))) removeSandboxes(this.ours.api.instanceId);
-    for (const { root } of servers) rmSync(root, { recursive: true, force: true });
+    for (const server of servers) {
+      if (existsSync(join(server.dataDir, 'screens'))) removeSandboxes(server.instanceId);
+      rmSync(server.root, { recursive: true, force: true });
+    }
   }
 
-  private containerOf(user: string): string {
-    return this.ours.api.containerOf(user === NEIGHBOUR ? this.neighbour.id : user);
+  containerOf(link: Link, user = 'owner'): string {
+    return this.ours[link].containerOf(user === NEIGHBOUR ? this.neighbours[link].id : user);
   }
 
   private serverOf(contender: Contender) {
-    return this.rivals.get(contender) ?? this.ours[contender.endsWith('api') ? 'api' : 'pty'];
+    return this.rivals.get(contender) ?? this.ours[linkOf(contender)];
   }
 
   private async track(client: Client): Promise<Client> {

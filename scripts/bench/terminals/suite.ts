@@ -4,10 +4,11 @@ import { interrupt, throughput } from './floods.ts';
 import { echo, neighbour, start } from './latency.ts';
 import { idle, stalled } from './memory.ts';
 import { formatTable, isMet, type Measure } from './report.ts';
+import { restart, supervisor } from './restart.ts';
 import { Stage } from './stage.ts';
 
 /** A run that takes this long is stuck, or on a machine too busy to measure. */
-const DEADLINE_MS = 5 * 60_000;
+const DEADLINE_MS = 8 * 60_000;
 /** Lets the terminals of one row end before the next row begins. */
 const SETTLE_MS = 500;
 
@@ -21,6 +22,8 @@ export const ROWS = {
   neighbour,
   stalled,
   idle,
+  supervisor,
+  restart,
 } satisfies Record<string, (stage: Stage) => Promise<Measure[]>>;
 export type RowName = keyof typeof ROWS;
 

@@ -1,0 +1,76 @@
+// A terminal that prints numbered lines, with a viewer that reads the whole scrollback at every reconnect.
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { createTerminal } from '../../server/terminal/screen/create-terminal.ts';
+import { until } from './machine.ts';
+import type { User } from './user.ts';
+
+/** Slow enough that a line stays in the scrollback for 40 s, over which some reconnect sees it. */
+const COUNT = `stty -echo; n=0; until [ -e counted ]; do printf 'line %s.\\n' $((++n)); read -t 0.02; done; echo "total" $n.\r`;
+const SCROLLBACK = 2000;
+const RETRY_MS = 200;
+
+export class Counter {
+  private readonly seen = new Set<number>();
+  private readonly faults: string[] = [];
+  private terminalId?: string;
+  private total?: number;
+  private watching?: Promise<void>;
+
+  constructor(private readonly user: User) {}
+
+  async start(): Promise<void> {
+    this.watching = (async () => {
+      while (this.total === undefined) await this.watch().then(() => sleep(RETRY_MS));
+    })();
+    await until(() => this.terminalId);
+  }
+
+  async finish(): Promise<{ lines: number; faults: string[] }> {
+    await until(async () => (await this.user.api('PUT /api/files/content?path=counted', ''))?.status === 201);
+    if (!(await until(() => this.total !== undefined))) this.faults.push('The count never ended.');
+    this.total ??= 0;
+    await this.user.api(`DELETE /api/terminals/${this.terminalId}`);
+    await this.watching;
+    for (let line = 1; line <= this.total; line++) if (!this.seen.has(line)) this.faults.push(`${line} was never seen`);
+    return { lines: this.total, faults: this.faults };
+  }
+
+  /** One socket. What it shows must be a run of consecutive numbers. */
+  private async watch(): Promise<void> {
+    const socket = this.user.openTerminal(this.terminalId ? { terminal: this.terminalId } : { profile: 'shell' });
+    const terminal = createTerminal({ cols: 120, rows: 40 }, SCROLLBACK);
+    let [received, isWhole] = [0, true];
+    const read = () => {
+      const buffer = terminal.buffer.active;
+      const text = Array.from({ length: buffer.length }, (_, y) => buffer.getLine(y)?.translateToString(true)).join(
+        '\n',
+      );
+      const numbers = [...text.matchAll(/line (\d+)\.$/gm)].map((match) => Number(match[1]));
+      for (const [index, number] of numbers.entries()) {
+        if (index > 0 && number !== numbers[index - 1] + 1) this.faults.push(`${number} follows ${numbers[index - 1]}`);
+        this.seen.add(number);
+      }
+      const total = /^total (\d+)\./m.exec(text)?.[1];
+      if (total && isWhole) this.total = Number(total);
+    };
+    const reading = setInterval(read, 2000);
+    socket.on('message', (data: Buffer, isBinary) => {
+      if (isBinary) {
+        received += data.length;
+        socket.send(JSON.stringify({ type: 'ack', bytes: received }));
+        return terminal.write(data);
+      }
+      const frame = JSON.parse(`${data}`);
+      if (frame.type === 'repaint') isWhole = !frame.scrollbackFollows;
+      if (frame.type !== 'attached') return;
+      if (!this.terminalId) socket.send(Buffer.from(COUNT));
+      this.terminalId = frame.terminalId;
+    });
+    await once(socket, 'close').catch(() => {});
+    clearInterval(reading);
+    await new Promise<void>((resolve) => terminal.write('', resolve));
+    read();
+    terminal.dispose();
+  }
+}
