@@ -110,6 +110,10 @@ export function loadConfig(sources: ConfigSources = {}, saved: SettingsInput = {
       `The workspace ${workspace} is not a folder. Create it, or name another.`,
     );
   }
+  if (result.data.sandbox.driver === 'kubernetes' && (workspace || result.data.sandbox.workspaceRoot)) {
+    const problem = 'A Pod cannot mount a folder of this machine. Remove sandbox.workspace and workspaceRoot.';
+    throw new SandtermError('INVALID_CONFIG', problem);
+  }
   if (result.data.auth.header && result.data.trustedProxies.length === 0) {
     const issue = {
       code: 'custom' as const,

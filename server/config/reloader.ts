@@ -8,6 +8,10 @@ import type { Config } from './schema.ts';
 /** The keys that differ, such as `sandbox.memory`. Never their values, which may be secrets. */
 export type ChangedKeys = Record<Effect, string[]>;
 
+export type ReloadOutcome =
+  /** `stopped` counts the sandboxes that could not run on. */
+  { isApplied: true; file?: string; changed: ChangedKeys; stopped: number } | { isApplied: false; problem: string };
+
 function copyKey(key: string, from: Config, to: Config): void {
   const path = key.split('.');
   let section = to as unknown as Tree;
