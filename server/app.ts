@@ -83,7 +83,7 @@ export async function buildApp(services: Services): Promise<App> {
     strictTransportSecurity: false,
   });
   await app.register(cors, {
-    origin: site.foreignOrigins,
+    origin: async () => site.foreignOrigins,
     methods: ['GET', 'POST', 'PUT', 'PATCH', 'DELETE'],
     maxAge: 600,
   });

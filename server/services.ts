@@ -47,14 +47,14 @@ export async function startServices(
   const chats = new Chats(folder, sandboxes, driverName, claudeCode);
   const profiles = new Profiles(config, driver, { command, builtIn: chats.builtInProfiles });
   const terminals = new Terminals(config, sandboxes, profiles, db, log);
-  const connections = new Connections(credentials, config.limits.socketsPerUser);
+  const connections = new Connections(credentials, config.limits);
   const noteSignIn = (who: Principal) => audit.record(who, 'session.sign-in', { method: 'header' });
   const identityHeader =
     config.auth.header && new IdentityHeader(config.auth.header, config.trustedProxies, users, credentials, noteSignIn);
 
-  const timers: NodeJS.Timeout[] = [];
+  const timers = new Map<string, NodeJS.Timeout>();
   /** Runs a job now and then again and again, never two at once. A lasting failure is logged once. */
-  function repeat(name: string, intervalMs: number, job: () => unknown): Promise<void> {
+  function repeat(name: string, intervalMs: number | (() => number), job: () => unknown): Promise<void> {
     let isBusy = false;
     let lastFailure: string | undefined;
     const run = async () => {
@@ -69,7 +69,12 @@ export async function startServices(
       }
       isBusy = false;
     };
-    timers.push(setInterval(run, intervalMs));
+    const schedule = () => {
+      clearInterval(timers.get(name));
+      timers.set(name, setInterval(run, typeof intervalMs === 'number' ? intervalMs : intervalMs()));
+    };
+    schedule();
+    folder.reloader.onChange(schedule);
     return run();
   }
 
@@ -87,10 +92,15 @@ export async function startServices(
   // The host is always there, and may hold the programs of an earlier run.
   if (!driver.isolated) await driver.start({ id: OWNER_ID }, () => {});
   if (restoreTerminals) terminals.restore();
-  void repeat('adopting and reaping sandboxes', reaperIntervalMs(config.sandbox), () => reap(sandboxes));
+  void repeat(
+    'adopting and reaping sandboxes',
+    () => reaperIntervalMs(config.sandbox),
+    () => reap(sandboxes),
+  );
   void repeat('ending what was revoked', REVOCATION_CHECK_MS, endRevoked);
   void repeat("stopping removed users' sandboxes", REVOCATION_CHECK_MS, stopRemovedUsers);
-  void repeat('pruning terminals', Math.min(PRUNE_TERMINALS_MS, config.terminals.keepExited), () => terminals.prune());
+  const pruneTerminalsMs = () => Math.min(PRUNE_TERMINALS_MS, config.terminals.keepExited);
+  void repeat('pruning terminals', pruneTerminalsMs, () => terminals.prune());
   void repeat('saving terminals again', SAVE_AGAIN_MS, () => terminals.catchUp());
   void repeat('saving chats again', SAVE_AGAIN_MS, () => chats.history.catchUp());
   void repeat('saving the audit log again', SAVE_AGAIN_MS, () => audit.catchUp());
@@ -110,7 +120,7 @@ export async function startServices(
     driverName,
     site: new Site(config),
     tickets: new Tickets(),
-    requestRate: new RequestRate(config.limits.requestsPerMinute),
+    requestRate: new RequestRate(config.limits),
     identityHeader,
     connections,
     endRevoked,

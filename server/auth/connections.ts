@@ -14,7 +14,7 @@ export class Connections {
 
   constructor(
     private readonly credentials: Credentials,
-    private readonly maxPerUser: number,
+    private readonly limits: { socketsPerUser: number },
   ) {}
 
   get count(): number {
@@ -23,12 +23,13 @@ export class Connections {
 
   /** Returns the function to call when the connection ends. */
   add(principal: Principal, onRevoked: () => void): () => void {
+    const { socketsPerUser } = this.limits;
     const same = [...this.open]
       .map((other) => other.principal)
       .filter((other) => accountOf(other) === accountOf(principal));
     const ofLink = principal.share ? same.filter(({ credentialId }) => credentialId === principal.credentialId) : [];
-    if (same.length >= this.maxPerUser || ofLink.length >= MAX_SOCKETS_PER_SHARE) {
-      const limit = same.length >= this.maxPerUser ? this.maxPerUser : MAX_SOCKETS_PER_SHARE;
+    if (same.length >= socketsPerUser || ofLink.length >= MAX_SOCKETS_PER_SHARE) {
+      const limit = same.length >= socketsPerUser ? socketsPerUser : MAX_SOCKETS_PER_SHARE;
       throw new SandtermError('LIMIT_REACHED', `You have ${limit} connections open, which is the limit. Close some.`);
     }
     const connection = { principal, onRevoked };

@@ -8,7 +8,7 @@ export class RequestRate {
   private readonly made = new Map<string, number>();
   private minuteEndsAt = 0;
 
-  constructor(private readonly maxPerMinute: number) {}
+  constructor(private readonly limits: { requestsPerMinute: number }) {}
 
   /** Counts one request, or refuses it. */
   count(principal: Principal): void {
@@ -18,7 +18,7 @@ export class RequestRate {
       this.made.clear();
     }
     const made = this.made.get(accountOf(principal)) ?? 0;
-    if (made >= this.maxPerMinute) {
+    if (made >= this.limits.requestsPerMinute) {
       const wait = `Wait ${Math.ceil((this.minuteEndsAt - now) / 1000)} s.`;
       throw new SandtermError(
         'LIMIT_REACHED',

@@ -20,12 +20,14 @@ function isHostOf(url: string, host: string): boolean {
 export class Site {
   /** The sub-path of the public URL, such as /tools/term, or empty. */
   readonly basePath: string;
-  /** Other sites' pages that may call this server with a credential of their own. */
-  readonly foreignOrigins: string[];
 
   constructor(private readonly config: Config) {
     this.basePath = config.publicUrl ? new URL(config.publicUrl).pathname.replace(/\/$/, '') : '';
-    this.foreignOrigins = [config.origin, config.dev && DEV_ORIGIN].filter((origin) => typeof origin === 'string');
+  }
+
+  /** Other sites' pages that may call this server with a credential of their own. */
+  get foreignOrigins(): string[] {
+    return [this.config.origin, this.config.dev && DEV_ORIGIN].filter((origin) => typeof origin === 'string');
   }
 
   /** How this machine reaches the server. */

@@ -46,7 +46,7 @@ export async function startGateway(folder: DataFolder, driver: SandboxDriver): P
   };
   const address = isCarried ? `127.0.0.1:${PORT_IN_SANDBOX}` : `${isIPv6(host) ? `[${host}]` : host}:${port}`;
   const url = config.gateway.url ?? `http://${address}`;
-  const isOffline = driver.isolated && config.sandbox.network === 'gateway';
+  const isOffline = () => driver.isolated && config.sandbox.network === 'gateway';
 
   return {
     services: isCarried ? [service] : [],
@@ -55,10 +55,10 @@ export async function startGateway(folder: DataFolder, driver: SandboxDriver): P
       ANTHROPIC_BASE_URL: url,
       // As ANTHROPIC_API_KEY, Claude Code would first ask whether to use it.
       ANTHROPIC_AUTH_TOKEN: tokens.of(userId) ?? '',
-      ...(isOffline && { CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1' }),
+      ...(isOffline() && { CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1' }),
     }),
     async prepare(sandbox) {
-      if (!isOffline) return;
+      if (!isOffline()) return;
       await sandbox
         .run({ argv: ['sh', '-c', SKIP_WIZARD] })
         .catch((err) => log.warn({ err }, 'could not prepare a sandbox for the gateway'));

@@ -137,8 +137,7 @@ export function adminRoutes(app: App, services: Services): void {
     "Make it anew from today's settings, keeping the files",
     async (user) => {
       if (user.removedAt) throw new SandtermError('CONFLICT', 'A removed user has no sandbox to rebuild.');
-      await sandboxes.of(user.id).stop(stopped('rebuilt'));
-      await sandboxes.of(user.id).ensureRunning();
+      await sandboxes.of(user.id).rebuild(stopped('rebuilt'));
     },
   );
 

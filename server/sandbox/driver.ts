@@ -1,6 +1,7 @@
 // The one interface that carries every backend. test/sandbox/conformance.ts holds each driver to it.
 import type { Readable, Writable } from 'node:stream';
 import type { Mark } from '../../supervisor/protocol.ts';
+import type { SandboxInfo } from '../protocol/api.ts';
 import type { SandtermError } from '../protocol/errors.ts';
 import type { Size } from '../protocol/terminal.ts';
 import type { SupervisorDoor } from './supervisor/door.ts';
@@ -86,6 +87,13 @@ export interface SandboxStatus {
   running: boolean;
 }
 
+/** A running sandbox, beside what a new one would be. */
+export interface Review {
+  /** It has more network than it may now have, or other folders. */
+  mustStop: boolean;
+  outdated: NonNullable<SandboxInfo['outdated']>;
+}
+
 export interface Usage {
   /** Processor time so far. Only the difference between two readings has meaning. */
   cpuSeconds: number;
@@ -106,6 +114,8 @@ export interface SandboxDriver {
   start(spec: SandboxSpec, onProgress: OnProgress): Promise<void>;
   /** Takes up one that is running, and never starts one. False if there is none, or it had to be stopped. */
   adopt(spec: SandboxSpec): Promise<boolean>;
+  /** Undefined if it does not run. */
+  review?(spec: SandboxSpec): Promise<Review | undefined>;
   openPty(id: SandboxId, command: Command, size: Size): Promise<Pty>;
   spawn(id: SandboxId, command: Command): Promise<PipedProcess>;
   /** Keeps the files. */

@@ -9,7 +9,7 @@ export const reaperIntervalMs = ({ idleTimeout }: SandboxSettings): number =>
 
 async function check(sandbox: Sandbox): Promise<void> {
   // A sandbox that cannot be measured still stops when its time is up.
-  await sandbox.measure();
+  await Promise.all([sandbox.measure(), sandbox.review()]);
   const { at, cause } = sandbox.activity.deadline();
   if (at <= Date.now() && sandbox.state === 'running') await sandbox.stop(cause);
 }

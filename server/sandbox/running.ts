@@ -4,7 +4,7 @@ import type { Life, Tree } from '../../supervisor/protocol.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { Size } from '../protocol/terminal.ts';
 import type { SandboxContext } from './context.ts';
-import type { Channel, Command, PipedProcess, Pty, SandboxId } from './driver.ts';
+import type { Channel, Command, PipedProcess, Pty, Review, SandboxId } from './driver.ts';
 import { launchByExec } from './exec-launcher.ts';
 import { explainExit, supervisorLost } from './exits.ts';
 import { launchOf, type Program } from './launch.ts';
@@ -36,6 +36,7 @@ export interface RunningOwner {
 export class RunningSandbox {
   /** Why its programs run by exec, and so end with the server. */
   withoutSupervisor?: string;
+  outdated: Review['outdated'] = [];
   readonly memoryKills: MemoryKills;
   readonly supervision: Supervision;
   /** What the engine says is wrong, short of its being gone. */

@@ -30,8 +30,14 @@ const HOLDS_SESSIONS = loadScript(import.meta.url, 'holds-sessions.sh');
 
 const isOutage = (error: unknown) => error instanceof SandtermError && error.code === 'SANDBOX_UNAVAILABLE';
 
+const settingsChanged = () =>
+  new SandtermError(
+    'SANDBOX_STOPPED',
+    'The sandbox was stopped, because its network or folders changed. Files are kept.',
+  );
+
 /** A sandbox, for clean-up, polling and reattaching. None of these may start one. */
-export type ExistingSandbox = Omit<Sandbox, 'ensureRunning' | 'openPty' | 'spawn' | 'run'>;
+export type ExistingSandbox = Omit<Sandbox, 'ensureRunning' | 'rebuild' | 'openPty' | 'spawn' | 'run'>;
 
 export class Sandbox {
   readonly activity: Activity;
@@ -140,6 +146,30 @@ export class Sandbox {
     if (kills !== undefined) running?.memoryKills.note(kills);
   }
 
+  /** Notes what is newer than it, or stops it for a change that cannot wait. True if it was stopped. Never rejects. */
+  async review(): Promise<boolean> {
+    const { running, context } = this;
+    try {
+      const review = running && (await context.driver.review?.(this.spec));
+      if (!review || running !== this.running || context.closing.aborted) return false;
+      if (review.mustStop) await this.stop(settingsChanged());
+      else if (`${review.outdated}` !== `${running.outdated}`) {
+        running.outdated = review.outdated;
+        context.changes.emit('state', this.id);
+      }
+      return review.mustStop;
+    } catch (err) {
+      context.log.debug({ err, sandbox: this.id }, 'could not compare a sandbox with the config');
+      return false;
+    }
+  }
+
+  /** Makes it anew from today's settings, keeping the files. */
+  async rebuild(cause: SandtermError): Promise<void> {
+    await this.stop(cause);
+    await this.ensureRunning();
+  }
+
   /** Asks the engine whether the sandbox is really there, and returns why not. */
   async checkAlive(): Promise<SandtermError | undefined> {
     const { running } = this;
@@ -199,6 +229,7 @@ export class Sandbox {
             ? { name: 'running', running }
             : { name: 'stopped', cause: isOutage(lastCause) ? undefined : lastCause },
         );
+        void this.review();
         return running;
       } catch (error) {
         leave({ name: 'stopped', cause: error instanceof SandtermError ? error : undefined });

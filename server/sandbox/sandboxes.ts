@@ -38,8 +38,14 @@ export class Sandboxes {
 
   /** Starts nothing. */
   of(userId: string): Sandbox {
-    const hostWorkspace = userId === OWNER_ID ? this.config.sandbox.workspace : undefined;
-    const sandbox = this.byUser.get(userId) ?? new Sandbox({ id: userId, hostWorkspace }, this.context);
+    const { settings } = this.context;
+    const spec = {
+      id: userId,
+      get hostWorkspace() {
+        return userId === OWNER_ID ? settings.workspace : undefined;
+      },
+    };
+    const sandbox = this.byUser.get(userId) ?? new Sandbox(spec, this.context);
     this.byUser.set(userId, sandbox);
     return sandbox;
   }
@@ -61,6 +67,14 @@ export class Sandboxes {
         .adopt()
         .catch((err) => this.context.log.warn({ err, sandbox: id }, 'could not adopt a sandbox'));
     await Promise.all([...doubted.map((sandbox) => sandbox.checkAlive()), ...[...running].map(adopt)]);
+  }
+
+  /** After a change of the config. Returns how many had to stop. */
+  async review(): Promise<number> {
+    // Their deadlines may have moved.
+    for (const { id } of this.active()) this.changes.emit('state', id);
+    const stopped = await Promise.all(this.active().map((sandbox) => sandbox.review()));
+    return stopped.filter(Boolean).length;
   }
 
   /** Deletes the sandbox with its files. */

@@ -1,4 +1,5 @@
 // What one run remembers for the next, and for the commands that work beside it.
+import type { ReloadOutcome } from '../config/reloader.ts';
 import type { DriverName } from '../config/schema.ts';
 import type { Database } from './database.ts';
 
@@ -7,6 +8,9 @@ interface Saved {
   instanceId: string;
   driver: DriverName;
   port: number;
+  /** How often `sandterm reload` has asked, and the server's answer to all requests up to one. */
+  reloadRequest: number;
+  reloadAnswer: { request: number; outcome: ReloadOutcome };
   origins: { origin?: string; dev?: boolean };
   /** Where the newest server listens, and the link origin and driver that it uses. Stale once that server stops. */
   server: {

@@ -26,20 +26,20 @@ function defaultProfiles({ hostEnv }: Config, { isolated, hasShell }: SandboxDri
 }
 
 export class Profiles {
-  readonly all: Launch[];
-
   constructor(
-    config: Config,
-    driver: SandboxDriver,
+    private readonly config: Config,
+    private readonly driver: SandboxDriver,
     private readonly extras: { command?: string[]; builtIn?: BuiltInProfiles; retake?: RetakeProfile },
-  ) {
-    const profiles = config.profiles ?? defaultProfiles(config, driver);
-    this.all = Object.entries(profiles).map(([name, profile]) => ({ ...profile, name }));
-    const { command = [] } = extras;
-    if (!command[0]) return;
+  ) {}
+
+  get all(): Launch[] {
+    const profiles = this.config.profiles ?? defaultProfiles(this.config, this.driver);
+    const all = Object.entries(profiles).map(([name, profile]) => ({ ...profile, name }));
+    const { command = [] } = this.extras;
+    if (!command[0]) return all;
     // It takes the first profile's place, under its own name.
     const name = basename(command[0]);
-    this.all = [{ ...profileOf(command), name }, ...this.all.slice(1).filter((other) => other.name !== name)];
+    return [{ ...profileOf(command), name }, ...all.slice(1).filter((other) => other.name !== name)];
   }
 
   get defaultName(): string {

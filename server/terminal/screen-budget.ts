@@ -9,13 +9,14 @@ interface Holder {
 export class ScreenBudget {
   private readonly weights = new Map<Holder, number>();
 
-  constructor(private readonly maxBytes: number) {}
+  constructor(private readonly limits: { screenBytesPerUser: number }) {}
 
   note(holder: Holder, bytes: number): void {
+    const maxBytes = this.limits.screenBytesPerUser;
     this.weights.set(holder, bytes);
-    if ([...this.weights.values()].reduce((sum, each) => sum + each) <= this.maxBytes) return;
+    if ([...this.weights.values()].reduce((sum, each) => sum + each) <= maxBytes) return;
     const [largest] = [...this.weights].reduce((a, b) => (b[1] > a[1] ? b : a));
-    const limit = `${Math.round(this.maxBytes / 2 ** 20)} MiB`;
+    const limit = `${Math.round(maxBytes / 2 ** 20)} MiB`;
     const problem = `Your terminals' screens and scrollback hold ${limit}, which is the limit. This was the largest.`;
     largest.evict(new SandtermError('LIMIT_REACHED', problem));
   }

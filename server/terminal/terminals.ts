@@ -197,7 +197,7 @@ export class Terminals {
   }
 
   private budgetOf(userId: string): ScreenBudget {
-    const budget = this.budgets.get(userId) ?? new ScreenBudget(this.config.limits.screenBytesPerUser);
+    const budget = this.budgets.get(userId) ?? new ScreenBudget(this.config.limits);
     this.budgets.set(userId, budget);
     return budget;
   }

@@ -31,18 +31,22 @@ interface Host {
 export class LocalDriver implements SandboxDriver {
   readonly isolated = false;
   readonly hasShell = process.platform !== 'win32';
-  readonly workspace: string;
   readonly door: SupervisorDoor;
   private readonly running = new Map<SandboxId, Host>();
+  private readonly settings: Config['sandbox'];
   private readonly env: Environment;
   private readonly localDoor: LocalDoor;
 
   constructor({ hostEnv, sandbox, dataDir }: Config, instanceId: string) {
-    this.workspace = sandbox.workspace ?? homedir();
+    this.settings = sandbox;
     const isPassedOn = (name: string) => LOGIN_VARIABLES.test(name) || PROXY_VARIABLES.test(name);
     this.env = Object.fromEntries(Object.entries(hostEnv).filter(([name]) => isPassedOn(name)));
     this.localDoor = new LocalDoor(join(dataDir, 'links'), instanceId, this.env);
     this.door = sandbox.supervisor ? this.localDoor : CLOSED_DOOR;
+  }
+
+  get workspace(): string {
+    return this.settings.workspace ?? homedir();
   }
 
   async start({ id }: SandboxSpec): Promise<void> {
