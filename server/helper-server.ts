@@ -4,9 +4,11 @@ import { buildApp } from './app.ts';
 import { pairingUrl } from './auth/pairing-key.ts';
 import { isLoopback } from './auth/site.ts';
 import type { DataFolderOptions } from './config/load.ts';
+import type { ReloadOutcome } from './config/reloader.ts';
 import type { Config, DriverName, SettingsInput } from './config/schema.ts';
 import { type DataFolder, openDataFolder } from './data-folder.ts';
 import { SandtermError } from './protocol/errors.ts';
+import { Reloads } from './reloads.ts';
 import type { App } from './routes/types.ts';
 import { detectDriver } from './sandbox/drivers/index.ts';
 import { startServices } from './services.ts';
@@ -41,6 +43,7 @@ export class HelperServer {
   /** What to undo, newest last. */
   private readonly undo: ((options: StopOptions) => unknown)[] = [];
   private stopping?: Promise<void>;
+  private reloads?: Reloads;
 
   constructor(private readonly options: HelperServerOptions = {}) {}
 
@@ -51,6 +54,11 @@ export class HelperServer {
       await this.stop();
       throw error;
     }
+  }
+
+  /** Reads the config again. The options that it was made with still beat the file. */
+  async reload(): Promise<ReloadOutcome> {
+    return this.reloads?.run({ userId: null, name: 'server' }) ?? { isApplied: false, problem: 'It is not running.' };
   }
 
   /** Ends the programs of terminals and chats, and saves their screens. Containers stay, for the next run to adopt. */
@@ -77,6 +85,7 @@ export class HelperServer {
     const folder = openDataFolder({ dataDir, config: file, env, logTo, settings });
     const { config, saved } = folder;
     this.undo.push(() => folder.db.close());
+    const answeredReloads = saved.get('reloadRequest') ?? 0;
     this.undo.push(lockDataDir(config.dataDir));
     if (config.file) onNotice(`Using ${config.file}.`);
     const driver = await chooseDriver(folder, onNotice);
@@ -89,12 +98,21 @@ export class HelperServer {
     await app.listen({ host: config.host, port: config.port }).catch((error) => failToListen(error, config));
 
     const { port } = app.server.address() as AddressInfo;
-    const [url, linkBase] = [services.site.localUrl(port), services.site.linkBase(port)];
-    const { publicUrl, sandbox, tls } = config;
-    saved.set('server', { url, linkBase, port, driver, publicUrl, workspace: sandbox.workspace, cert: tls?.cert });
+    const url = services.site.localUrl(port);
+    const publish = () => {
+      const [{ publicUrl, sandbox, tls }, linkBase] = [config, services.site.linkBase(port)];
+      saved.set('server', { url, linkBase, port, driver, publicUrl, workspace: sandbox.workspace, cert: tls?.cert });
+    };
+    publish();
+    folder.reloader.onChange(publish);
+    this.reloads = new Reloads(services, answeredReloads);
+    this.undo.push(() => {
+      this.reloads?.close();
+      this.reloads = undefined;
+    });
     if (remember) rememberChoices(folder, settings, driver);
     const pairingKey = folder.pairingKey.read();
-    return { url, port, pairingKey, pairingUrl: pairingUrl(linkBase, pairingKey, port), driver };
+    return { url, port, pairingKey, pairingUrl: pairingUrl(services.site.linkBase(port), pairingKey, port), driver };
   }
 }
 

@@ -10,7 +10,8 @@ export function describeSandbox({ state, progress, stopCause, activity, running 
   const cause = state === 'stopped' && stopCause ? { code: stopCause.code, message: stopCause.message } : undefined;
   const stopsSoon = stopsInMs !== undefined && stopsInMs < activity.warningMs;
   const health = { trouble: running?.trouble?.message, withoutSupervisor: running?.withoutSupervisor };
-  return { state, progress, stopsInMs, stopsSoon, cause, ...health };
+  const outdated = running?.outdated.length ? running.outdated : undefined;
+  return { state, progress, stopsInMs, stopsSoon, cause, outdated, ...health };
 }
 
 export function sandboxRoutes(app: App, { sandboxes, audit }: Services): void {
@@ -35,4 +36,15 @@ export function sandboxRoutes(app: App, { sandboxes, audit }: Services): void {
     await audit.attempt(principal, 'sandbox.stop', {}, () => sandbox.stop(cause));
     return describeSandbox(sandbox);
   });
+
+  app.post(
+    '/api/sandbox/rebuild',
+    options("Make it anew from today's settings, keeping the files"),
+    async (request) => {
+      const sandbox = sandboxes.of(request.principal.userId);
+      const cause = new SandtermError('SANDBOX_STOPPED', 'You rebuilt the sandbox. Files are kept.');
+      await audit.attempt(request.principal, 'sandbox.rebuild', {}, () => sandbox.rebuild(cause));
+      return describeSandbox(sandbox);
+    },
+  );
 }

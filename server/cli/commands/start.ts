@@ -1,6 +1,7 @@
 // `sandterm start`, the default command.
 import type { Command } from 'commander';
 import type { HelperServerOptions } from '../../helper-server.ts';
+import { watchOwnTerminal } from '../own-terminal.ts';
 import { globalsOf, openInBrowser } from '../shared.ts';
 
 /** An engine that hangs must not hold up a shutdown for ever. */
@@ -31,15 +32,21 @@ async function start(command: string[], { sandbox, image, workspace, open, ...fl
     command,
     onNotice: console.error,
   });
-  const { pairingUrl, url } = await server.start();
-
   const shutDown = (signal: NodeJS.Signals) => {
     // What is left undone by then, the next server finds and finishes.
     setTimeout(() => process.exit(0), SHUTDOWN_TIMEOUT_MS);
     // SIGTERM is how a service is restarted. Ctrl-C means "I am done".
     void server.stop({ keepPrograms: signal === 'SIGTERM' }).then(() => process.exit(0));
   };
-  for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, shutDown);
+  const hasTerminalGone = watchOwnTerminal();
+  const starting = server.start();
+  process.on('SIGHUP', async (signal) => {
+    await starting.catch(() => {});
+    if (hasTerminalGone()) shutDown(signal);
+    else await server.reload();
+  });
+  const { pairingUrl, url } = await starting;
+  for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, shutDown);
   console.error(`Sandterm is listening on ${url}. Open this link, and keep it to yourself:`);
   console.log(pairingUrl);
   if (open) await openInBrowser(pairingUrl);

@@ -9,7 +9,10 @@ import { pipeDoor, RUNTIME_MOUNT, SOCKET_MOUNT } from '../../supervisor/pipe.ts'
 import { makeSocketFolder, offerSocket } from '../../supervisor/socket.ts';
 import { type Engine, engineError } from './engine.ts';
 import { spawnThroughApi } from './exec.ts';
-import { RUNTIME_LABEL, RUNTIME_PREFIX, Runtime } from './runtime.ts';
+import { RUNTIME_LABEL, RUNTIME_PREFIX, Runtime, supervisorVersion } from './runtime.ts';
+
+/** On a container that has a supervisor. */
+const VERSION_LABEL = 'sandterm.supervisor';
 
 /** `mounts` and `label` go into a new container. `check` is given that before it starts. */
 export interface Fitting {
@@ -54,7 +57,8 @@ export class DockerDoor implements SupervisorDoor {
     try {
       const { name, fill } = await this.runtime.volume(onProgress);
       const runtime = { Type: 'volume', Source: name, Target: RUNTIME_MOUNT, ReadOnly: true } as const;
-      const fitting = { mounts: [runtime], labels: { [RUNTIME_LABEL]: name }, check: fill };
+      const labels = { [RUNTIME_LABEL]: name, [VERSION_LABEL]: supervisorVersion() };
+      const fitting = { mounts: [runtime], labels, check: fill };
       const Source = this.engine.address.startsWith('unix://') && makeSocketFolder(this.socketFolder(id));
       if (!Source) await create(fitting);
       else {
@@ -67,6 +71,11 @@ export class DockerDoor implements SupervisorDoor {
       const why = `Its runtime could not be had. ${engineError(error).message.split('\n')[0]}`;
       await create({ mounts: [], labels: { [RUNTIME_LABEL]: why } });
     }
+  }
+
+  /** Whether the container with these labels has no supervisor, or another release's. */
+  isOutdated(labels: Record<string, string>): boolean {
+    return labels[VERSION_LABEL] !== supervisorVersion();
   }
 
   remove(id: SandboxId): void {

@@ -3,7 +3,8 @@ import type Docker from 'dockerode';
 import type { Config, Environment, SandboxSettings } from '../../../config/schema.ts';
 import { SandtermError } from '../../../protocol/errors.ts';
 import type { Size } from '../../../protocol/terminal.ts';
-import type { Command, OnProgress, SandboxDriver, SandboxId, SandboxSpec } from '../../driver.ts';
+import type { Command, OnProgress, Review, SandboxDriver, SandboxId, SandboxSpec } from '../../driver.ts';
+import { RECIPE_LABEL, recipeOf } from '../../recipe.ts';
 import { CLOSED_DOOR, type SupervisorDoor } from '../../supervisor/door.ts';
 import { DockerDoor, type Fitting } from './door.ts';
 import { connectEngine, type Engine, engineError, ignoring, isRootless, ping } from './engine.ts';
@@ -37,7 +38,7 @@ export class DockerDriver implements SandboxDriver {
   private readonly settings: SandboxSettings;
   private readonly hostEnv: Environment;
   private readonly engine: Engine;
-  private readonly image: SandboxImage;
+  private readonly images = new Map<string, SandboxImage>();
   private readonly dockerDoor?: DockerDoor;
 
   constructor(
@@ -47,7 +48,6 @@ export class DockerDriver implements SandboxDriver {
     const { sandbox: settings, hostEnv } = config;
     [this.settings, this.hostEnv] = [settings, hostEnv];
     this.engine = connectEngine(settings.docker.host, hostEnv);
-    this.image = new SandboxImage(this.engine.api, settings.image, buildOptions(settings, hostEnv));
     if (settings.supervisor)
       this.dockerDoor = new DockerDoor(this.engine, config, instanceId, (id) => this.container(id));
     this.door = this.dockerDoor ?? CLOSED_DOOR;
@@ -61,6 +61,18 @@ export class DockerDriver implements SandboxDriver {
     const { existing, fits } = await this.survey(spec).catch(fail);
     if (existing?.State.Running && !fits) await this.stop(spec.id);
     return fits && !!existing?.State.Running;
+  }
+
+  async review(spec: SandboxSpec): Promise<Review | undefined> {
+    const { existing, fits } = await this.survey(spec).catch(fail);
+    if (!existing?.State.Running) return undefined;
+    const { Labels } = existing.Config;
+    const image = await this.engine.api.getImage(this.settings.image).inspect().catch(ignoring(404)).catch(fail);
+    const outdated: Review['outdated'] = [];
+    if (Labels[RECIPE_LABEL] !== recipeOf('docker', this.settings)) outdated.push('config');
+    if (image && image.Id !== existing.Image) outdated.push('image');
+    if (this.dockerDoor?.isOutdated(Labels)) outdated.push('supervisor');
+    return { mustStop: !fits, outdated };
   }
 
   async openPty(id: SandboxId, command: Command, size: Size) {
@@ -138,11 +150,22 @@ export class DockerDriver implements SandboxDriver {
     if (fits && existing?.State.Paused) return void (await this.container(spec.id).unpause());
     if (fits && existing?.State.Running) return;
 
-    await this.image.ensure(onProgress);
+    await this.ensureImage(onProgress);
     onProgress('Starting your sandbox…');
     if (!hasSameStorage) await storage.prepare();
     const create = (fitting: Fitting) => this.createContainer(spec.id, storage, fitting);
     await (this.dockerDoor?.fit(spec.id, create, onProgress) ?? create({ mounts: [], labels: {} }));
+  }
+
+  private async ensureImage(onProgress: OnProgress): Promise<void> {
+    const { image: name } = this.settings;
+    const options = buildOptions(this.settings, this.hostEnv);
+    // Sandboxes that start together share one download.
+    const image = this.images.get(name) ?? new SandboxImage(this.engine.api, name, options);
+    this.images.set(name, image);
+    await image.ensure(onProgress).finally(() => this.images.delete(name));
+    // A reload may have named another meanwhile.
+    if (name !== this.settings.image) await this.ensureImage(onProgress);
   }
 
   /** Made anew each time, which is what applies a changed image or limit. All that lasts is in the storage. */
@@ -162,7 +185,12 @@ export class DockerDriver implements SandboxDriver {
       WorkingDir: WORKSPACE,
       // As uid 0, Claude Code skips permissions only if it is told that it is in a sandbox.
       Env: [`HOME=${HOME}`, ...(storage.user === ROOT ? ['IS_SANDBOX=1'] : [])],
-      Labels: { ...this.labelsOf(id), ...fitting.labels, [STORAGE_LABEL]: labelOf(storage) },
+      Labels: {
+        ...this.labelsOf(id),
+        ...fitting.labels,
+        [STORAGE_LABEL]: labelOf(storage),
+        [RECIPE_LABEL]: recipeOf('docker', this.settings),
+      },
       HostConfig: { ...(await this.confinement()), Binds, Mounts: [...Mounts, ...fitting.mounts] },
     });
     await fitting.check?.(container);

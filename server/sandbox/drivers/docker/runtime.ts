@@ -36,6 +36,20 @@ function readSource(): [string, Buffer][] {
   ];
 }
 
+function hashOf(source: [string, Buffer][], image = ''): string {
+  const hash = createHash('sha256').update(image);
+  for (const [name, bytes] of source) hash.update(name).update(bytes);
+  return hash.digest('hex').slice(0, 16);
+}
+
+let version: string | undefined;
+
+/** Changes only with the supervisor's own files. */
+export function supervisorVersion(): string {
+  version ??= hashOf(readSource());
+  return version;
+}
+
 export interface RuntimeVolume {
   name: string;
   /** Makes sure that it is filled. `container` has it mounted, and need not run. */
@@ -54,10 +68,8 @@ export class Runtime {
   /** Named by what goes into it, so that servers of one version share it. */
   async volume(onProgress: OnProgress): Promise<RuntimeVolume> {
     const image = await this.findNode(onProgress);
-    const hash = createHash('sha256').update(image);
     const source = readSource();
-    for (const [name, bytes] of source) hash.update(name).update(bytes);
-    const name = RUNTIME_PREFIX + hash.digest('hex').slice(0, 16);
+    const name = RUNTIME_PREFIX + hashOf(source, image);
     await this.docker.createVolume({ Name: name, Labels: { [RUNTIME_LABEL]: '' } });
     const fill = async (container: Docker.Container) => {
       const found = await container.infoArchive({ path: `${RUNTIME_MOUNT}/runtime` }).catch(ignoring(404));
