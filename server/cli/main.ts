@@ -7,6 +7,7 @@ import { backupCommand } from './commands/backup.ts';
 import { chatCommand } from './commands/chat.ts';
 import { doctorCommand } from './commands/doctor.ts';
 import { pairCommand } from './commands/pair.ts';
+import { reloadCommand } from './commands/reload.ts';
 import { resetKeyCommand } from './commands/reset-key.ts';
 import { startCommand } from './commands/start.ts';
 import { userCommand } from './commands/user.ts';
@@ -19,6 +20,7 @@ const program = new Command('sandterm')
   .configureHelp({ showGlobalOptions: true });
 
 startCommand(program);
+reloadCommand(program);
 pairCommand(program);
 resetKeyCommand(program);
 chatCommand(program);

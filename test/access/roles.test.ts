@@ -53,6 +53,7 @@ const ROUTES = {
   'GET /api/sandbox': USERS(),
   'POST /api/sandbox/keepalive': USERS(),
   'POST /api/sandbox/stop': USERS(),
+  'POST /api/sandbox/rebuild': USERS(),
   'GET /metrics': ADMIN(),
   'GET /api/admin/audit': ADMIN(),
   'GET /api/admin/usage': ADMIN(),
