@@ -1,6 +1,6 @@
 # docs/kubernetes.md explains the chart.
 
-# Built from docker/Dockerfile, and pushed where the cluster can pull it.
+# Built from docker/Dockerfile, and pushed where the cluster can pull it. Sandboxes take their supervisor from it too.
 image: sandterm-server
 imagePullPolicy: IfNotPresent
 # Names of Secrets in the release's namespace.
@@ -41,7 +41,7 @@ service:
   port: 7777
   annotations: {}
 
-# Sandboxes reach the key gateway through a relay that needs node in their image. This is the other way: by a Service.
+# Sandboxes reach the key gateway through their supervisor. This is the other way: by a Service.
 gatewayService:
   enabled: false
 

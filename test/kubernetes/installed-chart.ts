@@ -2,14 +2,34 @@
 import { spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
+import { readdirSync, readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { filesOf } from '../files/support.ts';
 import { ChatClient } from '../support/chat-client.ts';
-import { forward, inCluster, kubectl, NODE_IP, restartApiServer, runInCluster } from '../support/cluster.ts';
-import { V1Client } from '../support/terminal-clients.ts';
+import {
+  forward,
+  inCluster,
+  kubectl,
+  NODE_IP,
+  restartApiServer,
+  runInCluster,
+  SERVER_IMAGE,
+} from '../support/cluster.ts';
+import { PlainClient, V1Client } from '../support/terminal-clients.ts';
 
-export const SERVER_IMAGE = process.env.TEST_SERVER_IMAGE ?? 'sandterm-server';
 const API_KEY = 'made-up-key';
+
+/** The test cluster's node is this machine. */
+function pidsOfPod(uid: string): number[] {
+  const isInPod = (pid: string) => {
+    try {
+      return readFileSync(`/proc/${pid}/cgroup`, 'utf8').includes(`/pod${uid}/`);
+    } catch {
+      return false;
+    }
+  };
+  return readdirSync('/proc').filter(Number).filter(isInPod).map(Number);
+}
 
 export function installedChart() {
   const namespace = `chart-${randomBytes(4).toString('hex')}`;
@@ -54,7 +74,7 @@ export function installedChart() {
         publicUrl: server.url,
         gateway: { upstream: await startMock() },
         sandbox: { network: 'gateway' },
-        profiles: { shell: { command: ['bash', '-l'] }, kept: { command: ['bash', '-l'], persist: true } },
+        profiles: { shell: { command: ['bash', '-l'] } },
       },
     };
     await runInCluster(
@@ -90,31 +110,33 @@ export function installedChart() {
     expect(Buffer.from(await (await files.get('upload')).arrayBuffer()).equals(bytes)).toBe(true);
   });
 
-  test('a restart of the API server loses no sandbox and no persistent program, and leaks no other', async () => {
-    const [kept, plain] = [new V1Client(server, { profile: 'kept' }), new V1Client(server)];
-    const pid = await kept.run('echo $$');
+  test('a restart of the API server loses no terminal, and leaks no program that ran by exec', async () => {
+    const [terminal, plain] = [new V1Client(server), new PlainClient(server)];
+    const pid = await terminal.run('echo $$');
     const plainPid = await plain.run('echo $$');
 
     await restartApiServer();
-    expect(await plain.frame('exit')).toMatchObject({ reason: 'SANDBOX_UNAVAILABLE' });
-    expect((await kept.closed).code).toBe(1013);
-    const again = new V1Client(server, { terminal: await kept.id() });
-    await again.frame('attached');
-    expect(await again.run('echo $$')).toBe(pid);
-    expect(await again.run(`[ -e /proc/${plainPid} ] || echo gone`)).toBe('gone');
+    await plain.closed;
+    expect(await terminal.run('echo $$')).toBe(pid);
+    await expect.poll(() => terminal.run(`[ -e /proc/${plainPid} ] || echo gone`)).toBe('gone');
     expect(await say('mock:say back again')).toBe('back again');
   });
 
-  test('a new server takes up the sandbox and its persistent program, and logs no credential', async () => {
-    const kept = new V1Client(server, { profile: 'kept' });
-    const pid = await kept.run('echo $$');
+  test('a terminal outlives a server that is killed, and no credential is logged', async () => {
+    const terminal = new V1Client(server);
+    const pid = await terminal.run('echo $$');
+    expect(await terminal.run('touch /.sandterm/file 2>&1')).toContain('Read-only');
     const log = await beside('logs', 'deploy/sandterm');
     expect(log).toContain('listening');
     expect(log).not.toMatch(new RegExp(`${server.key}|${API_KEY}`));
 
+    // Deleting the Pod would let it stop in good order, and from inside, a container's first process cannot be killed.
+    const podUid = await beside('get', 'pods', '-o', 'jsonpath={.items[0].metadata.uid}');
+    for (const each of pidsOfPod(podUid)) process.kill(each, 'SIGKILL');
+    await terminal.closed;
     await beside('delete', 'pods', '--all');
     await answers();
-    const again = new V1Client(server, { terminal: await kept.id() });
+    const again = new V1Client(server, { terminal: await terminal.id() });
     await again.frame('attached');
     expect(await again.run('echo $$')).toBe(pid);
   });

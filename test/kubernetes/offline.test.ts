@@ -20,7 +20,7 @@ function file(name: string, content: string) {
   return join(folder, name);
 }
 
-const driverFor = (sandbox) =>
+const driverFor = async (sandbox) =>
   createDriver('kubernetes', loadConfig({ dataDir: folder, env: { HOME: folder }, settings: { sandbox } }), 'test');
 
 test('a missing or broken kubeconfig is named, and never quoted', async () => {
@@ -38,7 +38,9 @@ test('an unknown context, a host workspace and an API server that is down are na
        clusters: [{ name: a, cluster: { server: "https://127.0.0.1:${await freePort()}" } }] }`,
   );
   await expect(driverFor({ kubernetes: { kubeconfig, context: 'b' } })).rejects.toThrow('"b" names no cluster');
-  await expect(driverFor({ workspace: folder, kubernetes: { kubeconfig } })).rejects.toThrow('cannot mount a folder');
+  await expect(driverFor({ driver: 'kubernetes', workspace: folder, kubernetes: { kubeconfig } })).rejects.toThrow(
+    'cannot mount a folder',
+  );
   const driver = await driverFor({ kubernetes: { kubeconfig } });
   const message = 'Cannot reach the Kubernetes API server: ECONNREFUSED.';
   await expect(driver.start({ id: 'owner' }, () => {})).rejects.toThrow(message);
@@ -83,7 +85,12 @@ needing(missingProgram('helm'))('the chart', () => {
     expect(loadConfig({ env: {}, config: file('chart.yaml', data['sandterm.yaml']) })).toMatchObject({
       publicUrl: 'https://term.example',
       gateway: { dailyTokens: 50_000_000, url: 'http://sandterm-gateway.sandterm.svc:7778' },
-      sandbox: { driver: 'kubernetes', cpus: 0.5, kubernetes: { namespace: 'sandterm-sandboxes', tolerations } },
+      sandbox: {
+        driver: 'kubernetes',
+        supervisorImage: 'sandterm-server',
+        cpus: 0.5,
+        kubernetes: { namespace: 'sandterm-sandboxes', tolerations },
+      },
     });
   });
 

@@ -1,4 +1,5 @@
 // What is particular to sandboxes that are Pods.
+import { once } from 'node:events';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { test } from 'vitest';
@@ -21,7 +22,7 @@ export function pods(namespace) {
     context.onTestFinished(() => kubectl('delete', 'runtimeclass', runtimeClass));
     const toleration = { key: 'sandboxes', operator: 'Exists', effect: 'NoSchedule' };
     const nodeSelector = { 'kubernetes.io/os': 'linux' };
-    const { sandbox, driver, name, sh, get } = await newSandbox(context, namespace(), {
+    const { sandbox, driver, config, name, sh, get } = await newSandbox(context, namespace(), {
       memory: '100m',
       cpus: 0.5,
       user: '1234:5678',
@@ -55,6 +56,14 @@ export function pods(namespace) {
       '104857600',
     ]);
 
+    const review = (changes) => {
+      Object.assign(config.sandbox, changes);
+      return driver.review({ id: 'owner' });
+    };
+    expect(await review({})).toEqual({ mustStop: false, outdated: [] });
+    expect(await review({ memory: 2 ** 30 })).toEqual({ mustStop: false, outdated: ['config'] });
+    expect(await review({ supervisor: true })).toEqual({ mustStop: false, outdated: ['config', 'supervisor'] });
+
     await sandbox.stop(new Error('idle'));
     await namespace().kubectl('wait', '--for=delete', `pod/${name}`, '--timeout=60s');
     expect((await get('pvc')).spec).toMatchObject({
@@ -77,6 +86,16 @@ export function pods(namespace) {
     context.expect(Number(await buffer(output))).toBe(Buffer.byteLength(long));
   });
 
+  test('a terminal that runs by exec has its size, its exit code, and leaves nothing running', async (context) => {
+    const { sandbox, sh } = await newSandbox(context, namespace());
+    const script = `stty size; trap '' HUP; sleep 999 >/dev/null 2>&1 & until [ "$(stty size)" = "50 100" ]; do sleep 0.05; done; exit 7`;
+    const process = await sandbox.openPty({ argv: ['sh', '-c', script] }, { cols: 132, rows: 40 });
+    context.expect(`${await once(process.output.resume(), 'data')}`).toContain('40 132');
+    process.channel.resize({ cols: 100, rows: 50 });
+    context.expect(await process.ended).toEqual({ code: 7 });
+    await context.expect.poll(() => sh('pgrep -f "^sleep 999"')).toBe('');
+  });
+
   test('a slow reader loses nothing, and nothing is left behind', async (context) => {
     const { sandbox, sh } = await newSandbox(context, namespace());
     // Output is at risk when the exit finds the buffers on the way nearly full, and their sizes vary.
@@ -92,7 +111,8 @@ export function pods(namespace) {
 
   test('a program that closes its output still gets its input', async (context) => {
     const { sandbox, sh } = await newSandbox(context, namespace());
-    await sandbox.run({ argv: ['sh', '-c', 'exec >file 2>&1; sleep 0.3; wc -c'] }, 'x'.repeat(500_000));
+    const process = await sandbox.spawn({ argv: ['sh', '-c', 'exec >file 2>&1; sleep 0.3; wc -c'] });
+    process.input.end('x'.repeat(500_000));
     await context.expect.poll(() => sh('cat file')).toBe('500000');
   });
 }

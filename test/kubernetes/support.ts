@@ -6,8 +6,7 @@ import { createDriver } from '../../server/sandbox/drivers/index.ts';
 import { Sandboxes } from '../../server/sandbox/sandboxes.ts';
 
 /** `context` is the test's own, since these tests run side by side. */
-export async function newSandbox(context, namespace, settings = {}) {
-  const instanceId = randomBytes(4).toString('hex');
+export async function newSandbox(context, namespace, settings = {}, instanceId = randomBytes(4).toString('hex')) {
   const config = loadConfig({ env: {}, settings: { sandbox: namespace.settings(settings) } });
   const driver = await createDriver('kubernetes', config, instanceId);
   const sandbox = new Sandboxes(driver, config, { instanceId, log: createLogger('silent') }).of('owner');
@@ -15,6 +14,8 @@ export async function newSandbox(context, namespace, settings = {}) {
   context.onTestFinished(() => driver.stop('owner'));
   const name = `sandterm-${instanceId}-owner`;
   return {
+    instanceId,
+    config,
     driver,
     sandbox,
     name,

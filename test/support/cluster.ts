@@ -11,6 +11,7 @@ import { promisify } from 'node:util';
 const SCRIPT = resolve('scripts/test-cluster');
 const DIR = process.env.TEST_CLUSTER_DIR ?? '/var/tmp/test-cluster';
 export const NODE_IP = '10.200.0.1';
+export const SERVER_IMAGE = process.env.TEST_SERVER_IMAGE ?? 'sandterm-server';
 export const BUSYBOX = 'localhost/busybox:test';
 
 /** A command line that runs in the cluster's network, with KUBECONFIG and kubectl. */
@@ -64,7 +65,7 @@ export async function forward(target: { host?: string; port: number }) {
   };
 }
 
-/** A namespace that enforces the `restricted` level, and the `sandbox` section of a config that leads to it. */
+/** A namespace that enforces the `restricted` level, and the `sandbox` section of a config that leads to it, by exec. */
 export async function openNamespace() {
   const namespace = `test-${randomBytes(4).toString('hex')}`;
   const metadata = { name: namespace, labels: { 'pod-security.kubernetes.io/enforce': 'restricted' } };
@@ -87,6 +88,7 @@ export async function openNamespace() {
     settings: ({ kubernetes = {}, ...sandbox } = {}) => ({
       driver: 'kubernetes',
       image: BUSYBOX,
+      supervisor: false,
       ...sandbox,
       kubernetes: { kubeconfig, namespace, requests: { cpus: 0.01, memory: '16m' }, ...kubernetes },
     }),

@@ -23,6 +23,7 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- $fixed := dict "host" "0.0.0.0" "port" 7777 -}}
 {{- $_ := set $fixed "sandbox" (dict "driver" "kubernetes" "kubernetes" (dict "namespace" (include "sandterm.sandboxNamespace" .))) -}}
 {{- $config := mergeOverwrite (deepCopy .Values.config) $fixed -}}
+{{- $_ := set $config.sandbox "supervisorImage" ($config.sandbox.supervisorImage | default .Values.image) -}}
 {{- if and .Values.ingress.enabled (not $config.publicUrl) -}}
 {{- $_ := set $config "publicUrl" (printf "https://%s" .Values.ingress.host) -}}
 {{- end -}}

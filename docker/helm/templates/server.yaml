@@ -93,7 +93,7 @@ spec:
             httpGet: { path: /healthz, port: http }
             periodSeconds: 1
             failureThreshold: 180
-          # Generous, since a restart ends every terminal that is not persistent.
+          # Generous, since a restart drops every connection.
           livenessProbe:
             httpGet: { path: /healthz, port: http }
             timeoutSeconds: 10

@@ -7,9 +7,18 @@ import type { Command, OnProgress, SandboxDriver, SandboxId, SandboxSpec } from 
 import { collect } from '../../run.ts';
 import { CLOSED_DOOR, type SupervisorDoor } from '../../supervisor/door.ts';
 import { type Cluster, clusterError, connectCluster, ignoring, wasCreated } from './cluster.ts';
+import { podDoor } from './door.ts';
 import { openPty, spawn } from './exec.ts';
-import { claimManifest, podManifest, WORKSPACE } from './manifests.ts';
-import { causeOfEnd, hasEnded, isNodeSilent, isRunning, startFailure, waitingFor } from './pod-status.ts';
+import { claimManifest, podManifest, reviewPod, WORKSPACE } from './manifests.ts';
+import {
+  causeOfEnd,
+  hasEnded,
+  isNodeSilent,
+  isRunning,
+  runtimeFailure,
+  startFailure,
+  waitingFor,
+} from './pod-status.ts';
 import { PodWatch } from './pod-watch.ts';
 import { parseUsage, READ_USAGE } from './usage.ts';
 
@@ -26,7 +35,7 @@ export class KubernetesDriver implements SandboxDriver {
   readonly isolated = true;
   readonly hasShell = true;
   readonly workspace = WORKSPACE;
-  readonly door: SupervisorDoor = CLOSED_DOOR;
+  readonly door: SupervisorDoor;
   private readonly cluster: Cluster;
   private readonly labelSelector: string;
   private readonly watch: PodWatch;
@@ -36,13 +45,11 @@ export class KubernetesDriver implements SandboxDriver {
     private readonly instanceId: string,
     hostEnv: Environment,
   ) {
-    if (settings.workspace || settings.workspaceRoot) {
-      const problem = 'A Pod cannot mount a folder of this machine. Remove sandbox.workspace and workspaceRoot.';
-      throw new SandtermError('INVALID_CONFIG', problem);
-    }
     this.cluster = connectCluster(settings.kubernetes, hostEnv);
     this.labelSelector = `${INSTANCE_LABEL}=${instanceId}`;
     this.watch = new PodWatch(this.cluster, this.labelSelector);
+    const readPod = (id: SandboxId) => this.readPod(id).catch(fail);
+    this.door = settings.supervisor ? podDoor(instanceId, readPod, this.spawn.bind(this)) : CLOSED_DOOR;
   }
 
   start({ id }: SandboxSpec, onProgress: OnProgress): Promise<void> {
@@ -55,6 +62,11 @@ export class KubernetesDriver implements SandboxDriver {
     if (!pod || hasEnded(pod)) return false;
     await this.start(spec, () => {});
     return true;
+  }
+
+  async review({ id }: SandboxSpec) {
+    const pod = await this.readPod(id).catch(fail);
+    return pod && isRunning(pod) ? reviewPod(pod, this.settings) : undefined;
   }
 
   openPty(id: SandboxId, command: Command, size: Size) {
@@ -122,13 +134,17 @@ export class KubernetesDriver implements SandboxDriver {
     let pod = await this.readPod(id);
     let isAwaited = false;
     let progress = '';
+    let runtimeProblem: string | undefined;
     while (!isRunning(pod)) {
       isAwaited ||= !!pod && !hasEnded(pod);
+      // A Pod's init containers cannot be changed, so it makes way for one without this one.
+      const problem: string | undefined = isAwaited && pod ? runtimeFailure(pod) : undefined;
+      if (problem) [runtimeProblem, isAwaited] = [problem, false];
       const failure = isAwaited && (pod ? startFailure(pod) : causeOfEnd(this.watch.lastWordsOf(this.nameOf(id))));
       if (failure) return this.giveUp(id, failure);
 
       let step = 'Waiting for the last sandbox to go…';
-      if (!pod && (await this.create(id))) [isAwaited, step] = [true, 'Starting your sandbox…'];
+      if (!pod && (await this.create(id, runtimeProblem))) [isAwaited, step] = [true, 'Starting your sandbox…'];
       else if (pod && isAwaited) step = waitingFor(pod);
       else if (pod && !pod.metadata?.deletionTimestamp) await this.stop(id);
       if (step !== progress) onProgress(step);
@@ -149,7 +165,7 @@ export class KubernetesDriver implements SandboxDriver {
   }
 
   /** False if it has to be tried again, as while a deleted claim still holds the name. "Already exists" is success. */
-  private async create(id: SandboxId): Promise<boolean> {
+  private async create(id: SandboxId, runtimeProblem?: string): Promise<boolean> {
     const { api, namespace } = this.cluster;
     const metadata = { name: this.nameOf(id), labels: { [INSTANCE_LABEL]: this.instanceId, [SANDBOX_LABEL]: id } };
     // Read first: a full quota refuses even a claim that exists.
@@ -159,7 +175,8 @@ export class KubernetesDriver implements SandboxDriver {
       const body = claimManifest(metadata, this.settings);
       if (!(await wasCreated(api.createNamespacedPersistentVolumeClaim({ namespace, body })))) return false;
     }
-    return wasCreated(api.createNamespacedPod({ namespace, body: podManifest(metadata, this.settings) }));
+    const body = podManifest(metadata, this.settings, runtimeProblem);
+    return wasCreated(api.createNamespacedPod({ namespace, body }));
   }
 
   /** The Pod would hold its quota, and keep the settings that it failed with. */

@@ -1,9 +1,16 @@
 // What a sandbox is in the cluster: one Pod, at the `restricted` Pod Security level, and one claim.
 import type { V1Container, V1ObjectMeta, V1PersistentVolumeClaim, V1Pod } from '@kubernetes/client-node';
 import type { SandboxSettings } from '../../../config/schema.ts';
+import type { Review } from '../../driver.ts';
+import { RECIPE_LABEL, recipeOf } from '../../recipe.ts';
+import { RUNTIME_MOUNT } from '../../supervisor/pipe.ts';
 
 export const WORKSPACE = '/workspace';
 export const CONTAINER = 'sandbox';
+/** Names the volume that the supervisor runs from, and the init container that fills it. */
+export const RUNTIME_VOLUME = 'runtime';
+/** An annotation: why no init container fills that volume. */
+export const RUNTIME_PROBLEM = 'sandterm.runtime-problem';
 const HOME = '/home/sandbox';
 const VOLUME = 'files';
 /** The chart's NetworkPolicies select on it. */
@@ -40,15 +47,59 @@ function confined({ image, cpus, memory, kubernetes }: SandboxSettings): Omit<V1
   };
 }
 
-/** The claim has the same name as the Pod. */
-export function podManifest(metadata: V1ObjectMeta & { name: string }, settings: SandboxSettings): V1Pod {
+export const hasRuntime = ({ spec }: V1Pod): boolean => !!spec?.volumes?.some(({ name }) => name === RUNTIME_VOLUME);
+
+export const runtimeImageOf = ({ spec }: V1Pod): string | undefined =>
+  spec?.initContainers?.find(({ name }) => name === RUNTIME_VOLUME)?.image;
+
+/** A Pod beside the one that these settings would make. */
+export function reviewPod(pod: V1Pod, settings: SandboxSettings): Review {
+  const labels = pod.metadata?.labels ?? {};
+  const outdated: Review['outdated'] = [];
+  if (labels[RECIPE_LABEL] !== recipeOf('kubernetes', settings)) outdated.push('config');
+  if (settings.supervisor && !hasRuntime(pod)) outdated.push('supervisor');
+  return { mustStop: labels[NETWORK_LABEL] !== settings.network && settings.network !== 'internet', outdated };
+}
+
+/** What a Pod needs for its supervisor. Where no init container can bring that, door.ts does. */
+function runtimeParts(settings: SandboxSettings, failure?: string) {
+  if (!settings.supervisor) return { volumes: [], mounts: [], initContainers: [] };
+  const problem = settings.supervisorImage ? failure : 'No image is set for it.';
+  const mount = { name: RUNTIME_VOLUME, mountPath: RUNTIME_MOUNT };
+  const installer: V1Container = {
+    ...confined(settings),
+    name: RUNTIME_VOLUME,
+    image: settings.supervisorImage,
+    command: ['node', '/app/dist/supervisor/install.js', RUNTIME_MOUNT],
+    terminationMessagePolicy: 'FallbackToLogsOnError',
+    volumeMounts: [mount],
+  };
+  return {
+    annotations: problem ? { [RUNTIME_PROBLEM]: problem } : undefined,
+    volumes: [{ name: RUNTIME_VOLUME, emptyDir: {} }],
+    mounts: [{ ...mount, readOnly: !problem }],
+    initContainers: problem ? [] : [installer],
+  };
+}
+
+/** The claim has the same name as the Pod. `runtimeFailure` is why the last Pod's init container failed. */
+export function podManifest(
+  metadata: V1ObjectMeta & { name: string },
+  settings: SandboxSettings,
+  runtimeFailure?: string,
+): V1Pod {
+  const runtime = runtimeParts(settings, runtimeFailure);
   const { kubernetes } = settings;
   const [uid, gid] = settings.user.split(':').map(Number);
   return {
     metadata: {
       ...metadata,
-      labels: { ...metadata.labels, [NETWORK_LABEL]: settings.network },
-      annotations: { ...kubernetes.podAnnotations, ...metadata.annotations },
+      labels: {
+        ...metadata.labels,
+        [NETWORK_LABEL]: settings.network,
+        [RECIPE_LABEL]: recipeOf('kubernetes', settings),
+      },
+      annotations: { ...kubernetes.podAnnotations, ...metadata.annotations, ...runtime.annotations },
     },
     spec: {
       hostname: 'sandbox',
@@ -72,7 +123,7 @@ export function podManifest(metadata: V1ObjectMeta & { name: string }, settings:
       nodeSelector: kubernetes.nodeSelector,
       tolerations: kubernetes.tolerations,
       imagePullSecrets: kubernetes.imagePullSecrets.map((name) => ({ name })),
-      volumes: [{ name: VOLUME, persistentVolumeClaim: { claimName: metadata.name } }],
+      volumes: [{ name: VOLUME, persistentVolumeClaim: { claimName: metadata.name } }, ...runtime.volumes],
       initContainers: [
         {
           ...confined(settings),
@@ -82,6 +133,7 @@ export function podManifest(metadata: V1ObjectMeta & { name: string }, settings:
           terminationMessagePolicy: 'FallbackToLogsOnError',
           volumeMounts: [{ name: VOLUME, mountPath: '/volume' }],
         },
+        ...runtime.initContainers,
       ],
       containers: [
         {
@@ -95,6 +147,7 @@ export function podManifest(metadata: V1ObjectMeta & { name: string }, settings:
           volumeMounts: [
             { name: VOLUME, mountPath: WORKSPACE, subPath: 'workspace' },
             { name: VOLUME, mountPath: HOME, subPath: 'home' },
+            ...runtime.mounts,
           ],
         },
       ],

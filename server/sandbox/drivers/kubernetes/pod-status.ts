@@ -1,6 +1,7 @@
 // Reading a Pod's status: whether it runs, what it waits for and why it ended, in words for its user.
 import type { V1Pod } from '@kubernetes/client-node';
 import { SandtermError } from '../../../protocol/errors.ts';
+import { RUNTIME_VOLUME, runtimeImageOf } from './manifests.ts';
 
 const PULL_FAILURES = /^(ErrImagePull|ImagePullBackOff|InvalidImageName|ErrImageNeverPull)$/;
 const SETUP_FAILURES = /^(CreateContainerConfigError|CreateContainerError|RunContainerError)$/;
@@ -14,8 +15,12 @@ const DISRUPTIONS: Record<string, string> = {
 const conditionOf = (pod: V1Pod | undefined, type: string) =>
   pod?.status?.conditions?.find((condition) => condition.type === type);
 const mainState = (pod?: V1Pod) => pod?.status?.containerStatuses?.[0]?.state;
-const initState = (pod?: V1Pod) => pod?.status?.initContainerStatuses?.[0]?.state;
+const initState = (pod: V1Pod, isRuntime = false) =>
+  pod.status?.initContainerStatuses?.find(({ name }) => (name === RUNTIME_VOLUME) === isRuntime)?.state;
 const sentence = (text = 'it gave no reason') => `${text.trim().slice(0, 500).replace(/\.$/, '')}.`;
+
+/** Node.js prints its error between an excerpt of the source and a stack. */
+export const gistOf = (said?: string): string => sentence(/^\w*Error\b.*/m.exec(said ?? '')?.[0] ?? said);
 
 /** It will never run again, and has to go before the next one can take its name. */
 export const hasEnded = (pod: V1Pod): boolean =>
@@ -32,6 +37,18 @@ export function waitingFor(pod: V1Pod): string {
   if (!scheduled) return 'Waiting for the cluster to choose a node…';
   if (/PersistentVolumeClaim/i.test(scheduled.message ?? '')) return "Waiting for your sandbox's storage…";
   return `No node can take your sandbox yet: ${sentence(scheduled.message?.split(/ (no new claims|preemption:)/)[0])}`;
+}
+
+/** Why the init container that brings the supervisor failed, if it did. The sandbox can do without it. */
+export function runtimeFailure(pod: V1Pod): string | undefined {
+  if (pod.metadata?.deletionTimestamp || conditionOf(pod, 'DisruptionTarget')?.status === 'True') return undefined;
+  const { waiting, terminated } = initState(pod, true) ?? {};
+  const image = runtimeImageOf(pod);
+  if (PULL_FAILURES.test(waiting?.reason ?? '')) {
+    return `The cluster could not pull its image ${image}: ${sentence(waiting?.message)}`;
+  }
+  const failed = SETUP_FAILURES.test(waiting?.reason ?? '') ? waiting : terminated?.exitCode && terminated;
+  return failed ? `It could not be copied from ${image}: ${gistOf(failed.message ?? failed.reason)}` : undefined;
 }
 
 /** Why waiting for this Pod is pointless, if it is. */
