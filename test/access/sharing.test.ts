@@ -43,7 +43,7 @@ test('a writable link types, but ends nothing and opens nothing else', async () 
 });
 
 test('a link ends when it is revoked, when it expires, and with its terminal', async () => {
-  const [revoked, brief, orphaned] = await Promise.all([share(), share({ expiresInSeconds: 3 }), share()]);
+  const [revoked, brief, orphaned] = await Promise.all([share(), share({ expiresInSeconds: 6 }), share()]);
   await Promise.all([revoked.guest.id(), orphaned.guest.id()]);
   await server.api(`DELETE /api/credentials/${revoked.link.id}`);
   await server.api(`DELETE /api/terminals/${orphaned.terminal}`);

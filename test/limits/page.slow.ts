@@ -18,16 +18,16 @@ test('unconfirmed input: 16 MiB', () => {
   expect([16 * MIB, 1].map((bytes) => log.add(new Uint8Array(bytes)))).toEqual([true, false]);
 });
 
-test('silence after a ping: 4 s, doubling up to 32 s', async () => {
+test('silence after a ping: 4.5 s, doubling up to 36 s', async () => {
   const silent = new WebSocketServer({ port: 0, host: '127.0.0.1' });
   await once(silent, 'listening');
-  fakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+  fakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'setInterval', 'clearInterval'] });
   const [events, onLost] = [new EventTarget(), vi.fn()];
   const address = async () => `ws://127.0.0.1:${silent.address().port}`;
   const link = new Link({ address, onOpen: () => events.dispatchEvent(new Event('open')), onLost });
   onTestFinished(() => void [link.close(), silent.close()]);
   link.open();
-  for (const [losses, seconds] of [4, 8, 16, 32, 32].entries()) {
+  for (const [losses, seconds] of [4.5, 9, 18, 36, 36].entries()) {
     await once(events, 'open');
     vi.advanceTimersByTime(seconds * 1000 - 1);
     expect(onLost).toHaveBeenCalledTimes(losses);
