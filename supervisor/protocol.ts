@@ -45,6 +45,7 @@ export type Request =
   | { op: 'forget'; id: string }
   | ({ op: 'endTree' } & Tree)
   | { op: 'dial'; host: string; port: number }
+  | { op: 'listening'; markers?: string[] }
   | { op: 'listen'; port: number; maxConnections: number }
   | { op: 'accept'; port: number };
 
@@ -54,6 +55,7 @@ export type Mark = [writer: string, count: number];
 export type Reply =
   | { type: 'attached'; pid: number; end: number; inputBytes: number; marks: Mark[] }
   | { type: 'refused'; why: 'cwd' | 'missing' | 'unknown' | 'failed'; detail: string }
+  | { type: 'listening'; ports: { port: number; command: string }[] }
   | { type: 'done' };
 
 /** On a program's stream, from the server. */

@@ -1,6 +1,7 @@
 // Serves one link: answers the server's pings, and carries out its requests.
 import type { Readable, Writable } from 'node:stream';
 import { Refusal } from './launch.ts';
+import { listListening } from './listening.ts';
 import { Mux, type Stream } from './mux.ts';
 import { accept, dial, listen } from './ports.ts';
 import type { Programs } from './programs.ts';
@@ -33,6 +34,8 @@ async function carryOut(request: Request, stream: Stream, programs: Programs): P
       return finish(endTree(request));
     case 'dial':
       return dial(stream, request.host, request.port);
+    case 'listening':
+      return stream.say({ type: 'listening', ports: listListening(request.markers) } satisfies Reply);
     case 'listen':
       return listen(stream, request.port, request.maxConnections);
     case 'accept':

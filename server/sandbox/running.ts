@@ -121,6 +121,17 @@ export class RunningSandbox {
     throw new SandtermError('SANDBOX_UNAVAILABLE', `This needs the sandbox's supervisor. ${this.withoutSupervisor}`);
   }
 
+  /** The ports that the user's programs listen on. Empty while there is no link. */
+  async listening(): Promise<{ port: number; command: string }[]> {
+    const { instanceId } = this.context;
+    const markers = this.isolated ? undefined : [markerPrefix(instanceId, this.owner.id), `${instanceId}.`];
+    const asked = this.supervision.link?.request({ op: 'listening', markers }, (reply, stream) => {
+      stream.close();
+      return reply.type === 'listening' ? reply.ports : [];
+    });
+    return (await asked?.catch(() => undefined)) ?? [];
+  }
+
   async endTree(tree: Tree): Promise<void> {
     const { driver, log } = this.context;
     if (this.closing?.isGone || !driver.hasShell) return;

@@ -1,6 +1,7 @@
 // All that a supervisor may say, with bounds. It runs as the sandbox's user, who can replace it.
 import { z } from 'zod';
 import { ProtocolError } from '../../../supervisor/frames.ts';
+import { MAX_LISTED_PORTS } from '../../../supervisor/listening.ts';
 import { MAX_MARKS, type OutputNote, type Receipt, type Reply, type Report } from '../../../supervisor/protocol.ts';
 import { SizeSchema } from '../../protocol/terminal.ts';
 
@@ -27,6 +28,10 @@ export const ReplySchema: z.ZodType<Reply> = z.discriminatedUnion('type', [
     type: z.literal('refused'),
     why: z.enum(['cwd', 'missing', 'unknown', 'failed']),
     detail: z.string().transform((text) => text.slice(0, 500)),
+  }),
+  z.object({
+    type: z.literal('listening'),
+    ports: z.array(z.object({ port: z.int().min(1).max(65_535), command: name })).max(MAX_LISTED_PORTS),
   }),
   z.object({ type: z.literal('done') }),
 ]);
