@@ -9,15 +9,18 @@ import { TmuxSession } from './tmux.ts';
 
 export const isUnderTmux = ({ persist, program }: TerminalRecord): boolean => persist && !program;
 
+/** `beforeTmux` has to store the terminal: no later server could find a session that no record names. */
 export async function startProgram(
   sandbox: Sandbox,
   terminalId: string,
   { command: argv, cwd, env, persist }: Launch,
   sizeNow: () => Size,
   onProgress: OnProgress,
+  beforeTmux: () => void,
 ): Promise<PtyProcess> {
   const running = await sandbox.ensureRunning(onProgress);
   if (persist && !(await running.supervision.whenLinked())) {
+    beforeTmux();
     return new TmuxSession(running, terminalId).create({ argv, cwd, env }, sizeNow());
   }
   return sandbox.openPty({ argv, cwd, env, life: persist ? 'persist' : 'outlive' }, sizeNow(), onProgress);

@@ -81,23 +81,25 @@ export class Terminal {
   /** Resolves once the program runs. What to run is asked only once the run before has let go of all that it held. */
   start(resolveLaunch: () => Promise<Launch>): Promise<void> {
     const { record, audience } = this;
+    const { store } = this.context;
     const open = async (signal: AbortSignal): Promise<Opened> => {
       const launch = await unlessAborted(resolveLaunch(), signal, (late) => late.release?.());
       this.release = launch.release;
-      const previous = record.exit && (await this.context.store.loadScreen(record.id));
+      const previous = record.exit && (await store.loadScreen(record.id));
       const sizeNow = () => (this.size = audience.wantedSize ?? previous?.size ?? this.size);
-      const starting = startProgram(this.sandbox, record.id, launch, sizeNow, (message) =>
-        audience.tell({ type: 'status', message }),
-      );
+      const tell = (message: string) => audience.tell({ type: 'status', message });
+      const reserve = () => signal.aborted || store.trySave({ ...record, persist: true, exit: undefined });
+      const starting = startProgram(this.sandbox, record.id, launch, sizeNow, tell, reserve);
       const heldAs = ({ journal }: PtyProcess) => ({ persist: launch.persist, program: journal?.id ?? null });
       const endLate = (late: PtyProcess) =>
         late.end().then(() => releaseProgram(this.sandbox, { ...record, ...heldAs(late) }));
       const process = await unlessAborted(starting, signal, endLate);
       Object.assign(record, heldAs(process), { exit: undefined });
-      this.context.store.trySave(record);
+      store.trySave(record);
       return { process, previous, isResumed: false };
     };
     return this.begin(open, (error) => {
+      if (record.exit) store.trySave(record);
       this.enter({ name: 'exited' });
       this.giveBack();
       for (const viewer of audience.viewers) viewer.refuse(error);
@@ -289,7 +291,8 @@ export class Terminal {
   private async finish(ending: Ending, last?: SavedScreen): Promise<void> {
     const held = { ...this.record };
     Object.assign(this.record, { exit: exitOf(ending), program: null });
-    this.context.store.trySave(this.record);
+    // Until a tmux session has gone, the next server must find it in the store.
+    if (!isUnderTmux(held)) this.context.store.trySave(this.record);
     this.enter({ name: 'exited' });
     this.giveBack();
     for (const viewer of this.audience.viewers) {
@@ -297,6 +300,7 @@ export class Terminal {
       else viewer.dismiss(this.record.exit, viewer.isCurrent ? undefined : last);
     }
     await releaseProgram(this.sandbox, held);
+    if (isUnderTmux(held)) this.context.store.trySave(this.record);
   }
 
   private async showEnded(viewer: Viewer): Promise<void> {
