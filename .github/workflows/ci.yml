@@ -22,6 +22,9 @@ jobs:
       options: --privileged --init --volume /var/tmp
     steps:
       - uses: actions/checkout@v4
+        with:
+          # The upgrade test builds the released commit.
+          fetch-depth: 0
       - uses: mamba-org/setup-micromamba@v2
         with:
           micromamba-binary-path: /usr/local/bin/micromamba

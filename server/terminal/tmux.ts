@@ -1,4 +1,5 @@
 // Persistent terminals where there is no supervisor: the program runs under a tmux server of its own.
+import { once } from 'node:events';
 import type { Size } from '../protocol/terminal.ts';
 import type { Program } from '../sandbox/launch.ts';
 import type { PtyProcess } from '../sandbox/process.ts';
@@ -9,6 +10,12 @@ import { loadScript } from '../sandbox/scripts.ts';
 const CLIENT = loadScript(import.meta.url, 'tmux-client.sh');
 const INSIDE = loadScript(import.meta.url, 'tmux-inside.sh');
 
+/** The session's name says that its program has ended: see tmux-inside.sh. */
+const LEAVE = "detach-client -s '$0'";
+/** Ends the modes of the screen that was saved last, and empties it. */
+const RESET = '\x18\x1b[?1049l\x1b[!p\x1b[H\x1b[J';
+const ERASE_SCROLLBACK = '\x1b[3J';
+
 /** As little of tmux as can be: no bar, no keys of its own, no alternate screen, and it leaves with the program. */
 const UNSEEN = [
   ['set', '-g', 'status', 'off'],
@@ -18,14 +25,16 @@ const UNSEEN = [
   ['set', '-g', 'window-size', 'latest'],
   ['set', '-s', 'escape-time', '0'],
   ['set', '-s', 'set-clipboard', 'on'],
-  ['set', '-s', 'terminal-overrides', '*:Tc:smcup@:rmcup@:indn@:E3@'],
-  ['set-hook', '-g', 'session-renamed', 'run-shell -d 0.2 ; detach-client'],
+  // A client clears the screen only as it comes and goes, which would lose the last screen.
+  ['set', '-s', 'terminal-overrides', '*:Tc:smcup@:rmcup@:indn@:E3@:clear=\\E[999H'],
+  ['set-hook', '-g', 'session-renamed', LEAVE],
 ];
 /** A program that ended while no client was there. */
-const LEAVE_IF_EXITED = ['if', '-F', '#{m:exited-*,#{session_name}}', 'run-shell -d 0.2 ; detach-client'];
+const LEAVE_IF_EXITED = ['if', '-F', '#{m:exited-*,#{session_name}}', LEAVE];
 
 export class TmuxSession {
   private readonly socketOption: string;
+  private readonly socketPath?: string;
   private readonly marker: string;
 
   constructor(
@@ -34,7 +43,8 @@ export class TmuxSession {
   ) {
     const name = `sandterm-${terminalId}`;
     // People empty /tmp, where tmux would keep it. Every container has /dev/shm, but not every host.
-    this.socketOption = sandbox.isolated ? `-S/dev/shm/${name}` : `-L${name}`;
+    this.socketPath = sandbox.isolated ? `/dev/shm/${name}` : undefined;
+    this.socketOption = this.socketPath ? `-S${this.socketPath}` : `-L${name}`;
     this.marker = `${KEPT_PREFIX}${terminalId}.`;
   }
 
@@ -48,13 +58,17 @@ export class TmuxSession {
       ...UNSEEN,
       ['new-session', '--', 'sh', '-c', INSIDE, 'sh', this.marker, ...literal],
     ]);
-    return this.sandbox.openPty({ ...client, cwd, env, needs: ['tmux', argv[0] ?? ''] }, size);
+    return this.open({ ...client, cwd, env, needs: ['tmux', argv[0] ?? ''] }, size, '');
   }
 
   /** Undefined if the session is gone. */
   async attach(size: Size): Promise<PtyProcess | undefined> {
-    if ((await this.run('has-session'))?.code !== 0) return undefined;
-    return this.sandbox.openPty(this.client([...UNSEEN, ['attach', '-d'], LEAVE_IF_EXITED]), size);
+    const said = await this.run('display', '-p', '#{history_size}');
+    if (said?.code !== 0) return undefined;
+    // A client draws only the screen. What scrolled by while there was none is in tmux's history.
+    const history = Number(said.stdout) > 0 && (await this.run('capture-pane', '-epJ', '-S-', '-E-1'))?.stdout;
+    const above = history ? `${ERASE_SCROLLBACK}${history.replaceAll('\n', '\r\n')}\x1b[m` : '';
+    return this.open(this.client([...UNSEEN, ['attach', '-d'], LEAVE_IF_EXITED]), size, RESET + above);
   }
 
   /** The pid of the shell that holds the program. */
@@ -64,9 +78,18 @@ export class TmuxSession {
 
   async end(): Promise<void> {
     const said = await this.run('display', '-p', '#{pane_pid} #{socket_path}', ';', 'kill-server');
-    const [, pid, socketPath] = /^(\d+) (.+)/.exec(`${said?.stdout}`) ?? [];
+    const [, pid, socketPath = this.socketPath] = /^(\d+) (.+)/.exec(`${said?.stdout}`) ?? [];
     await this.sandbox.endTree({ marker: this.marker, pid: Number(pid) || undefined });
     if (socketPath) await this.sandbox.run({ argv: ['rm', '-f', socketPath] }).catch(() => {});
+  }
+
+  /** Its output begins with `first`. That, and all else above the cursor, then scrolls out of tmux's way. */
+  private async open(client: Program, size: Size, first: string): Promise<PtyProcess> {
+    const process = await this.sandbox.openPty(client, size);
+    // tmux throws away what was typed before it first draws.
+    if (process.output.readable) await once(process.output, 'readable');
+    if (process.output.readableLength > 0) process.output.unshift(Buffer.from(first + '\n'.repeat(size.rows - 1)));
+    return process;
   }
 
   /** Undefined if there is no tmux, or no sandbox any more. */
