@@ -6,7 +6,7 @@ import { API_KEY, everythingIn, startUpstream } from '../gateway/support.ts';
 import { hostAddress } from '../support/claude.ts';
 import { docker, missingEngine, needing, removeSandboxes } from '../support/needs.ts';
 import { freePort } from '../support/server.ts';
-import { PlainClient } from '../support/terminal-clients.ts';
+import { PlainClient, V1Client } from '../support/terminal-clients.ts';
 
 const works = (...[file, ...args]: string[]) => spawnSync(file, args).status === 0;
 const command = [['docker', 'compose'], ['docker-compose']].find((words) => works(...words, 'version'));
@@ -68,6 +68,18 @@ needing(missing)('docker compose up', () => {
     const everything = everythingIn(`sandterm-${instanceId}-owner`);
     expect(everything.includes('ANTHROPIC_AUTH_TOKEN=sandterm-owner')).toBe(true);
     expect((everything + (await compose('logs'))).includes(API_KEY)).toBe(false);
+  });
+
+  test("a terminal keeps its process over a restart and a kill, on the server's own Node.js", async () => {
+    const first = new V1Client(server);
+    const pid = await first.run('echo $$');
+    const own = await compose('exec', '-T', 'server', 'sh', '-c', 'cksum <"$(command -v node)"');
+    expect(await first.run('cksum </.sandterm/runtime/js')).toBe(own);
+    for (const end of ['restart', 'kill']) {
+      await compose(end, 'server');
+      await up();
+      expect(await new V1Client(server, { terminal: await first.id() }).run('echo $$')).toBe(pid);
+    }
   });
 
   test('the link, the files and the gateway outlast down and up', async () => {
