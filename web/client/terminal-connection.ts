@@ -25,7 +25,7 @@ export interface ConnectionOptions {
   profile?: string;
   onState?(state: TerminalState): void;
   /** A fault that the terminal survives, such as a full disk on the server. */
-  onWarning?(message: string): void;
+  onWarning?(message: string, code: string): void;
   /** Input that did not reach the program, or may not have, and will not be sent again. */
   onInputLost?(text: string, why: string): void;
 }
@@ -186,7 +186,8 @@ export class TerminalConnection {
     else if (frame.type === 'size') this.applySize(frame);
     else if (frame.type === 'repaint') this.beginRepaint(frame);
     else if (frame.type === 'status') this.enter({ name: 'starting', message: frame.message });
-    else if (frame.type === 'error' && this.state.name === 'connected') this.options.onWarning?.(frame.message);
+    else if (frame.type === 'error' && this.state.name === 'connected')
+      this.options.onWarning?.(frame.message, frame.code);
     else if (frame.type === 'error') this.refusal = { code: frame.code, message: frame.message };
     else if (frame.type === 'exit') {
       this.end({ name: 'exited', code: frame.code, reason: frame.reason, message: frame.message });

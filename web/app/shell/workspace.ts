@@ -103,7 +103,7 @@ export class Workspace {
   }
 
   /** The event stream brings the result. */
-  async askSandbox(action: 'keepalive' | 'stop'): Promise<void> {
+  async askSandbox(action: 'keepalive' | 'stop' | 'rebuild'): Promise<void> {
     await this.api.request('POST', `api/sandbox/${action}`);
   }
 

@@ -62,7 +62,10 @@ export class Tab {
       isInUse: () => document.hasFocus() && !context.me.share,
       onState: (state) => this.enter(state),
       onOutput: () => this.noteOutput(),
-      onWarning: notify,
+      onWarning: (message, code) => {
+        const isInStatusBar = code === 'SANDBOX_UNAVAILABLE' && context.me.sandbox?.isolated;
+        if (!isInStatusBar) notify(message);
+      },
       onCopy: copyForProgram,
       onInputLost: handBack,
     });
