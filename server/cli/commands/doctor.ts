@@ -6,7 +6,7 @@ export function doctorCommand(program: Command): void {
   program
     .command('doctor')
     .description(
-      'check the engine, the image, Claude Code, the gateway, the port, the public URL and sign-in, and name each fix',
+      'check the engine, the image, the supervisor, Claude Code, the gateway, the port, the public URL and sign-in, and name each fix',
     )
     .action((_, self: Command) =>
       withDataFolder(self, async (folder) => {

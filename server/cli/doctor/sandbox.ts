@@ -1,4 +1,6 @@
 // Tries a throwaway sandbox, made as a user's would be, under an instance id that no server will adopt.
+import { mkdtempSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { newId } from '../../auth/secrets.ts';
 import { claudeCode } from '../../chat/claude/backend.ts';
 import type { Config, DriverName } from '../../config/schema.ts';
@@ -29,17 +31,15 @@ interface Need {
   env?: Record<string, string>;
 }
 
-function needsOf(config: Config, isolated: boolean): Need[] {
-  const ofProfiles = Object.entries(config.profiles ?? {}).flatMap(([name, profile]) => {
+function needsOf(config: Config, hasSupervisor: boolean): Need[] {
+  return Object.entries(config.profiles ?? {}).flatMap(([name, profile]) => {
     const [command = ''] = profile.command;
     return [
       // One that is given by a path may be in the user's own folders, which are not here.
       ...(command.includes('/') ? [] : [{ command, env: profile.env, purpose: `the profile ${name}` }]),
-      ...(profile.persist ? [{ command: 'tmux', purpose: `persist in the profile ${name}` }] : []),
+      ...(profile.persist && !hasSupervisor ? [{ command: 'tmux', purpose: `persist in the profile ${name}` }] : []),
     ];
   });
-  const hasRelay = isolated && hasGateway(config) && !config.gateway.url;
-  return hasRelay ? [...ofProfiles, { command: 'node', purpose: "the gateway's relay" }] : ofProfiles;
 }
 
 /** Opens a terminal, and then one for each need, since a launch names only the first command that it lacks. */
@@ -48,7 +48,7 @@ async function checkImage(sandbox: Sandbox, config: Config, onProgress: OnProgre
     (await sandbox.openPty({ argv: ['hostname'], needs, env }, DEFAULT_SIZE, onProgress)).end();
   await tryTerminal([]);
   const missing: string[] = [];
-  for (const { command, purpose, env } of needsOf(config, sandbox.isolated)) {
+  for (const { command, purpose, env } of needsOf(config, !sandbox.running?.withoutSupervisor)) {
     await tryTerminal([command], env).catch((error) => {
       if (!(error instanceof SandtermError && error.code === 'COMMAND_NOT_FOUND')) throw error;
       missing.push(`${command} (for ${purpose})`);
@@ -60,6 +60,21 @@ async function checkImage(sandbox: Sandbox, config: Config, onProgress: OnProgre
     ? 'Install each in the image, or set sandbox.image to one that has it.'
     : 'Install each.';
   return { topic: 'image', said: `${where} lacks ${new Intl.ListFormat('en').format(missing)}.`, fix };
+}
+
+function checkSupervisor({ running, isolated }: Sandbox, config: Config): Finding {
+  const [topic, why] = ['supervisor', running?.withoutSupervisor] as const;
+  const lasting = isolated ? 'terminals and chats' : 'terminals with persist: true';
+  if (!why) return { topic, said: `It runs, so ${lasting} outlive a restart of the server.` };
+  const isNeeded = isolated && hasGateway(config) && !config.gateway.url;
+  const loss = isNeeded ? 'Sandboxes cannot reach the gateway.' : 'Programs end with the server, except under tmux.';
+  const said = `There is none. ${why} ${loss}`;
+  if (!config.sandbox.supervisor)
+    return { topic, said, fix: 'Remove sandbox.supervisor: false.', isOptional: !isNeeded };
+  const fix = isolated
+    ? "Set sandbox.supervisorImage to an image with Node.js 20 or later, for the sandbox's architecture."
+    : 'Use Linux and a data folder with a short path, or --sandbox docker.';
+  return { topic, said, fix, isOptional: !isNeeded };
 }
 
 async function checkClaude(sandbox: Sandbox, config: Config, isolated: boolean): Promise<Finding> {
@@ -76,6 +91,16 @@ async function checkClaude(sandbox: Sandbox, config: Config, isolated: boolean):
 }
 
 export async function* checkSandbox({ config, log }: DataFolder, onProgress: OnProgress): AsyncGenerator<Finding> {
+  // Supervisors listen in the data folder. A trial that met the server's would end the programs that it does not know.
+  const dataDir = mkdtempSync(join(config.dataDir, 'try'));
+  try {
+    yield* tryIn({ ...config, dataDir }, log, onProgress);
+  } finally {
+    rmSync(dataDir, { recursive: true, force: true });
+  }
+}
+
+async function* tryIn(config: Config, log: DataFolder['log'], onProgress: OnProgress): AsyncGenerator<Finding> {
   const instanceId = `doctor${newId().slice(0, 6)}`;
   const name = config.sandbox.driver ?? (await detectDriver(config, instanceId));
   let sandboxes: Sandboxes | undefined;
@@ -93,6 +118,7 @@ export async function* checkSandbox({ config, log }: DataFolder, onProgress: OnP
   const sandbox = sandboxes.of(isolated ? 'trial' : OWNER_ID);
   try {
     yield await checkImage(sandbox, config, onProgress);
+    yield checkSupervisor(sandbox, config);
     yield await checkClaude(sandbox, config, isolated);
   } catch (error) {
     yield { topic: 'image', said: messageOf(error), fix: isolated ? IMAGE_FIX : ENGINE_FIXES.local };

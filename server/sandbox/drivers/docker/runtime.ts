@@ -1,14 +1,11 @@
 // The volume from which sandboxes run their supervisor. It holds a Node.js of its own, so that any image will do.
 import { createHash } from 'node:crypto';
-import { readdirSync, readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import type Docker from 'dockerode';
-import { pack } from 'tar-stream';
 import { DEFAULT_IMAGE, type SandboxSettings } from '../../../config/schema.ts';
-import { packagePath } from '../../../package.ts';
 import { SandtermError } from '../../../protocol/errors.ts';
 import type { OnProgress } from '../../driver.ts';
 import { RUNTIME_MOUNT } from '../../supervisor/pipe.ts';
+import { packSource, readSource } from '../../supervisor/source.ts';
 import { ignoring } from './engine.ts';
 import { SandboxImage } from './image.ts';
 import { runOnce } from './run-once.ts';
@@ -19,22 +16,7 @@ export const RUNTIME_LABEL = 'sandterm.runtime';
 export const RUNTIME_PREFIX = 'sandterm-runtime-';
 /** As in Dockerfile.sandbox. */
 const BASE_IMAGE = 'node:24-slim';
-const NATIVE_MODULES = ['x64', 'arm64'].map((arch) => `node-pty/prebuilds/linux-${arch}/pty.node`);
 const SOURCE = '/sandterm-source';
-
-/** The supervisor's files, by their names under SOURCE. */
-function readSource(): [string, Buffer][] {
-  const names = readdirSync(packagePath('dist/supervisor')).filter((name) => name.endsWith('.js'));
-  const { resolve } = createRequire(import.meta.url);
-  return [
-    ['package.json', Buffer.from('{"type":"module"}')],
-    ...names.map((name): [string, Buffer] => [
-      `supervisor/${name}`,
-      readFileSync(packagePath(`dist/supervisor/${name}`)),
-    ]),
-    ...NATIVE_MODULES.map((name): [string, Buffer] => [`node_modules/${name}`, readFileSync(resolve(name))]),
-  ];
-}
 
 function hashOf(source: [string, Buffer][], image = ''): string {
   const hash = createHash('sha256').update(image);
@@ -107,9 +89,6 @@ export class Runtime {
   }
 
   private async install(volume: string, image: string, source: [string, Buffer][]): Promise<void> {
-    const archive = pack();
-    for (const [name, bytes] of source) archive.entry({ name: `${SOURCE}/${name}`.slice(1) }, bytes);
-    archive.finalize();
     const options: Docker.ContainerCreateOptions = {
       name: `sandterm-${this.instanceId}-runtime-setup`,
       Image: image,
@@ -119,7 +98,7 @@ export class Runtime {
       Env: ['NODE_OPTIONS='],
       HostConfig: { Binds: [`${volume}:${RUNTIME_MOUNT}`] },
     };
-    const said = await runOnce(this.docker, options, archive);
+    const said = await runOnce(this.docker, options, packSource(source, SOURCE.slice(1)));
     if (said !== undefined) throw new SandtermError('SANDBOX_UNAVAILABLE', `Could not copy its Node.js: ${said}`);
   }
 }
