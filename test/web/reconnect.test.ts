@@ -1,6 +1,4 @@
 // The page behind a proxy, under a sub-path, when the link or the server goes away.
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
 import { expectScreen, screenOf, typeLine, withBrowserAndDocker } from '../support/browser.ts';
 import { docker } from '../support/needs.ts';
@@ -90,11 +88,11 @@ withBrowserAndDocker('reconnecting', () => {
     await expect.poll(topLine).toBe(top);
   });
 
-  test('htop that a restart ended can be selected, and stays above the next shell', async () => {
+  test('htop that Ctrl-C on the server ended can be selected, and stays above the next shell', async () => {
     const page = await openShell(server.link, CLIPBOARD);
     await typeLine(page, 'htop');
     await expectScreen(page).toContain('F10Quit');
-    await server.stop();
+    await server.stop('SIGINT');
     await server.start();
     await expectText(page.getByRole('alert')).toContain('when the server stopped');
     const { x, y } = await page.getByText(/^Quit/).boundingBox();
@@ -106,35 +104,63 @@ withBrowserAndDocker('reconnecting', () => {
     await expectScreen(page).toMatch(/F10Quit\nready\$$/);
   });
 
-  test('after a crash, doubtful input is handed back, a kept terminal runs on, and another starts on Enter', async () => {
+  test('vim is the same after a restart and after a crash, and takes all that was typed through them', async () => {
+    const page = await openShell(server.link);
+    await typeLine(page, 'echo before the $((1+1))nd start; vim -n -u NONE -N /tmp/note');
+    await expectScreen(page).toMatch(/^~$/m);
+    await page.keyboard.type('i');
+    let typed = '';
+    for (const signal of ['SIGTERM', 'SIGKILL']) {
+      let isBack = false;
+      const typing = (async () => {
+        for (let line = 0; !isBack; line++) {
+          typed += `${signal}${line}\n`;
+          await page.keyboard.type(`${signal}${line}\n`, { delay: 20 });
+        }
+      })();
+      await expectScreen(page).toContain(signal);
+      await server.stop(signal);
+      await expectStatus(page).toContain('Reconnecting');
+      await server.start();
+      await expectStatus(page).toContain('Connected');
+      isBack = true;
+      await typing;
+      await expectScreen(page).toContain(typed.split('\n').slice(-3).join('\n'));
+      await expectScreen(page).toContain('-- INSERT --');
+    }
+    await page.keyboard.press('Escape');
+    await typeLine(page, ':wq');
+    await expectScreen(page).toMatch(/^before the 2nd start\nready\$$/m);
+    expect(docker('exec', server.containerOf(), 'cat', '/tmp/note')).toBe(typed.trim());
+    expect(await page.locator('.notice').allTextContents()).toEqual([]);
+  });
+
+  test('after Ctrl-C on the server, input is handed back, a kept terminal runs on, and another starts on Enter', async () => {
     const page = await openShell(server.link, CLIPBOARD);
-    await typeLine(page, 'echo before the $((1+1))nd start');
     await button(page, 'Profiles').click();
     await page.getByRole('menuitem', { name: 'kept' }).click();
     await expectTabs(page).toEqual(['shell', 'kept']);
     await expectScreen(page).toMatch(PROMPT);
     await showInput(page);
-    const screens = join(server.dataDir, 'screens');
-    const isSaved = (name) =>
-      existsSync(join(screens, name)) && readFileSync(join(screens, name)).includes('2nd start');
-    await expect.poll(() => readdirSync(screens).some(isSaved)).toBe(true);
-
-    proxy.drops.up = true;
-    await page.keyboard.type('in doubt');
-    await server.stop('SIGKILL');
-    proxy.mend();
-    await expectStatus(page).toContain('Reconnecting');
-    await server.start();
-    await expectText(page.locator('.notice')).toContain('Some of what you typed was not sent. The server restarted');
-    await page.keyboard.type('sure');
-    await expectInput(page, 'sure');
-    await button(page, 'Copy it').click();
-    expect(await page.evaluate(() => navigator.clipboard.readText())).toMatch(/in doubt$/);
-
     await page.getByRole('tab').first().click();
-    await expectText(page.getByRole('alert')).toContain('This terminal ended when the server stopped.');
+    await typeLine(page, 'echo before the $((1+1))nd start');
+    await expectScreen(page).toContain('2nd start');
+
+    proxy.drops = { up: true, down: true };
+    await page.keyboard.type('in doubt');
+    await server.stop('SIGINT');
+    proxy.mend();
+    await server.start();
+    await expectText(page.locator('.notice')).toContain('Some of what you typed was not sent.');
+    await expectText(page.getByRole('alert')).toContain('when the server stopped.');
     await page.keyboard.press('Enter');
     await typeLine(page, 'echo $((6*7))');
     await expectScreen(page).toMatch(/before the 2nd start[\s\S]*^42$/m);
+    await button(page, 'Copy it').click();
+    expect(await page.evaluate(() => navigator.clipboard.readText())).toMatch(/in doubt$/);
+
+    await page.getByRole('tab').last().click();
+    await page.keyboard.type('sure');
+    await expectInput(page, 'sure');
   });
 });
