@@ -1,10 +1,11 @@
 // The state of the connection and of the sandbox, and who else sees the terminal.
 import './status-bar.css';
-import type { SandboxInfo, TerminalInfo } from '../../client/protocol.ts';
+import type { TerminalInfo } from '../../client/protocol.ts';
 import { Button } from '../ui/Button.tsx';
 import { Icon } from '../ui/Icon.tsx';
 import { notifyError } from '../ui/notices.tsx';
 import { showDialog } from './commands.ts';
+import { SandboxStatus } from './SandboxStatus.tsx';
 import type { Workspace } from './workspace.ts';
 
 const CONNECTION = {
@@ -15,11 +16,6 @@ const CONNECTION = {
   exited: 'Ended',
   failed: 'Not connected',
 };
-
-function describeSandbox({ state, cause }: SandboxInfo): string {
-  if (cause?.code === 'OUT_OF_MEMORY') return 'Sandbox ran out of memory';
-  return cause?.code === 'SANDBOX_IDLE' ? 'Sandbox stopped for idleness' : `Sandbox ${state}`;
-}
 
 function Watchers({ viewers }: { viewers: TerminalInfo['viewers'] }) {
   const guests = viewers.filter(({ guest }) => guest);
@@ -53,11 +49,7 @@ export function StatusBar({ workspace }: { workspace: Workspace }) {
   return (
     <footer class="status-bar">
       {state && <span class={`status-item connection ${state}`}>{CONNECTION[state]}</span>}
-      {me.sandbox?.isolated && sandbox && (
-        <span class="status-item" title={sandbox.cause?.message ?? sandbox.progress}>
-          {describeSandbox(sandbox)}
-        </span>
-      )}
+      {me.sandbox?.isolated && sandbox && <SandboxStatus sandbox={sandbox} workspace={workspace} />}
       {me.sandbox?.isolated === false && (
         <span class="status-item unisolated">
           <Icon name="alert" size={13} />
