@@ -1,5 +1,5 @@
 // What several commands do. Standard output carries only a command's result; all else goes to standard error.
-import type { Command } from 'commander';
+import type { Command, CommandOptions } from 'commander';
 import open from 'open';
 import { Site } from '../auth/site.ts';
 import { type DataFolder, openDataFolder } from '../data-folder.ts';
@@ -13,6 +13,18 @@ export interface GlobalOptions {
 export function globalsOf(command: Command): GlobalOptions {
   const { dataDir, config } = command.optsWithGlobals<GlobalOptions>();
   return { dataDir, config };
+}
+
+/** A command that works through a running server, here or elsewhere. */
+export const remoteCommand = (program: Command, name: string, options?: CommandOptions): Command =>
+  program
+    .command(name, options)
+    .option('--server <url>', "with SANDTERM_TOKEN (default: the saved login, or else this data folder's server)");
+
+/** Loaded late, so that the other commands start quickly. */
+export async function serverOf(command: Command) {
+  const { RemoteServer } = await import('./remote/server.ts');
+  return RemoteServer.find(command.optsWithGlobals());
 }
 
 export async function withDataFolder<T>(command: Command, work: (folder: DataFolder) => T): Promise<Awaited<T>> {
