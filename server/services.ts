@@ -12,6 +12,7 @@ import type { DataFolder } from './data-folder.ts';
 import { startGateway } from './gateway/gateway.ts';
 import { OWNER_ID } from './protocol/constants.ts';
 import { SandtermError } from './protocol/errors.ts';
+import { Tunnels } from './remote/tunnels.ts';
 import { createDriver } from './sandbox/drivers/index.ts';
 import { reap, reaperIntervalMs } from './sandbox/reaper.ts';
 import { Sandboxes } from './sandbox/sandboxes.ts';
@@ -48,6 +49,8 @@ export async function startServices(
   const profiles = new Profiles(config, driver, { command, builtIn: chats.builtInProfiles });
   const terminals = new Terminals(config, sandboxes, profiles, db, log);
   const connections = new Connections(credentials, config.limits);
+  const tunnels = new Tunnels(config, audit);
+  folder.reloader.onChange(() => tunnels.closeForbidden());
   const noteSignIn = (who: Principal) => audit.record(who, 'session.sign-in', { method: 'header' });
   const identityHeader =
     config.auth.header && new IdentityHeader(config.auth.header, config.trustedProxies, users, credentials, noteSignIn);
@@ -123,6 +126,7 @@ export async function startServices(
     requestRate: new RequestRate(config.limits),
     identityHeader,
     connections,
+    tunnels,
     endRevoked,
     gateway,
     sandboxes,

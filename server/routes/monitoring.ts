@@ -10,7 +10,7 @@ import { type App, allow } from './types.ts';
 const READINESS_LASTS_MS = 1000;
 const response = { 200: z.object({ status: z.literal('ok') }) };
 
-function createRegistry({ sandboxes, terminals, chats, connections }: Services): Registry {
+function createRegistry({ sandboxes, terminals, chats, connections, tunnels }: Services): Registry {
   const register = new Registry();
   const gauge = (name: string, help: string, read: () => number) =>
     new Gauge({
@@ -43,6 +43,18 @@ function createRegistry({ sandboxes, terminals, chats, connections }: Services):
     () => chats.activity().processes,
   );
   gauge('sockets', 'Open terminal and chat sockets.', () => connections.count);
+  gauge('tunnels', 'Open connections through /tunnel.', () => tunnels.count('ports'));
+  gauge('ssh_connections', 'Open ssh connections.', () => tunnels.count('ssh'));
+  new Counter({
+    name: 'sandterm_tunnel_bytes_total',
+    help: 'Bytes that tunnels and ssh carried into and out of sandboxes.',
+    labelNames: ['direction'],
+    registers: [register],
+    collect() {
+      this.reset();
+      for (const [direction, bytes] of Object.entries(tunnels.bytes)) this.inc({ direction }, bytes);
+    },
+  });
   collectDefaultMetrics({ register });
   return register;
 }

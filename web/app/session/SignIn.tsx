@@ -6,7 +6,7 @@ import type { SignInMethods } from '../../client/protocol.ts';
 import { Button } from '../ui/Button.tsx';
 import { cookieApi, signIn } from './session.ts';
 
-function Card({ title, children }: { title: string; children: ComponentChildren }) {
+export function Card({ title, children }: { title: string; children: ComponentChildren }) {
   return (
     <main class="sign-in">
       <img src="icon.svg" alt="" width={44} height={44} />
