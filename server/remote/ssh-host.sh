@@ -1,4 +1,4 @@
-# shellcheck shell=sh
+# shellcheck shell=sh disable=SC2034
 # Finds sshd, and makes the sandbox's host key if it has none. It comes before ssh-describe.sh or ssh-serve.sh.
 fail() { echo "$1" >&2; exit 1; }
 # sshd insists on being started by its full path.
