@@ -1,6 +1,6 @@
 // The ways by which a server reaches the supervisor. Each also makes sure that there is only one supervisor.
 import { once } from 'node:events';
-import { constants, openSync, readdirSync, rmSync } from 'node:fs';
+import { constants, fstatSync, openSync, readdirSync, rmSync } from 'node:fs';
 import { connect, createServer, Socket } from 'node:net';
 import { join } from 'node:path';
 import type { Transport } from './serve.ts';
@@ -10,9 +10,19 @@ type OnLink = (transport: Transport) => void;
 /** The kernel drops an abstract socket with its process, and no `rm` can. */
 const LOCK = '\0sandterm-supervisor';
 
-/** On the server's own machine, the supervisor listens, in the data folder. */
-export async function listenOnHost(path: string, onLink: OnLink): Promise<void> {
+/** Opens a file of any kind, only to ask after it. Node.js has no name for this flag. */
+const O_PATH = 0o10000000;
+const CHECK_SOCKET_MS = 1000;
+
+/** On the server's own machine, the supervisor listens, in the data folder. `onDeleted`: no server can come any more. */
+export async function listenOnHost(path: string, onLink: OnLink, onDeleted: () => void): Promise<void> {
   await once(createServer((socket) => onLink({ from: socket, to: socket })).listen(path), 'listening');
+  const file = openSync(path, O_PATH);
+  const isDeleted = () => fstatSync(file).nlink === 0;
+  setInterval(() => isDeleted() && onDeleted(), CHECK_SOCKET_MS);
+  process.on('exit', () => {
+    if (!isDeleted()) for (const own of [`${path}.pid`, path]) rmSync(own, { force: true });
+  });
 }
 
 /** The pairs of FIFOs that link.sh has made, and that nobody has taken yet. */

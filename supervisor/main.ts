@@ -35,6 +35,8 @@ async function giveUp(): Promise<void> {
   if (!closeLink && programs.ids.length === 0) process.exit(0);
 }
 
+const shutDown = () => void programs.forgetAll().then(() => process.exit(0));
+
 /** The newest server is the one that counts. */
 function takeLink(transport: Transport): void {
   closeLink?.();
@@ -62,13 +64,14 @@ function returnMemoryWhenIdle(): void {
 }
 
 loadNative();
-await (serverSocket ? answerKnocks(path, serverSocket, takeLink) : listenOnHost(path, takeLink));
+if (serverSocket) await answerKnocks(path, serverSocket, takeLink);
+else await listenOnHost(path, takeLink, () => closeLink || shutDown());
 // What a supervisor that was killed has left behind. Nobody can reach those programs any more.
 await endTree({ marker });
 // link.sh finds it by this name, and `pkill node` does not.
 process.title = 'sandterm-keeper';
 for (const signal of ['SIGHUP', 'SIGINT', 'SIGUSR1']) process.on(signal, () => {});
-process.on('SIGTERM', () => void programs.forgetAll().then(() => process.exit(0)));
+process.on('SIGTERM', shutDown);
 if (!closeLink) outliveTimer = setTimeout(giveUp, FIRST_LINK_MS);
 returnMemoryWhenIdle();
 writeSync(1, 'ready\n');

@@ -1,9 +1,10 @@
 // All the programs that this supervisor holds.
 import { writeFile } from 'node:fs/promises';
-import { checkLaunch, Refusal } from './launch.ts';
+import { checkLaunch, checkRoomForTerminal, Refusal } from './launch.ts';
 import type { Stream } from './mux.ts';
 import { Program } from './program.ts';
 import { type Launch, MARKER_VARIABLE } from './protocol.ts';
+import { whenTreesEnded } from './trees.ts';
 
 /** The highest, which puts every program before the supervisor for the kernel's out-of-memory killer. */
 const OOM_SCORE_ADJ = '1000';
@@ -22,9 +23,12 @@ export class Programs {
   }
 
   async start(stream: Stream, launch: Launch): Promise<void> {
+    // The answer to the first request may have been lost with its link.
+    if (this.byId.has(launch.id)) return this.attach(stream, launch.id, 0);
     const env: Record<string, string> = { ...this.env, ...launch.env, PWD: launch.cwd };
     env[MARKER_VARIABLE] = launch.marker;
     checkLaunch(launch.cwd, launch.needs, env.PATH);
+    if (this.isConfined && launch.size) checkRoomForTerminal();
     const program = new Program(launch);
     const pid = await program.start(env);
     if (this.isConfined) writeFile(`/proc/${pid}/oom_score_adj`, OOM_SCORE_ADJ).catch(() => {});
@@ -54,5 +58,6 @@ export class Programs {
   async forgetAll({ butPersistent = false } = {}): Promise<void> {
     const doomed = [...this.byId].filter(([, { launch }]) => !(butPersistent && launch.life === 'persist'));
     await Promise.all(doomed.map(([id]) => this.forget(id)));
+    await whenTreesEnded();
   }
 }

@@ -28,6 +28,7 @@ interface Ending {
 }
 
 const endings = new Set<Ending>();
+let watching = Promise.resolve();
 
 export function readText(path: string): string {
   try {
@@ -81,6 +82,9 @@ async function watch(): Promise<void> {
 export function endTree(tree: Tree): Promise<void> {
   return new Promise((done) => {
     endings.add({ tree, sessions: new Set([tree.pid]), told: new Set(), since: performance.now(), done });
-    if (endings.size === 1) void watch();
+    if (endings.size === 1) watching = watch();
   });
 }
+
+/** Resolves when no tree is being ended any more. */
+export const whenTreesEnded = (): Promise<void> => watching;

@@ -70,6 +70,10 @@ export class RunningSandbox {
     });
   }
 
+  get workspace(): string {
+    return this.context.driver.workspace;
+  }
+
   get isolated(): boolean {
     return this.context.driver.isolated;
   }
@@ -163,9 +167,12 @@ export class RunningSandbox {
   /** Before a stop: hangs up on everything, so that shells save their history and editors their buffers. */
   async endAll(cause: SandtermError): Promise<void> {
     this.closing ??= { cause };
+    const claimed = [...this.owner.claims];
     await Promise.all([...this.processes].map((process) => process.end(cause)));
     // Without isolation, these would include other sandboxes' programs.
     if (this.context.driver.isolated) await this.endTree({ marker: KEPT_PREFIX });
+    // On the host no container takes the supervisor along, and it stays for as long as it keeps a log.
+    else await Promise.all(claimed.map((id) => this.forget(id)));
     this.abandon(cause);
   }
 
@@ -200,9 +207,16 @@ export class RunningSandbox {
   }
 
   private async launchHeld(program: Program, size?: Size): Promise<SandboxProcess<HeldProgram> | undefined> {
-    const launch = launchOf(program, this.context.driver.workspace, (id) => this.markerOf(id), size);
-    const held = await this.supervision.start(launch);
-    if (held && launch.life !== 'link') this.owner.claims.add(launch.id);
+    const launch = launchOf(program, this.workspace, (id) => this.markerOf(id), size);
+    const { claims } = this.owner;
+    let held: HeldProgram | undefined;
+    // From before the request, so that it is kept if the link is lost before the answer.
+    if (launch.life !== 'link') claims.add(launch.id);
+    try {
+      held = await this.supervision.start(launch);
+    } finally {
+      if (!held) claims.delete(launch.id);
+    }
     if (program.hasNoInput) held?.input.end();
     return held && this.hold(held, launch.life);
   }

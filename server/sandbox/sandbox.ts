@@ -23,7 +23,8 @@ type State =
 const OUTAGE_MS = 30 * 60_000;
 const OUTAGE_CHECK_MS = 2000;
 /** A request that takes longer than this says so, and has the engine looked at. */
-const SLOW_MS = 3000;
+export const SLOW_MS = 3000;
+export const SLOW_NOTICE = 'Waiting for the sandbox, which is slow to answer…';
 /** Failures that are the program's own, and so no reason to doubt the sandbox. */
 const OWN_FAULTS = new Set(['COMMAND_NOT_FOUND', 'INVALID_CWD', 'TOO_LARGE', 'SERVER_STOPPED']);
 const HOLDS_SESSIONS = loadScript(import.meta.url, 'holds-sessions.sh');
@@ -125,6 +126,8 @@ export class Sandbox {
   /** Its terminal or chat has stored all that it needs of a program. If that still runs, it is ended. */
   async forget(programId: string): Promise<void> {
     this.claims.delete(programId);
+    // A link that is being opened may already have passed it over.
+    if (this.current.name === 'starting') void this.adopt().then((running) => running?.forget(programId));
     await this.running?.forget(programId);
   }
 
@@ -219,6 +222,7 @@ export class Sandbox {
       this.events.emit('progress', progress);
       this.context.changes.emit('state', this.id);
     };
+    const slow = setTimeout(() => starting.progress ?? report(SLOW_NOTICE), SLOW_MS);
     const leave = (next: State) => this.current === starting && this.enter(next);
     const done = (async () => {
       try {
@@ -234,6 +238,8 @@ export class Sandbox {
       } catch (error) {
         leave({ name: 'stopped', cause: error instanceof SandtermError ? error : undefined });
         throw error;
+      } finally {
+        clearTimeout(slow);
       }
     })();
     const starting: State & { name: 'starting' } = { name: 'starting', done };
@@ -282,7 +288,7 @@ export class Sandbox {
     const opening = open(await this.ensureRunning(onProgress));
     const wanted = new AbortController();
     const slow = setTimeout(async () => {
-      onProgress?.('Waiting for the sandbox, which is slow to answer…');
+      onProgress?.(SLOW_NOTICE);
       const cause = await this.checkAlive();
       if (cause) wanted.abort(cause);
     }, SLOW_MS);

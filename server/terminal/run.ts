@@ -14,7 +14,7 @@ import type { Painter } from './viewer.ts';
 /** The mark under which the supervisor keeps the offset up to which queries were answered. No client has this name. */
 const ANSWERED = 'answered';
 const GAP_NOTICE = Buffer.from(
-  '\x18\r\n\x1b[7m Some earlier output was dropped while the server was away. \x1b[27m\r\n',
+  '\x18\r\n\x1b[7m Some earlier output was dropped, since the server could not take it. \x1b[27m\r\n',
 );
 
 export interface RunOptions {
@@ -49,7 +49,7 @@ export class Run {
   readonly emulator: Emulator;
   private readonly checkpoints = new Checkpoints(async () => this.save(await this.checkpoint()));
   private readonly answeredUpTo: number;
-  private hasGap = false;
+  private hasGap: boolean;
 
   constructor(
     readonly process: PtyProcess,
@@ -58,6 +58,7 @@ export class Run {
     const { pool, scrollback, size, input, previous, isResumed } = options;
     this.size = previous?.size ?? size;
     this.isBlank = !previous;
+    this.hasGap = (process.journal?.offset ?? 0) > ((isResumed && previous?.position?.offset) || 0);
     this.answeredUpTo = process.journal?.marks.get(ANSWERED) ?? 0;
     this.emulator = pool.open({
       size: this.size,

@@ -5,7 +5,7 @@ import { SandtermError } from '../protocol/errors.ts';
 import { isTyping } from '../protocol/input-reports.ts';
 import type { Size } from '../protocol/terminal.ts';
 import type { Ending, PtyProcess } from '../sandbox/process.ts';
-import type { Sandbox } from '../sandbox/sandbox.ts';
+import { type Sandbox, SLOW_MS, SLOW_NOTICE } from '../sandbox/sandbox.ts';
 import { unlessAborted } from '../sandbox/waits.ts';
 import { Audience } from './audience.ts';
 import type { TerminalContext } from './context.ts';
@@ -46,8 +46,8 @@ export class Terminal {
   private colors?: Colors;
   /** Gives back what its profile has borrowed, such as a chat. */
   private release?: () => void;
-  /** Where an emulator last failed. Output that makes two fail is skipped. */
-  private failure?: { from: number; to: number; isRepeated: boolean };
+  /** Where an emulator last failed, and the checkpoint that was replayed. If that fails too, the output is skipped. */
+  private failure?: { offset: number; replayedFrom?: number };
   private readonly pacer: Pacer;
 
   constructor(
@@ -114,7 +114,9 @@ export class Terminal {
     const open = async (signal: AbortSignal): Promise<Opened> => {
       const previous = await this.context.store.loadScreen(record.id);
       const isResumed = isUnderTmux(record) || previous?.position?.program === record.program;
-      const offset = failure?.isRepeated ? failure.to : (isResumed && previous?.position?.offset) || 0;
+      const saved = (isResumed && previous?.position?.offset) || 0;
+      const offset = failure?.replayedFrom === saved ? failure.offset : saved;
+      if (failure) failure.replayedFrom = saved;
       this.size = previous?.size ?? this.size;
       const process = await unlessAborted(resumeProgram(this.sandbox, record, offset, this.size), signal, (late) =>
         late?.output.resume(),
@@ -144,6 +146,10 @@ export class Terminal {
     if (run?.isLive) this.audience.greet(viewer, run);
     else if (this.hasExited) void this.showEnded(viewer);
     else if (waitsFor) viewer.tell({ type: 'status', message: waitsFor });
+    // Nothing reports on a program that is being resumed.
+    else if (!this.record.exit && (this.record.program || this.record.persist)) {
+      setTimeout(() => viewer.isWaiting && viewer.tell({ type: 'status', message: SLOW_NOTICE }), SLOW_MS).unref();
+    }
   }
 
   type(viewer: Viewer, bytes: Uint8Array): void {
@@ -232,7 +238,6 @@ export class Terminal {
   private async play({ process, previous, isResumed }: Opened, cancel: AbortSignal): Promise<void> {
     const { record, audience, context } = this;
     const foreground = new Foreground(() => this.pid());
-    const from = process.journal?.offset ?? 0;
     const run: Run = new Run(process, {
       pool: context.pool,
       scrollback: context.settings.scrollback,
@@ -256,7 +261,7 @@ export class Terminal {
       onSize: (size) => audience.resized(size),
       onTitle: () => this.noteChange(),
       onSave: (screen) => context.store.saveScreen(record.id, screen),
-      onFailure: (err) => this.noteEmulatorFailure(err, process, from),
+      onFailure: (err) => this.noteEmulatorFailure(err, process),
     });
     this.enter({ name: 'running', run, foreground });
     if (this.colors) run.emulator.setColors(this.colors);
@@ -280,16 +285,17 @@ export class Terminal {
   }
 
   /** With a journal, the screen is rebuilt from the last checkpoint, and the program notices nothing. */
-  private noteEmulatorFailure(err: Error, process: PtyProcess, from: number): void {
+  private noteEmulatorFailure(err: Error, process: PtyProcess): void {
     this.context.log.error({ err, terminal: this.record.id }, 'the emulator failed');
     const cause = new SandtermError('INTERNAL', "The server's screen emulator failed; its log has the cause.");
     if (!process.journal) return void process.end(cause);
-    this.failure = { from, to: process.journal.offset, isRepeated: this.failure?.from === from };
+    this.failure = { ...this.failure, offset: process.journal.offset };
     process.detach(cause);
   }
 
   private async finish(ending: Ending, last?: SavedScreen): Promise<void> {
     const held = { ...this.record };
+    this.failure = undefined;
     Object.assign(this.record, { exit: exitOf(ending), program: null });
     // Until a tmux session has gone, the next server must find it in the store.
     if (!isUnderTmux(held)) this.context.store.trySave(this.record);

@@ -157,7 +157,11 @@ export class Terminals {
     this.checkRoom(userId);
     const terminal = new PlainTerminal(peer, this.sandboxes.of(userId), size);
     this.plain.set(terminal, userId);
-    await terminal.run(this.profiles.resolve(userId, profile), onStarted).finally(() => this.plain.delete(terminal));
+    this.changes.emit('change', userId);
+    await terminal.run(this.profiles.resolve(userId, profile), onStarted).finally(() => {
+      this.plain.delete(terminal);
+      this.changes.emit('change', userId);
+    });
   }
 
   /** Forgets exited terminals that are too old, and each user's oldest past the limit. */

@@ -30,7 +30,8 @@ export class LocalDoor implements SupervisorDoor {
   ) {}
 
   async open(id: SandboxId): Promise<Transport> {
-    const path = join(this.folder, `${id}.socket`);
+    // `doctor` has an instance id of its own, and must not take the link from a server that runs.
+    const path = join(this.folder, `${this.instanceId}.${id}`);
     if (process.platform !== 'linux') throw new NoSupervisor('It runs only on Linux.', 'none');
     if (Buffer.byteLength(path) > MAX_SOCKET_PATH_BYTES) {
       throw new NoSupervisor("The data folder's path is too long for a socket. Choose a shorter one.", 'none');

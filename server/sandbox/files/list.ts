@@ -1,8 +1,7 @@
 // What a folder in the sandbox holds.
 import { constants } from 'node:fs';
 import type { FileEntry, FolderListing } from '../../protocol/files.ts';
-import type { Sandbox } from '../sandbox.ts';
-import { ask, locate, script } from './script.ts';
+import { ask, locate, type Runner, script } from './script.ts';
 
 const MAX_ENTRIES = 10_000;
 /** Room for that many entries with the longest names. */
@@ -14,7 +13,7 @@ const RECORD = /([\da-f]{1,8}) (\d{1,20}) (-?\d{1,20}) \.\/([^/]+)\/\n/gy;
 const TYPES: Record<number, FileEntry['type']> = { [constants.S_IFREG]: 'file', [constants.S_IFDIR]: 'folder' };
 const byName = new Intl.Collator('en', { numeric: true }).compare;
 
-export async function listFolder(sandbox: Sandbox, given: string): Promise<FolderListing> {
+export async function listFolder(sandbox: Runner, given: string): Promise<FolderListing> {
   const path = await locate(sandbox, given);
   const output = await ask(sandbox, LIST, path, String(MAX_LISTING_BYTES));
   const found = new Map<string, FileEntry>();

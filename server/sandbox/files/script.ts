@@ -34,6 +34,8 @@ const TOOLS_SAY = [
 const WAITING = '[waiting]';
 const PRELUDE = loadScript(import.meta.url, 'prelude.sh');
 
+/** A Sandbox, which is started if need be, or a RunningSandbox, which never is. */
+export type Runner = Pick<Sandbox, 'workspace' | 'run'>;
 export type Script = (...args: string[]) => Command;
 
 /** Values arrive as arguments, never as part of the script. Messages are in English, since some are matched. */
@@ -45,7 +47,7 @@ export function script(file: string): Script {
 const HOME = script('home.sh');
 
 /** Absolute, and so never taken for an option. A relative path counts from the workspace, and `~` is the home folder. */
-export async function locate(sandbox: Sandbox, path: string): Promise<string> {
+export async function locate(sandbox: Runner, path: string): Promise<string> {
   if (path.split('/').some((name) => Buffer.byteLength(name) > MAX_NAME_BYTES)) {
     throw new SandtermError('INVALID_REQUEST', `A file's name can have at most ${MAX_NAME_BYTES} bytes.`);
   }
@@ -79,7 +81,7 @@ export function failure(path: string, stderr: string): SandtermError {
 }
 
 /** The output of a short script, whose first argument is the path. */
-export async function ask(sandbox: Sandbox, command: Script, path: string, ...args: string[]): Promise<string> {
+export async function ask(sandbox: Runner, command: Script, path: string, ...args: string[]): Promise<string> {
   const { code, stdout, stderr } = await sandbox.run(command(path, ...args));
   if (code !== 0) throw failure(path, stderr);
   return stdout;

@@ -87,8 +87,8 @@ export class Supervision {
     });
     return starting?.catch(async (error) => {
       if (!(error instanceof LinkLost)) throw error;
-      // One that refuses by closing the stream would be asked for ever.
-      return this.link ? undefined : this.start(launch);
+      // One that refuses by closing the stream would be asked for ever. A program that ends with its link has ended.
+      return this.link || launch.life === 'link' ? undefined : this.start(launch);
     });
   }
 
