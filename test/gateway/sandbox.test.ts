@@ -70,21 +70,21 @@ withDocker('network: gateway', () => {
     expect(await shell.run(ask())).toBe('200');
   });
 
-  test('the relay carries large requests side by side', async () => {
+  test('the supervisor carries large requests side by side', async () => {
     const big = `{ printf '{}'; head -c 8000000 /dev/zero | tr '\\0' ' '; } | ${curl()}`;
     expect(await new PlainClient(server).run(`for i in 1 2 3; do ${big} & done; wait`)).toBe('200200200');
     expect(upstream.requests.at(-1).headers['content-length']).toBe('8000002');
   });
 
-  test('the relay drops connections past its limit, and runs on', async () => {
+  test('the supervisor drops connections past its limit, and runs on', async () => {
     const script = `const all = Array.from({ length: 300 }, () => net.connect(7778, '127.0.0.1').on('error', () => {}).resume());
       const closed = () => all.filter((socket) => socket.destroyed).length;
       for (const socket of all) socket.on('close', () => closed() >= 44 && process.exit(console.log(closed())));`;
     const inSandbox = (...argv) => docker('exec', server.containerOf(), ...argv);
-    const relay = inSandbox('pgrep', '-x', 'sandterm-relay');
+    const supervisor = inSandbox('pgrep', '-x', 'sandterm-keeper');
     expect(inSandbox('timeout', '30', 'node', '-e', script)).toBe('44');
     await expect.poll(() => new PlainClient(server).run(ask())).toBe('200');
-    expect(inSandbox('pgrep', '-x', 'sandterm-relay')).toBe(relay);
+    expect(inSandbox('pgrep', '-x', 'sandterm-keeper')).toBe(supervisor);
   });
 
   test('hanging up in the sandbox ends the request upstream', async () => {
@@ -104,29 +104,22 @@ withDocker('network: gateway', () => {
     expect((await server.api('GET /api/admin/usage', { token: ada.key })).status).toBe(403);
   });
 
-  test('the relay comes back after it is killed, and after the sandbox or the server restarts', async () => {
+  test('the gateway is back after the supervisor is killed, and a call waits while the server is away', async () => {
     const shell = new PlainClient(ada);
-    const relay = await shell.run('pgrep -x sandterm-relay');
-    await shell.run(`kill -9 ${Number(relay)}`);
+    await shell.run('pkill -9 -x sandterm-keeper');
     await expect.poll(() => shell.run(ask())).toBe('200');
-    expect(await shell.run('pgrep -x sandterm-relay')).not.toBe(relay);
 
     await server.api('POST /api/sandbox/stop', { token: ada.key });
-    expect(await new PlainClient(ada).run(ask())).toBe('200');
+    const kept = new V1Client(ada);
+    kept.type(`echo ready$((0+1)); until [ -e go ]; do sleep 0.1; done; echo "got $(${ask()})"\r`);
+    await kept.sees('ready1');
+    const [{ userId }] = await usage('/api/usage', ada.key);
     await server.stop('SIGKILL');
+    // Waits for a connection to port 7778.
+    const call = 'touch go; until grep -q ":1E62 01" /proc/net/tcp; do sleep 0.1; done';
+    docker('exec', server.containerOf(userId), 'sh', '-c', call);
     await server.start();
-    expect(await new PlainClient(ada).run(`${ask()}; pgrep -cx sandterm-relay`)).toBe('2001');
-  });
-
-  test('a relay that sends nonsense is replaced, and nobody else notices', async () => {
-    const other = new PlainClient(server);
-    await other.run('true');
-    const shell = new PlainClient(ada);
-    const relay = await shell.run('pgrep -x sandterm-relay');
-    await shell.run(`head -c 1000000 /dev/zero | tr '\\0' x > /proc/${Number(relay)}/fd/1`);
-    await expect.poll(() => shell.run('pgrep -x sandterm-relay')).toMatch(new RegExp(`^(?!${relay}$)\\d+$`));
-    await expect.poll(() => shell.run(ask())).toBe('200');
-    expect(await other.run(ask())).toBe('429');
+    await new V1Client(ada, { terminal: await kept.id() }).sees('got 200');
   });
 
   test("an admin revokes a user's token, and removing the user kills the next one", async () => {
@@ -162,7 +155,7 @@ withDocker('other setups', () => {
     expect(await new PlainClient(await server.start()).run(probe)).toBe('7\n200');
   });
 
-  test('an image with no node still gives a shell, is named in the log, and reaches the gateway by gateway.url', async () => {
+  test('an image with no node reaches the gateway, and with no supervisor it does by gateway.url', async () => {
     const image = `sandterm-test-no-node-${process.pid}`;
     const input = `FROM ${SANDBOX_IMAGE}\nENV PATH=/usr/bin:/bin`;
     execFileSync('docker', ['build', '-q', '-t', image, '-'], { input, stdio: 'pipe' });
@@ -172,10 +165,12 @@ withDocker('other setups', () => {
     const gateway = { apiKey: API_KEY, upstream: upstream.url, host, port };
 
     const server = await startServer({ sandbox, gateway });
-    expect(await new PlainClient(server).run(ask())).toBe('000');
-    expect(server.log).toContain('The image has no node. Add it, or set gateway.url.');
+    expect(await new PlainClient(server).run(`command -v node; ${ask()}`)).toBe('200');
     await server.stop();
-    server.configure({ sandbox, gateway: { ...gateway, url: `http://${host}:${port}` } });
+    server.configure({
+      sandbox: { ...sandbox, supervisor: false },
+      gateway: { ...gateway, url: `http://${host}:${port}` },
+    });
     expect(await new PlainClient(await server.start()).run(ask())).toBe('200');
   });
 });

@@ -5,7 +5,7 @@ import { setImmediate as turn } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import WebSocket, { WebSocketServer } from 'ws';
 import { createPeer } from '../../server/routes/peer.ts';
-import { InputQueue } from '../../server/terminal/frames.ts';
+import { Input } from '../../server/terminal/input.ts';
 import { PlainTerminal } from '../../server/terminal/plain.ts';
 import { RemoteEmulator } from '../../server/terminal/screen/emulator.ts';
 import { JobQueue } from '../../server/terminal/screen/job-queue.ts';
@@ -111,13 +111,14 @@ describe('flow', () => {
     expect(socket.readyState).toBe(socket.CLOSING);
   });
 
-  test('unread input: 2 MiB', () => {
+  test('unread input: 17 MiB, with 200 bytes for each piece', () => {
     const pausesAt = (bytes) => {
       const peer = stalledPeer();
-      new InputQueue().add(Buffer.alloc(bytes), peer);
+      const input = new Input();
+      input.add(Buffer.alloc(bytes), input.writerFor(), peer);
       return peer.pause.mock.calls.length;
     };
-    expect([pausesAt(2 * MIB - 1), pausesAt(2 * MIB)]).toEqual([0, 1]);
+    expect([pausesAt(17 * MIB - 64 * KIB), pausesAt(17 * MIB)]).toEqual([0, 1]);
   });
 
   test('unacknowledged output: 128 KiB', () => {

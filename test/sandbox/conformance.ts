@@ -4,11 +4,12 @@ import { rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { buffer, text } from 'node:stream/consumers';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { loadConfig } from '../../server/config/load.ts';
 import { createLogger } from '../../server/log.ts';
 import { SandtermError } from '../../server/protocol/errors.ts';
 import { createDriver } from '../../server/sandbox/drivers/index.ts';
+import { runToEnd } from '../../server/sandbox/run.ts';
 import { Sandboxes } from '../../server/sandbox/sandboxes.ts';
 
 const SIZE = { cols: 132, rows: 40 };
@@ -178,6 +179,17 @@ export function conformance(settings: () => Record<string, unknown>) {
     const process = await terminal(`trap '' HUP; ${sleep} >/dev/null 2>&1 & read -r line`);
     await expect.poll(count).toBe(1);
     process.input.write('\r');
+    await expect.poll(count).toBe(0);
+  });
+
+  test('a short command that runs out of time is ended, with all that it started', async () => {
+    const { sleep, count } = sleepers();
+    const process = await sandbox.spawn({ argv: ['sh', '-c', `${sleep} & ${sleep}; :`], hasNoInput: true });
+    await expect.poll(count).toBe(2);
+    vi.useFakeTimers({ toFake: ['setTimeout'] });
+    const result = runToEnd(process);
+    vi.advanceTimersToNextTimer().useRealTimers();
+    expect((await result).code).not.toBe(0);
     await expect.poll(count).toBe(0);
   });
 

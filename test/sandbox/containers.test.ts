@@ -38,8 +38,10 @@ withDocker('containers', () => {
       const address = await first.run('echo secret >note; hostname -i');
       first.type(`node -e "net.createServer((c) => c.end()).listen(8000, () => console.log('listening' + 1))" &\r`);
       await first.sees('listening1');
-      const knock = `timeout 1 bash -c ': </dev/tcp/${address}/8000' 2>/dev/null && echo open || echo shut`;
-      expect([await first.run(knock), await second.run(knock), await second.run('ls')]).toEqual(['open', 'shut', '']);
+      const knock = `{ : </dev/tcp/${address}/8000; } 2>/dev/null && echo open`;
+      expect(await first.run(knock)).toBe('open');
+      // Its packets are dropped, so only time can end this one.
+      expect(await second.run(`timeout 1 bash -c '${knock}'; ls`)).toBe('');
     });
 
     test.each([
