@@ -82,8 +82,6 @@ export function eventRoutes(app: App, services: Services): void {
   sandboxes.changes.on('state', (userId) => tellWithTotals(userId, 'sandbox'));
   sandboxes.changes.on('quiet', (userId) => {
     noteActivity(userId);
-    // The output may have set a title.
-    tell(userId, 'terminals');
     if (streamsOf(userId).length > 0) void readForegrounds(userId);
   });
   chats.onStateChange((userId) => {

@@ -55,7 +55,6 @@ export async function fileRoutes(app: App, { config: { files }, sandboxes, conne
     const interrupted = new SandtermError('INVALID_REQUEST', 'The transfer was interrupted.');
     if (response.closed) throw interrupted;
     const sandbox = sandboxes.of(userId);
-    if (background && sandbox.state !== 'running') throw new SandtermError('CONFLICT', 'The sandbox is not running.');
     const forget = connections.add(principal, () => response.destroy());
     const release = background ? undefined : sandbox.activity.hold('working');
     const controller = new AbortController();
@@ -78,7 +77,9 @@ export async function fileRoutes(app: App, { config: { files }, sandboxes, conne
     ({ query }, reply) => {
       const refusal = !files.upload && !files.download && 'File transfer is turned off here.';
       const { sandbox } = begin(reply, refusal, query.background);
-      return listFolder(sandbox, query.path);
+      const runner = query.background ? sandbox.running : sandbox;
+      if (!runner) throw new SandtermError('CONFLICT', 'The sandbox is not running.');
+      return listFolder(runner, query.path);
     },
   );
 
