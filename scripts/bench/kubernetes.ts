@@ -1,4 +1,4 @@
-// Measures the built server on the test cluster, with the sandbox image loaded: npx tsx scripts/bench/kubernetes.ts
+// Measures the built server on the test cluster, with both images loaded: npx tsx scripts/bench/kubernetes.ts
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
@@ -9,7 +9,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import pidusage from 'pidusage';
 import WebSocket from 'ws';
-import { inCluster, missingCluster, missingImage, recycleVolumes, runInCluster } from '../../test/support/cluster.ts';
+import {
+  inCluster,
+  missingCluster,
+  missingImage,
+  recycleVolumes,
+  runInCluster,
+  SERVER_IMAGE,
+} from '../../test/support/cluster.ts';
 
 const SELF = fileURLToPath(import.meta.url);
 const CLI = 'dist/server/cli/main.js';
@@ -73,7 +80,8 @@ async function measure(namespace: string, folder: string, signal: AbortSignal) {
   const config = join(folder, 'sandterm.yaml');
   const kubernetes = { namespace, requests: { cpus: 0.01, memory: '16m' } };
   const profiles = { shell: { command: ['bash', '--norc'], env: { PS1: '<$?>' } } };
-  writeFileSync(config, JSON.stringify({ logLevel: 'warn', profiles, sandbox: { driver: 'kubernetes', kubernetes } }));
+  const sandbox = { driver: 'kubernetes', supervisorImage: SERVER_IMAGE, kubernetes };
+  writeFileSync(config, JSON.stringify({ logLevel: 'warn', profiles, sandbox }));
   const cli = [CLI, '--data-dir', folder, '--config', config];
   const background = (file: string, ...args: string[]) =>
     spawn(file, args, { signal, stdio: ['ignore', 'pipe', 'inherit'] }).on('error', () => {});
@@ -159,7 +167,7 @@ async function measure(namespace: string, folder: string, signal: AbortSignal) {
 
 /** Server and clients run in the cluster's network, so that no relay stands between them and the API server. */
 export async function benchKubernetes(): Promise<KubernetesFigures> {
-  const missing = missingCluster || missingImage('sandterm-sandbox');
+  const missing = missingCluster || missingImage('sandterm-sandbox') || missingImage(SERVER_IMAGE);
   if (missing) throw new Error(missing);
   await recycleVolumes();
   const namespace = `bench-${Date.now()}`;
