@@ -1,6 +1,6 @@
 // A modal dialog, open for as long as it is rendered. The browser traps the focus, and gives it back afterwards.
 import type { ComponentChildren } from 'preact';
-import { useId, useLayoutEffect, useRef } from 'preact/hooks';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import { Button } from './Button.tsx';
 
 interface DialogProps {
@@ -15,7 +15,6 @@ interface DialogProps {
 
 export function Dialog({ title, onClose, wide, actions, children }: DialogProps) {
   const dialog = useRef<HTMLDialogElement>(null);
-  const titleId = useId();
   useLayoutEffect(() => {
     const element = dialog.current;
     element?.showModal();
@@ -28,9 +27,9 @@ export function Dialog({ title, onClose, wide, actions, children }: DialogProps)
     onClose();
   };
   return (
-    <dialog ref={dialog} class={wide ? 'dialog wide' : 'dialog'} aria-labelledby={titleId} onCancel={cancel}>
+    <dialog ref={dialog} class={wide ? 'dialog wide' : 'dialog'} aria-label={title} onCancel={cancel}>
       <div class="dialog-head">
-        <h2 id={titleId}>{title}</h2>
+        <h2>{title}</h2>
         <Button icon="close" label="Close" onClick={onClose} />
       </div>
       <div class="dialog-body">{children}</div>
