@@ -31,6 +31,26 @@ export const UploadedSchema = z.object({
 });
 export type Uploaded = z.infer<typeof UploadedSchema>;
 
+/** The largest file that is read or saved as text. A browser must have room to keep an edit of it. */
+export const MAX_TEXT_BYTES = 1024 * 1024;
+
+/** The SHA-256 of a file's content. */
+const version = z.string().regex(/^[\da-f]{64}$/);
+
+export const SavedTextSchema = z.object({ path: z.string(), version });
+
+/** `text` is the whole content, with any byte order mark. */
+export const TextFileSchema = SavedTextSchema.extend({ text: z.string() });
+export type TextFile = z.infer<typeof TextFileSchema>;
+
+export const TextEditSchema = z.object({
+  path,
+  text: z.string().refine((text) => !/[\0\p{Cs}]/u.test(text), 'must not hold a NUL or half of a surrogate pair'),
+  /** Of the file that was edited. Without it, whatever is there is overwritten. */
+  version: version.optional(),
+});
+export type TextEdit = z.infer<typeof TextEditSchema>;
+
 export const FileEntrySchema = z.object({
   name: z.string(),
   /** Of a link's target. `other` is a device, a pipe, a socket or a link to nothing. */

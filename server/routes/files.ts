@@ -1,18 +1,24 @@
 // Browsing the caller's sandbox, and moving files in and out of it.
 import { Readable } from 'node:stream';
 import contentDisposition from 'content-disposition';
-import type { FastifyReply } from 'fastify';
+import type { FastifyReply, FastifyRequest } from 'fastify';
 import { SandtermError, userError } from '../protocol/errors.ts';
 import {
   FileQuerySchema,
   FolderListingSchema,
   ListQuerySchema,
+  MAX_TEXT_BYTES,
+  SavedTextSchema,
+  TextEditSchema,
+  TextFileSchema,
+  type Uploaded,
   UploadedSchema,
   UploadQuerySchema,
 } from '../protocol/files.ts';
 import { type Download, inspect, read } from '../sandbox/files/download.ts';
 import { listFolder } from '../sandbox/files/list.ts';
-import { upload } from '../sandbox/files/upload.ts';
+import { readText, saveText } from '../sandbox/files/text.ts';
+import { makeFolder, upload } from '../sandbox/files/upload.ts';
 import type { Services } from '../services.ts';
 import { type App, allow } from './types.ts';
 
@@ -20,6 +26,13 @@ import { type App, allow } from './types.ts';
 const MAX_REQUESTS_PER_USER = 32;
 /** A transfer keeps its sandbox running, so one that moves nothing must end. */
 const STALLED_AFTER_MS = 5 * 60_000;
+/** JSON takes up to six bytes for one. */
+const MAX_EDIT_BODY_BYTES = 7 * MAX_TEXT_BYTES;
+
+function checkHasName(path: string): void {
+  if (/^~$|(^|\/)\.{0,2}$/.test(path))
+    throw new SandtermError('INVALID_REQUEST', "The path must end in the file's name.");
+}
 
 function describeDownload(reply: FastifyReply, { name, isFolder, bytes }: Download): void {
   // To a browser, a backslash would begin the name anew.
@@ -67,6 +80,27 @@ export async function fileRoutes(app: App, { config: { files }, sandboxes, conne
     });
     return { sandbox, signal: controller.signal };
   }
+  const beginDownload = (reply: FastifyReply) =>
+    begin(reply, !files.download && 'Downloads are turned off here (files.download).');
+  const beginUpload = (reply: FastifyReply) =>
+    begin(reply, !files.upload && 'Uploads are turned off here (files.upload).');
+
+  /** Records how a write to `path` ends. */
+  async function audited<Saved extends Uploaded>(
+    by: FastifyRequest['principal'],
+    path: string,
+    bytes: number,
+    write: Promise<Saved>,
+  ) {
+    try {
+      const saved = await write;
+      audit.record(by, 'file.upload', { path: saved.path, bytes, complete: true });
+      return saved;
+    } catch (error) {
+      audit.record(by, 'file.upload', { path, bytes, complete: false, cause: userError(error).message });
+      throw error;
+    }
+  }
 
   app.get(
     '/api/files',
@@ -89,7 +123,7 @@ export async function fileRoutes(app: App, { config: { files }, sandboxes, conne
     config,
     schema: { summary: 'Download a file, or a folder as a .tar.gz', querystring: FileQuerySchema },
     async handler({ method, query, principal }, reply) {
-      const { sandbox, signal } = begin(reply, !files.download && 'Downloads are turned off here (files.download).');
+      const { sandbox, signal } = beginDownload(reply);
       const download = await inspect(sandbox, query.path);
       signal.throwIfAborted();
       describeDownload(reply, download);
@@ -109,6 +143,53 @@ export async function fileRoutes(app: App, { config: { files }, sandboxes, conne
     },
   });
 
+  app.get(
+    '/api/files/text',
+    {
+      config,
+      schema: { summary: 'Read a text file', querystring: FileQuerySchema, response: { 200: TextFileSchema } },
+    },
+    async ({ query, principal }, reply) => {
+      const { sandbox, signal } = beginDownload(reply);
+      const file = await readText(sandbox, query.path, signal);
+      audit.record(principal, 'file.download', {
+        path: file.path,
+        bytes: Buffer.byteLength(file.text),
+        complete: true,
+      });
+      return reply.header('cache-control', 'no-store').send(file);
+    },
+  );
+
+  app.put(
+    '/api/files/text',
+    {
+      config,
+      bodyLimit: MAX_EDIT_BODY_BYTES,
+      schema: {
+        summary: 'Save a text file, unless it has changed',
+        body: TextEditSchema,
+        response: { 200: SavedTextSchema },
+      },
+    },
+    ({ body, principal }, reply) => {
+      const { sandbox, signal } = beginUpload(reply);
+      checkHasName(body.path);
+      return audited(principal, body.path, Buffer.byteLength(body.text), saveText(sandbox, body, signal));
+    },
+  );
+
+  app.post(
+    '/api/files/folders',
+    { config, schema: { summary: 'Make a folder', querystring: UploadQuerySchema, response: { 201: UploadedSchema } } },
+    async ({ query, principal }, reply) => {
+      const { sandbox } = beginUpload(reply);
+      checkHasName(query.path);
+      const making = makeFolder(sandbox, query.path, query.ifExists).then((path) => ({ path }));
+      return reply.code(201).send(await audited(principal, query.path, 0, making));
+    },
+  );
+
   await app.register(async (scope: App) => {
     // The body is the file, whatever type it claims to be.
     scope.removeAllContentTypeParsers();
@@ -124,7 +205,7 @@ export async function fileRoutes(app: App, { config: { files }, sandboxes, conne
         },
       },
       async ({ query, headers, raw: body, principal }, reply) => {
-        const { sandbox, signal } = begin(reply, !files.upload && 'Uploads are turned off here (files.upload).');
+        const { sandbox, signal } = beginUpload(reply);
         const bytes = Number(headers['content-length']);
         if (Number.isNaN(bytes)) throw new SandtermError('INVALID_REQUEST', 'An upload needs a Content-Length header.');
         if (bytes > files.maxUpload) {
@@ -133,16 +214,12 @@ export async function fileRoutes(app: App, { config: { files }, sandboxes, conne
             `An upload can have at most ${files.maxUpload} bytes (files.maxUpload).`,
           );
         }
-        if (/^~$|(^|\/)\.{0,2}$/.test(query.path)) {
-          throw new SandtermError('INVALID_REQUEST', "The path must end in the file's name.");
-        }
+        checkHasName(query.path);
         try {
-          const path = await upload(sandbox, { ...query, bytes, body }, signal);
-          audit.record(principal, 'file.upload', { path, bytes, complete: true });
-          return reply.code(201).send({ path });
+          const saving = upload(sandbox, { ...query, bytes, body }, signal).then((path) => ({ path }));
+          const saved = await audited(principal, query.path, bytes, saving);
+          return reply.code(201).send(saved);
         } catch (error) {
-          const { message: cause } = userError(error);
-          audit.record(principal, 'file.upload', { path: query.path, bytes, complete: false, cause });
           // A browser reads the answer only once it has sent the whole body.
           body.resume();
           throw error;

@@ -116,10 +116,15 @@ test('a killed server leaves no half file, and what a killed sandbox left goes w
 });
 
 test('either direction can be turned off', async () => {
-  const noUploads = filesOf(await startServer({ files: { upload: false } }));
+  const readOnly = await startServer({ files: { upload: false } });
+  const noUploads = filesOf(readOnly);
+  expect((await readOnly.api('PUT /api/files/text', { body: { path: 'a', text: '' } })).status).toBe(403);
+  expect((await readOnly.api('POST /api/files/folders?path=a')).status).toBe(403);
   expect(await noUploads.put('a', '')).toMatchObject({ status: 403, message: expect.stringContaining('files.upload') });
   expect((await noUploads.get('.', 'HEAD')).status).toBe(200);
-  const noDownloads = filesOf(await startServer({ files: { download: false } }));
+  const writeOnly = await startServer({ files: { download: false } });
+  const noDownloads = filesOf(writeOnly);
+  expect((await writeOnly.api('GET /api/files/text?path=a')).status).toBe(403);
   expect((await noDownloads.put('a', '')).status).toBe(201);
   expect((await noDownloads.get('a')).status).toBe(403);
 });

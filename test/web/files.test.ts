@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { filesOf } from '../files/support.ts';
@@ -46,11 +46,12 @@ withBrowserAndDocker('the files panel', () => {
     await screenshot(page, 'files-laptop');
     await page.keyboard.press('Enter');
     await expectFocus(page).toContain(MARKUP);
-    const saved = await downloadBy(page, () => page.keyboard.press('Enter'));
-    expect([saved.name.slice(-6), readFileSync(saved.file, 'utf8')]).toEqual(['報告.txt', 'hello']);
     await page.keyboard.press('Tab');
     await page.keyboard.press('Enter');
     expect(await page.evaluate(() => navigator.clipboard.readText())).toBe(`/workspace/src/${MARKUP}`);
+    await page.keyboard.press('Tab');
+    const saved = await downloadBy(page, () => page.keyboard.press('Enter'));
+    expect([saved.name.slice(-6), readFileSync(saved.file, 'utf8')]).toEqual(['報告.txt', 'hello']);
 
     await page.keyboard.press('Backspace');
     await expectFocus(page).toContain('src');
@@ -64,6 +65,8 @@ withBrowserAndDocker('the files panel', () => {
     await page.keyboard.press('End');
     await page.keyboard.press('Enter');
     await page.getByRole('alert').getByText('/workspace/README.md cannot be read').waitFor();
+    await page.keyboard.press('Escape');
+    await expectFocus(page).toContain('README.md');
     await page.keyboard.press('Escape');
     await page.locator('.files').waitFor({ state: 'detached' });
     await page.keyboard.type('back');
@@ -152,6 +155,45 @@ withBrowserAndDocker('the files panel', () => {
     await button(page, 'b 0 B').waitFor();
     await page.keyboard.press('ArrowDown');
     await expectFocus(page).toMatch(/^o\n/);
+  });
+
+  test('a dropped folder keeps its structure, asks once, has a limit, and can be cancelled', async () => {
+    const page = await openPanel(LAPTOP, 'mkdir app; printf old | tee app/a >app/own');
+    const devtools = await page.context().newCDPSession(page);
+    async function drop(selector, folder) {
+      const { x, y, width, height } = await page.locator(selector).boundingBox();
+      const data = { items: [], files: [join(server.root, folder)], dragOperationsMask: 1 };
+      for (const type of ['dragEnter', 'dragOver', 'drop'])
+        await devtools.send('Input.dispatchDragEvent', { type, x: x + width / 2, y: y + height / 2, data });
+    }
+    for (const path of ['app/src/deep', 'app/void/inner', 'crowd'])
+      mkdirSync(join(server.root, path), { recursive: true });
+    for (const path of ['a', '.env', 'src/deep/報 告']) writeFileSync(join(server.root, 'app', path), 'new');
+    const tree = (folder) => sh('cd "$1"; find . -type f -o -empty | LC_ALL=C sort | tr "\\n" ,', folder);
+
+    await drop('.files', 'app');
+    await page.getByText('Replace merges folders').waitFor();
+    await button(page, 'Replace').click();
+    await expect.poll(() => tree('app')).toBe('./.env,./a,./own,./src/deep/報 告,./void/inner,');
+    expect(sh('cat app/a app/own')).toBe('newold');
+    await drop('.xterm', 'app');
+    await expectScreen(page).toContain("ready$ '/workspace/app-2'");
+    expect(tree('app-2')).toBe('./.env,./a,./src/deep/報 告,./void/inner,');
+
+    execFileSync('sh', ['-c', 'seq 5001 | xargs touch'], { cwd: join(server.root, 'crowd') });
+    await drop('.files', 'crowd');
+    await page.getByRole('alert').getByText('at most 5,000 files and folders').waitFor();
+    await button(page, 'Dismiss crowd').click();
+
+    await holdRequests(page, '**/api/files/content?*env*', 'PUT');
+    const [chooser] = await Promise.all([page.waitForEvent('filechooser'), button(page, 'Upload a folder').click()]);
+    await chooser.setFiles(join(server.root, 'app'));
+    await button(page, 'Keep both').click();
+    await page.getByText('2 of 3 files').waitFor();
+    await screenshot(page, 'files-folder');
+    await button(page, 'Cancel app').click();
+    await page.getByRole('alert').getByText('Cancelled. What had arrived stays in /workspace/app-3.').waitFor();
+    expect([tree('app-3'), sh('ls')]).toEqual(['./a,./src/deep/報 告,', 'app\napp-2\napp-3\n']);
   });
 
   test('the client library moves a file with a token and no cookie', async () => {

@@ -1,9 +1,12 @@
 // Browsing a sandbox, and moving files in and out of it, from a page.
 import { SandtermError } from '../../server/protocol/errors.ts';
-import type { FolderListing, IfExists } from '../../server/protocol/files.ts';
+import type { FolderListing, IfExists, TextFile, Uploaded } from '../../server/protocol/files.ts';
 import type { Api } from './api.ts';
 
 const CONTENT = 'api/files/content';
+const TEXT = 'api/files/text';
+/** A link that drops packets would otherwise hold a save for many minutes. */
+const SAVE_TIMEOUT_MS = 60_000;
 /** A browser needs the address of a blob only until it has begun to save it. */
 const BLOB_LIFETIME_MS = 60_000;
 
@@ -43,6 +46,21 @@ export class Files {
       };
       request.send(content);
     });
+  }
+
+  /** Resolves with the absolute path that the folder got. With `replace`, one that is there is kept as it is. */
+  async makeFolder(path: string, { ifExists }: { ifExists?: IfExists } = {}): Promise<string> {
+    return (await this.api.request<Uploaded>('POST', 'api/files/folders', { query: { path, ifExists } })).path;
+  }
+
+  readText(path: string, signal?: AbortSignal): Promise<TextFile> {
+    return this.api.request('GET', TEXT, { query: { path }, signal });
+  }
+
+  /** Resolves with the new version. Fails with `CONFLICT` if `version` is given and the file no longer has it. */
+  async saveText(path: string, text: string, version?: string): Promise<string> {
+    const request = { body: { path, text, version }, signal: AbortSignal.timeout(SAVE_TIMEOUT_MS) };
+    return (await this.api.request<Pick<TextFile, 'version'>>('PUT', TEXT, request)).version;
   }
 
   /** Hands a file, or a folder as a .tar.gz, to the browser's downloads. */

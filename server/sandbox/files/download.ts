@@ -28,7 +28,7 @@ export async function inspect(sandbox: Sandbox, given: string): Promise<Download
 }
 
 /** Throws in place of ending if the content is not whole. A file that grows meanwhile is cut at `bytes`. */
-export async function* read(sandbox: Sandbox, { path, isFolder, bytes }: Download, signal: AbortSignal) {
+export async function* read(sandbox: Sandbox, { path, isFolder, bytes }: Omit<Download, 'name'>, signal: AbortSignal) {
   const process = await sandbox.spawn(READ(path, isFolder ? 'folder' : 'file'));
   void whenWaiting(process).then(() => process.input.write('\n'));
   const end = () => {

@@ -1,12 +1,11 @@
 # shellcheck shell=sh
 # Saves so many bytes of its input under a hidden name, renames that once the server agrees, and prints the name.
 # It counts the bytes because the end of the input cannot be sent everywhere: a Windows pipe has no half-close.
-folder=$1 name=$2 stem=$3 extension=$4 bytes=$5 if_exists=$6 part=./.sandterm-upload-$7
+folder=$1 name=$2 stem=$3 extension=$4 bytes=$5 if_exists=$6 part=./.sandterm-upload-$7 versions=$8
 
-taken() { [ -e "./$name" ] || [ -L "./$name" ]; }
 check_name() {
   case $if_exists in
-    refuse) ! taken || refuse exists ;;
+    refuse) ! taken "$name" || refuse exists ;;
     replace) [ ! -e "./$name" ] || [ -f "./$name" ] || refuse notFile ;;
   esac
 }
@@ -17,10 +16,8 @@ lacks_room() {
   }
 }
 
-parent=$folder
-until [ -e "$parent/" ] || [ -e "$parent" ]; do parent=${parent%/*}; done
-[ -d "$parent/" ] || refuse underFile
-{ mkdir -p "$folder" && cd "$folder" && [ -w . ]; } || refuse unwritable
+[ -z "$versions" ] || [ -f "$folder/$name" ] || refuse changed
+enter_folder "$folder"
 check_name
 # Only a script that was killed outright leaves its part behind.
 find . ! -name . -prune -name '.sandterm-upload-*' -mmin +10 -exec rm -f {} + 2>/dev/null
@@ -39,11 +36,17 @@ trap '' HUP
 if [ "$if_exists" = replace ]; then
   check_name
   [ ! -f "./$name" ] || chmod "$(mode_of "./$name")" "$part"
+  if [ -n "$versions" ]; then
+    [ -f "./$name" ] || refuse changed
+    version=$(version_of "./$name")
+    [ -n "$version" ] || exit 4
+    case $versions in *"$version"*) ;; *) refuse changed ;; esac
+  fi
 else
   # set -C claims a name atomically, which settles a race between two uploads, and needs no hard links.
   count=1
-  until ! taken && (set -C && : >"./$name"); do
-    taken || exit 4
+  until ! taken "$name" && (set -C && : >"./$name"); do
+    taken "$name" || exit 4
     check_name
     count=$((count + 1))
     name=$stem-$count$extension

@@ -5,7 +5,13 @@ import { visibleName } from './format.ts';
 
 export type Resolution = 'replace' | 'rename' | 'skip' | 'cancel';
 
-export function ConflictDialog({ names, onAnswer }: { names: string[]; onAnswer(resolution: Resolution): void }) {
+export interface Conflict {
+  names: string[];
+  hasFolder: boolean;
+  onAnswer(resolution: Resolution): void;
+}
+
+export function ConflictDialog({ names, hasFolder, onAnswer }: Conflict) {
   const actions = (
     <>
       <Button onClick={() => onAnswer('skip')}>Skip</Button>
@@ -23,6 +29,9 @@ export function ConflictDialog({ names, onAnswer }: { names: string[]; onAnswer(
       <p>
         The folder already has <strong>{new Intl.ListFormat('en').format(names.map(visibleName))}</strong>.
       </p>
+      {hasFolder && (
+        <p class="muted">Replace merges folders: files of the same name are replaced, and the others stay.</p>
+      )}
     </Dialog>
   );
 }

@@ -17,9 +17,10 @@ interface FileListProps {
   onCopyPath(name: string): void;
   /** Absent if downloads are turned off. */
   onDownload?(name: string): void;
+  onRead?(name: string): void;
 }
 
-export function FileList({ entries, startAt, onOpen, onUp, onCopyPath, onDownload }: FileListProps) {
+export function FileList({ entries, startAt, onOpen, onUp, onCopyPath, onDownload, onRead }: FileListProps) {
   const list = useRef<HTMLUListElement>(null);
   // By name, since rows come and go as programs change the folder.
   const [chosenName, setChosenName] = useState(startAt);
@@ -48,7 +49,7 @@ export function FileList({ entries, startAt, onOpen, onUp, onCopyPath, onDownloa
           const shown = visibleName(name);
           const tabIndex = index === current ? 0 : -1;
           const download = type !== 'other' && onDownload;
-          const activate = type === 'folder' ? onOpen : download || onCopyPath;
+          const activate = type === 'folder' ? onOpen : (type === 'file' && onRead) || onCopyPath;
           return (
             <li key={name} onFocusIn={() => setChosenName(name)}>
               <button

@@ -1,21 +1,27 @@
-// The side panel that browses the workspace, with uploads and downloads.
-import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
-import { Files } from '../../client/files.ts';
+// The side panel that browses the workspace, with uploads, downloads and an editor.
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Host } from '../host.ts';
+import { droppedIn } from '../terminal/drop.ts';
 import { Button } from '../ui/Button.tsx';
 import { copyOnGesture } from '../ui/copy.ts';
-import { ConflictDialog, type Resolution } from './ConflictDialog.tsx';
+import { lazy } from '../ui/lazy.tsx';
+import { type Conflict, ConflictDialog, type Resolution } from './ConflictDialog.tsx';
+import { editsOf } from './edits.ts';
 import { FileList } from './FileList.tsx';
 import { trailOf, useFolder } from './folder.ts';
-import { childOf, visibleName } from './format.ts';
-import { uploadFiles } from './upload.ts';
+import { pickFolder } from './folder-contents.ts';
+import { childOf, nameOf, visibleName } from './format.ts';
+import { type Uploadable, uploadFiles } from './upload.ts';
 import './files.css';
 
+const Editor = lazy(async () => (await import('./editor/Editor.tsx')).Editor);
+
 export function FilesPanel({ host, onClose }: { host: Host; onClose(): void }) {
-  const files = useMemo(() => new Files(host.api), [host.api]);
+  const edits = editsOf(host);
+  const { files } = edits;
   const { shown, problem, setProblem, filter, setFilter, isLoading, open, refresh } = useFolder(files, host.events);
   const [isDropping, setDropping] = useState(false);
-  const [conflict, setConflict] = useState<{ names: string[]; answer(resolution: Resolution): void }>();
+  const [conflict, setConflict] = useState<Conflict>();
   const picker = useRef<HTMLInputElement>(null);
   const panel = useRef<HTMLElement>(null);
   useLayoutEffect(() => {
@@ -28,6 +34,7 @@ export function FilesPanel({ host, onClose }: { host: Host; onClose(): void }) {
   const folder = shown?.path ?? workspace;
   const trail = trailOf(workspace, folder);
   const entries = shown?.entries.filter(({ name }) => name.toLowerCase().includes(filter.toLowerCase())) ?? [];
+  const edited = canDownload && edits.shown.value ? edits.of(edits.shown.value) : undefined;
   const report = (error: Error) => setProblem(error.message);
 
   function goTo(path: string, from?: string) {
@@ -36,17 +43,19 @@ export function FilesPanel({ host, onClose }: { host: Host; onClose(): void }) {
     open(path, from);
   }
 
-  async function upload(chosen: File[]) {
+  async function upload(chosen: Uploadable[]) {
     // Afresh, since programs in the sandbox change the folder too.
     const present = new Set((await files.list(folder)).entries.map(({ name }) => name));
-    const names = chosen.map(({ name }) => name).filter((name) => present.has(name));
+    const taken = chosen.filter(({ name }) => present.has(name));
+    const names = taken.map(({ name }) => name);
+    const hasFolder = taken.some((item) => !(item instanceof File));
     const resolution = names.length
-      ? await new Promise<Resolution>((answer) => setConflict({ names, answer }))
+      ? await new Promise<Resolution>((onAnswer) => setConflict({ names, hasFolder, onAnswer }))
       : 'skip';
     setConflict(undefined);
     if (resolution === 'cancel') return;
     const wanted = chosen.filter(({ name }) => resolution !== 'skip' || !present.has(name));
-    const ifExists = ({ name }: File) => (resolution !== 'skip' && present.has(name) ? resolution : 'refuse');
+    const ifExists = (name: string) => (resolution !== 'skip' && present.has(name) ? resolution : 'refuse');
     await uploadFiles(host, wanted, { folder, ifExists });
   }
 
@@ -55,7 +64,7 @@ export function FilesPanel({ host, onClose }: { host: Host; onClose(): void }) {
     event.preventDefault();
     event.stopPropagation();
     setDropping(event.type === 'dragover');
-    if (event.type === 'drop') upload([...event.dataTransfer.files]).catch(report);
+    if (event.type === 'drop') upload(droppedIn(event.dataTransfer)).catch(report);
   }
 
   function onPick({ currentTarget: input }: { currentTarget: HTMLInputElement }) {
@@ -76,6 +85,16 @@ export function FilesPanel({ host, onClose }: { host: Host; onClose(): void }) {
   function download(path: string) {
     setProblem('');
     files.download(path).catch(report);
+  }
+
+  function edit(path: string) {
+    setProblem('');
+    edits.shown.value = path;
+  }
+
+  function closeEditor(options?: { discard: boolean }) {
+    if (edited) edits.close(edited, options);
+    refresh();
   }
 
   function copyPath(name: string) {
@@ -100,6 +119,13 @@ export function FilesPanel({ host, onClose }: { host: Host; onClose(): void }) {
           <h2>Files</h2>
           {isLoading && <span class="spinner" />}
           {canUpload && <Button icon="upload" label="Upload files" onClick={() => picker.current?.click()} />}
+          {canUpload && (
+            <Button
+              icon="folder"
+              label="Upload a folder"
+              onClick={() => pickFolder((picked) => upload([picked]).catch(report))}
+            />
+          )}
           {canDownload && <Button icon="download" label="Download this folder" onClick={() => download(folder)} />}
           <Button icon="refresh" label="Refresh" onClick={refresh} />
           <Button icon="close" label="Close files" onClick={onClose} />
@@ -125,6 +151,16 @@ export function FilesPanel({ host, onClose }: { host: Host; onClose(): void }) {
           value={filter}
           onInput={({ currentTarget }) => setFilter(currentTarget.value)}
         />
+        {canDownload && edits.unsaved.value.length > 0 && (
+          <p class="files-note files-unsaved">
+            Not saved:
+            {edits.unsaved.value.map((path) => (
+              <Button key={path} icon="edit" title={visibleName(path)} onClick={() => edit(path)}>
+                <bdi class="files-name">{nameOf(path)}</bdi>
+              </Button>
+            ))}
+          </p>
+        )}
         {problem && (
           <p class="files-note error" role="alert">
             {problem}
@@ -137,7 +173,7 @@ export function FilesPanel({ host, onClose }: { host: Host; onClose(): void }) {
           <p class="files-note muted">
             {filter
               ? 'No name matches.'
-              : `This folder is empty.${canUpload ? ' Drop files here to upload them.' : ''}`}
+              : `This folder is empty.${canUpload ? ' Drop files or folders here to upload them.' : ''}`}
           </p>
         )}
         {shown && (
@@ -148,11 +184,24 @@ export function FilesPanel({ host, onClose }: { host: Host; onClose(): void }) {
             onOpen={(name) => goTo(childOf(folder, name))}
             onUp={goUp}
             onCopyPath={copyPath}
+            onRead={canDownload ? (name) => edit(childOf(folder, name)) : undefined}
             onDownload={canDownload ? (name) => download(childOf(folder, name)) : undefined}
           />
         )}
       </section>
-      {conflict && <ConflictDialog names={conflict.names} onAnswer={conflict.answer} />}
+      {conflict && <ConflictDialog {...conflict} />}
+      {edited && (
+        <Editor
+          key={edited.path}
+          file={edited}
+          isReadOnly={!canUpload}
+          onDownload={() => {
+            closeEditor();
+            download(edited.path);
+          }}
+          onClose={closeEditor}
+        />
+      )}
     </>
   );
 }

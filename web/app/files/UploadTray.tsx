@@ -6,7 +6,11 @@ import { formatBytes, visibleName } from './format.ts';
 import './files.css';
 
 export interface Transfer {
-  file: File;
+  name: string;
+  isFolder: boolean;
+  bytes: Signal<number>;
+  /** Of a folder, once it is being sent. */
+  files: Signal<{ arrived: number; of: number } | undefined>;
   /** Undefined until its turn. */
   sentBytes: Signal<number | undefined>;
   /** Cancel was chosen after the last byte had left. The server may have saved it, so its answer is awaited. */
@@ -19,7 +23,7 @@ export interface Transfer {
 const transfers = signal<Transfer[]>([]);
 let root: HTMLElement | undefined;
 
-export function showTransfer(file: File): Transfer {
+export function showTransfer(item: File | { name: string }): Transfer {
   if (!root) {
     root = document.body.appendChild(document.createElement('div'));
     render(<UploadTray />, root);
@@ -28,7 +32,9 @@ export function showTransfer(file: File): Transfer {
     });
   }
   const state = { sentBytes: signal<number>(), isCancelledLate: signal(false), problem: signal('') };
-  const transfer = { file, ...state, cancel: new AbortController() };
+  const isFolder = !(item instanceof File);
+  const size = { bytes: signal(item instanceof File ? item.size : 0), files: signal<Transfer['files']['value']>() };
+  const transfer = { name: item.name, isFolder, ...size, ...state, cancel: new AbortController() };
   transfers.value = [...transfers.value, transfer];
   return transfer;
 }
@@ -40,8 +46,11 @@ export function dropTransfer(transfer: Transfer): void {
 }
 
 function cancel(transfer: Transfer): void {
-  const { file, sentBytes, problem, isCancelledLate } = transfer;
-  if (!problem.value && sentBytes.value === file.size) isCancelledLate.value = true;
+  const { isFolder, bytes, files, sentBytes, problem, isCancelledLate } = transfer;
+  if (problem.value) dropTransfer(transfer);
+  // Its row stays, to say what became of the part that had arrived.
+  else if (files.value) transfer.cancel.abort();
+  else if (!isFolder && sentBytes.value === bytes.value) isCancelledLate.value = true;
   else dropTransfer(transfer);
 }
 
@@ -52,7 +61,7 @@ function UploadTray() {
     <section class="files-tray" aria-label="Uploads">
       {all.length > 1 && (
         <div class="files-tray-head">
-          <span class="muted">{all.length} files</span>
+          <span class="muted">{all.length} uploads</span>
           <Button variant="quiet" onClick={() => all.forEach(cancel)}>
             Cancel all
           </Button>
@@ -68,9 +77,11 @@ function UploadTray() {
 }
 
 function Row({ transfer }: { transfer: Transfer }) {
-  const { file, problem, isCancelledLate } = transfer;
+  const { problem, isCancelledLate } = transfer;
+  const [bytes, files] = [transfer.bytes.value, transfer.files.value];
+  const count = files ? `${files.arrived} of ${files.of} files, ` : '';
   const sentBytes = transfer.sentBytes.value ?? 0;
-  const name = visibleName(file.name);
+  const name = visibleName(transfer.name);
   return (
     <li>
       <div>
@@ -81,11 +92,11 @@ function Row({ transfer }: { transfer: Transfer }) {
           </p>
         ) : (
           <>
-            <progress aria-label={`Uploading ${name}`} max={file.size || 1} value={sentBytes} />
+            <progress aria-label={`Uploading ${name}`} max={bytes || 1} value={sentBytes} />
             <p class="muted">
               {isCancelledLate.value
                 ? 'Too late to cancel: all of it was sent.'
-                : `${formatBytes(sentBytes)} of ${formatBytes(file.size)}`}
+                : `${count}${formatBytes(sentBytes)} of ${formatBytes(bytes)}`}
             </p>
           </>
         )}

@@ -11,3 +11,5 @@ export function formatBytes(bytes: number): string {
 export const visibleName = (name: string): string => name.replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, '\ufffd');
 
 export const childOf = (folder: string, name: string): string => `${folder.replace(/\/$/, '')}/${name}`;
+
+export const nameOf = (path: string): string => visibleName(path.slice(path.lastIndexOf('/') + 1));

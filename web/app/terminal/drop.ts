@@ -1,4 +1,4 @@
-// Files dropped or pasted on a terminal: they are uploaded, and their paths are typed.
+// Files and folders dropped or pasted on a terminal: they are uploaded, and their paths are typed.
 import type { Host } from '../host.ts';
 import { reportUnloaded } from '../ui/lazy.tsx';
 import { filesIn } from '../ui/paste.ts';
@@ -12,7 +12,16 @@ function quotePath(path: string): string {
   return `'${path.replaceAll("'", "'\\''")}'`;
 }
 
-export async function sendFiles(host: Host, tab: Tab, files: File[]): Promise<void> {
+export type Dropped = File | FileSystemDirectoryEntry;
+
+/** A browser gives these out only during the drop event. */
+export const droppedIn = ({ items }: DataTransfer): Dropped[] =>
+  [...items].flatMap<Dropped>((item) => {
+    const entry = item.webkitGetAsEntry();
+    return entry?.isDirectory ? (entry as FileSystemDirectoryEntry) : (item.getAsFile() ?? []);
+  });
+
+export async function sendFiles(host: Host, tab: Tab, files: Dropped[]): Promise<void> {
   if (!host.me.files?.upload) {
     return host.notify(host.me.share ? 'A share link does not allow uploads.' : 'Uploads are off on this server.');
   }
