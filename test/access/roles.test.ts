@@ -43,6 +43,9 @@ const ROUTES = {
   'PUT /api/files/content': USERS(201),
   'GET /api/files/content': USERS(),
   'GET /api/files': USERS(),
+  'PUT /api/files/text': USERS(),
+  'GET /api/files/text': USERS(),
+  'POST /api/files/folders': USERS(201),
   'GET /api/terminals': USERS(),
   'PUT /api/terminals/order': USERS(204),
   'GET /api/terminals/:id': OWNER(),
@@ -201,10 +204,11 @@ withDocker('who may do what', () => {
       const [method, path] = route
         .replace(/(\w+)\/:id/, (_, kind) => `${kind}/${ids[kind]}`)
         .replace(/:file.*|\*/, 'absent.js')
-        .replace('content', 'content?path=note')
+        .replace(/files\/(content|text)/, '$&?path=note')
+        .replace('files/folders', '$&?path=folder')
         .replace(/ (?!\/)/, ' /')
         .split(' ');
-      const body = /^P/.test(method) ? { name: 'new', label: 'new', ids: [] } : undefined;
+      const body = /^P/.test(method) ? { name: 'new', label: 'new', ids: [], path: 'note', text: '' } : undefined;
       found[route] = [];
       for (const token of [null, guest.key, other.key, server.key, owner.key]) {
         const socketUrl = `${server.url}${path}?${token ? `token=${token}` : ''}&terminal=none`;

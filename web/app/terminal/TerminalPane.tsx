@@ -5,7 +5,7 @@ import type { Host } from '../host.ts';
 import { Button } from '../ui/Button.tsx';
 import { notifyError } from '../ui/notices.tsx';
 import { filesIn } from '../ui/paste.ts';
-import { pastedFiles, sendFiles, withOwnName } from './drop.ts';
+import { type Dropped, droppedIn, pastedFiles, sendFiles, withOwnName } from './drop.ts';
 import { SearchBar } from './SearchBar.tsx';
 import type { Tab } from './tab.ts';
 
@@ -26,7 +26,7 @@ export function TerminalPane({ host, tab, isActive, onClose }: PaneProps) {
     tab.isSearching.value = false;
     tab.focus();
   };
-  const send = (files: File[]) => files.length > 0 && sendFiles(host, tab, files).catch(notifyError);
+  const send = (files: Dropped[]) => files.length > 0 && sendFiles(host, tab, files).catch(notifyError);
   const onDragOver = (event: DragEvent) => {
     if (!event.dataTransfer?.types.includes('Files')) return;
     event.preventDefault();
@@ -35,11 +35,7 @@ export function TerminalPane({ host, tab, isActive, onClose }: PaneProps) {
   const onDrop = (event: DragEvent) => {
     event.preventDefault();
     setDropping(false);
-    const items = [...(event.dataTransfer?.items ?? [])];
-    if (items.some((item) => item.webkitGetAsEntry()?.isDirectory)) {
-      return host.notify('A folder cannot be dropped here. Drop its files, or an archive of it.');
-    }
-    send([...(event.dataTransfer?.files ?? [])]);
+    if (event.dataTransfer) send(droppedIn(event.dataTransfer));
   };
   const onPaste = async (event: ClipboardEvent) => {
     if (!event.clipboardData) return;
