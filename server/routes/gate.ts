@@ -1,6 +1,7 @@
 // The one gate before every route and upgrade: Host, Origin, credential, role. What it does not know, it refuses.
 import type { FastifyRequest } from 'fastify';
 import type { Principal } from '../auth/credentials.ts';
+import { sharesDomain } from '../config/previews.ts';
 import { capped } from '../log.ts';
 import { USER_HEADER } from '../protocol/constants.ts';
 import { SandtermError } from '../protocol/errors.ts';
@@ -12,8 +13,13 @@ import type { App } from './types.ts';
 const FAILED_ATTEMPTS = { max: 20, timeWindow: 60_000 };
 const RANK = { guest: 1, user: 2, admin: 3 };
 
+/** Where a preview is a sibling name, which can set any cookie for this one that lacks the prefix `__Host-`. */
+export const hasSiblingPreviews = ({ config }: Services, request: FastifyRequest): boolean =>
+  sharesDomain(config.previews.url, request.hostname);
+
 /** Cookies ignore ports, so two servers on one host need two names. */
-export const cookieName = ({ saved }: Services): string => `sandterm-${saved.instanceId}`;
+export const cookieName = (services: Services, request: FastifyRequest): string =>
+  `${hasSiblingPreviews(services, request) ? '__Host-' : ''}sandterm-${services.saved.instanceId}`;
 
 /** A guest is not told who owns the terminal. */
 export const publicIdOf = ({ share, credentialId, userId }: Principal): string => (share ? credentialId : userId);
@@ -27,7 +33,6 @@ export interface Gate {
 
 export function installGate(app: App, services: Services): Gate {
   const { site, credentials, tickets, identityHeader, requestRate } = services;
-  const cookie = cookieName(services);
   const countFailure = app.createRateLimit(FAILED_ATTEMPTS);
   const countRefusal = app.createRateLimit(FAILED_ATTEMPTS);
 
@@ -61,7 +66,7 @@ export function installGate(app: App, services: Services): Gate {
     const isOurs = origin
       ? site.ownOrigins(request.socket).includes(origin)
       : ['GET', 'HEAD'].includes(request.method) && (from === 'same-origin' || from === 'none');
-    const secret = request.cookies[cookie];
+    const secret = request.cookies[cookieName(services, request)];
     if (!isOurs) return undefined;
     return identityHeader?.principalOf(request.raw) ?? (secret ? credentials.authenticate(secret) : undefined);
   }

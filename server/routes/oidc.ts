@@ -17,9 +17,9 @@ export function oidcRoutes(app: App, services: Services): void {
   const settings = config.auth.oidc;
   if (!settings) return;
   const oidc = new Oidc(settings, config.hostEnv);
-  const cookie = `${cookieName(services)}-attempt`;
+  const attemptCookie = (request: FastifyRequest) => `${cookieName(services, request)}-attempt`;
   /** Set from a refusal to the next sign-in. Without it the provider would send the same account back, unasked. */
-  const refusedCookie = `${cookieName(services)}-refused`;
+  const refusedCookie = (request: FastifyRequest) => `${cookieName(services, request)}-refused`;
   const errorResponseBuilder = () =>
     new SandtermError('LIMIT_REACHED', 'Too many sign-ins from this address. Wait a minute.');
   const rateLimit = { ...SIGN_INS, errorResponseBuilder };
@@ -37,10 +37,13 @@ export function oidcRoutes(app: App, services: Services): void {
 
   app.get('/auth/oidc/start', options, async (request, reply) => {
     try {
-      const { url, attempt } = await oidc.begin(callbackUrl(request), !!request.cookies[refusedCookie]);
+      const { url, attempt } = await oidc.begin(callbackUrl(request), !!request.cookies[refusedCookie(request)]);
       // Lax, since the way back is a navigation from the provider's site.
       const lasting = { sameSite: 'lax', maxAge: ATTEMPT_LIFETIME_SECONDS } as const;
-      reply.setCookie(cookie, JSON.stringify(attempt), { ...cookieOptions(services, request), ...lasting });
+      reply.setCookie(attemptCookie(request), JSON.stringify(attempt), {
+        ...cookieOptions(services, request),
+        ...lasting,
+      });
       return reply.redirect(url.href);
     } catch (error) {
       return fail(reply, error);
@@ -48,19 +51,20 @@ export function oidcRoutes(app: App, services: Services): void {
   });
 
   app.get('/auth/oidc/callback', options, async (request, reply) => {
-    reply.clearCookie(cookie, cookieOptions(services, request));
+    reply.clearCookie(attemptCookie(request), cookieOptions(services, request));
     try {
-      const attempt = request.cookies[cookie];
+      const attempt = request.cookies[attemptCookie(request)];
       if (!attempt) throw new Error('the browser did not begin this sign-in, or took over 10 minutes');
       const arrivedAt = new URL(new URL(request.url, 'http://unused').search, callbackUrl(request));
       const { isAllowed, ...identity } = await oidc.finish(arrivedAt, JSON.parse(attempt));
       const user = isAllowed ? users.vouchedFor(identity) : undefined;
       if (!user || user.removedAt) {
         audit.record({ userId: user?.id ?? null, name: identity.name }, 'session.refuse', { address: request.ip });
-        reply.setCookie(refusedCookie, '1', cookieOptions(services, request));
+        reply.setCookie(refusedCookie(request), '1', cookieOptions(services, request));
         return toPage(reply, user ? 'REMOVED' : 'NOT_ALLOWED');
       }
-      if (request.cookies[refusedCookie]) reply.clearCookie(refusedCookie, cookieOptions(services, request));
+      if (request.cookies[refusedCookie(request)])
+        reply.clearCookie(refusedCookie(request), cookieOptions(services, request));
       const how = { method: 'oidc', lifetimeMs: settings.sessionLifetime };
       signInDevice(services, reply, { userId: user.id, name: user.name }, how);
       return toPage(reply);

@@ -6,15 +6,18 @@ import { capped } from '../log.ts';
 import { VERSION } from '../package.ts';
 import { type Me, MeSchema, SignInMethodsSchema } from '../protocol/api.ts';
 import type { Services } from '../services.ts';
-import { cookieName, publicIdOf } from './gate.ts';
+import { cookieName, hasSiblingPreviews, publicIdOf } from './gate.ts';
 import { type App, allow } from './types.ts';
 
 const DEVICE_LIFETIME_MS = 30 * 86_400_000;
 
-export function cookieOptions({ site }: Services, request: FastifyRequest) {
+export function cookieOptions(services: Services, request: FastifyRequest) {
+  const { site } = services;
   const isPublic = site.isPublicHost(request.host);
   const secure = request.protocol === 'https' || (isPublic && site.isPublicSecure);
-  return { httpOnly: true, sameSite: 'strict', secure, path: (isPublic && site.basePath) || '/' } as const;
+  // A browser refuses a `__Host-` cookie with any other path.
+  const path = (isPublic && !hasSiblingPreviews(services, request) && site.basePath) || '/';
+  return { httpOnly: true, sameSite: 'strict', secure, path } as const;
 }
 
 /** Gives the browser a credential of its own, in a cookie that scripts cannot read. */
@@ -32,7 +35,10 @@ export function signInDevice(
   const label = capped(request.headers['user-agent']) || 'Unknown browser';
   const expiresAt = Date.now() + lifetimeMs;
   const { secret } = services.credentials.issue({ userId: who.userId, kind: 'device', label, parentId, expiresAt });
-  reply.setCookie(cookieName(services), secret, { ...cookieOptions(services, request), expires: new Date(expiresAt) });
+  reply.setCookie(cookieName(services, request), secret, {
+    ...cookieOptions(services, request),
+    expires: new Date(expiresAt),
+  });
   services.audit.record(who, 'session.sign-in', { method, address: request.ip });
 }
 
@@ -80,7 +86,7 @@ export function sessionRoutes(app: App, services: Services): void {
       const isDevice = credentials.list(userId).some(({ id, kind }) => id === credentialId && kind === 'device');
       if (isDevice) credentials.revoke(userId, credentialId);
       audit.record(request.principal, 'session.sign-out', { address: request.ip });
-      return reply.clearCookie(cookieName(services), cookieOptions(services, request)).code(204).send();
+      return reply.clearCookie(cookieName(services, request), cookieOptions(services, request)).code(204).send();
     },
   );
 
