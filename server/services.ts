@@ -10,6 +10,7 @@ import { claudeCode } from './chat/claude/backend.ts';
 import type { DriverName } from './config/schema.ts';
 import type { DataFolder } from './data-folder.ts';
 import { startGateway } from './gateway/gateway.ts';
+import { Previews } from './previews/previews.ts';
 import { OWNER_ID } from './protocol/constants.ts';
 import { SandtermError } from './protocol/errors.ts';
 import { Tunnels } from './remote/tunnels.ts';
@@ -51,6 +52,8 @@ export async function startServices(
   const connections = new Connections(credentials, config.limits);
   const tunnels = new Tunnels(config, audit);
   folder.reloader.onChange(() => tunnels.closeForbidden());
+  const site = new Site(config);
+  const previews = new Previews(folder, sandboxes, site);
   const noteSignIn = (who: Principal) => audit.record(who, 'session.sign-in', { method: 'header' });
   const identityHeader =
     config.auth.header && new IdentityHeader(config.auth.header, config.trustedProxies, users, credentials, noteSignIn);
@@ -83,6 +86,7 @@ export async function startServices(
 
   function endRevoked(): void {
     connections.closeRevoked();
+    previews.closeRevoked();
     chats.stopRevoked();
   }
 
@@ -121,7 +125,8 @@ export async function startServices(
   return {
     ...folder,
     driverName,
-    site: new Site(config),
+    site,
+    previews,
     tickets: new Tickets(),
     requestRate: new RequestRate(config.limits),
     identityHeader,

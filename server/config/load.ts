@@ -17,6 +17,7 @@ import {
   type Tree,
   valueAt,
 } from './layers.ts';
+import { plainSiblingOf } from './previews.ts';
 import { type Config, type Environment, type SettingsInput, SettingsSchema } from './schema.ts';
 
 const FILE_NAME = 'sandterm.yaml';
@@ -121,6 +122,14 @@ export function loadConfig(sources: ConfigSources = {}, saved: SettingsInput = {
       message: "add the proxy's address to trustedProxies",
     };
     throw new SandtermError('INVALID_CONFIG', explain(issue, layers).join());
+  }
+  const sibling = plainSiblingOf(result.data);
+  if (sibling) {
+    const message = `an app there could set cookies for ${sibling}. Use another domain, or https for both`;
+    throw new SandtermError(
+      'INVALID_CONFIG',
+      explain({ code: 'custom', path: ['previews', 'url'], message }, layers).join(),
+    );
   }
   const isDriverExplicit = layers.slice(1).some(({ values }) => valueAt(values, ['sandbox', 'driver']));
   return { ...result.data, dataDir, file, isDriverExplicit, hostEnv: { ...env } };

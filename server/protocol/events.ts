@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { MeSchema, SandboxInfoSchema, TerminalInfoSchema } from './api.ts';
 import { ChatSchema } from './chat.ts';
+import { PortInfoSchema } from './previews.ts';
 
 const frame = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
   z.object({ type: z.literal(type), ...shape });
@@ -18,6 +19,8 @@ export const EventSchema = z.discriminatedUnion('type', [
   frame('terminals', { terminals: z.array(TerminalInfoSchema) }),
   /** When the user's programs last came to rest, and so may have changed files. 0 if not since the server started. */
   frame('activity', { at: z.int() }),
+  /** For those who may use previews. */
+  frame('ports', { ports: z.array(PortInfoSchema) }),
   /** For admins: how many are running, over all users. */
   frame('totals', { sandboxes: z.int(), terminals: z.int() }),
 ]);

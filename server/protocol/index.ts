@@ -7,5 +7,6 @@ export * from './constants.ts';
 export * from './errors.ts';
 export * from './events.ts';
 export * from './files.ts';
+export * from './previews.ts';
 export * from './terminal.ts';
 export * from './usage.ts';

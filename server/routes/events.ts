@@ -1,5 +1,7 @@
 // `/events`: what each kind of event holds, and what makes it out of date. A new kind needs a schema, a reader and a cause.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { mayReach } from '../auth/reach.ts';
+import { PORTS_RECHECK_MS } from '../previews/ports.ts';
 import type { EventKind } from '../protocol/events.ts';
 import type { Services } from '../services.ts';
 import { EventStream, type Readers } from './event-stream.ts';
@@ -35,6 +37,11 @@ function createReaders(services: Services, lastActivity: Map<string, number>): R
     chats: ({ userId }) => ({ busy: chats.busy(userId) }),
     terminals: ({ userId }) => ({ terminals: terminals.list(userId).map((terminal) => terminal.describe()) }),
     activity: ({ userId }) => ({ at: lastActivity.get(userId) ?? 0 }),
+    ports({ userId }, recheckIn) {
+      if (!mayReach(services.config, userId, 'ports')) return undefined;
+      recheckIn(PORTS_RECHECK_MS);
+      return { ports: services.previews.ports.peek(userId) };
+    },
     totals({ role }) {
       if (role !== 'admin') return undefined;
       const running = sandboxes.active().filter(({ state }) => state === 'running');
@@ -83,6 +90,10 @@ export function eventRoutes(app: App, services: Services): void {
   sandboxes.changes.on('quiet', (userId) => {
     noteActivity(userId);
     if (streamsOf(userId).length > 0) void readForegrounds(userId);
+  });
+  services.previews.ports.changes.on('change', (userId) => tell(userId, 'ports'));
+  services.reloader.onChange(() => {
+    for (const stream of streams.keys()) stream.noteChange('ports');
   });
   chats.onStateChange((userId) => {
     noteActivity(userId);

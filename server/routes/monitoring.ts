@@ -10,7 +10,7 @@ import { type App, allow } from './types.ts';
 const READINESS_LASTS_MS = 1000;
 const response = { 200: z.object({ status: z.literal('ok') }) };
 
-function createRegistry({ sandboxes, terminals, chats, connections, tunnels }: Services): Registry {
+function createRegistry({ sandboxes, terminals, chats, connections, tunnels, previews }: Services): Registry {
   const register = new Registry();
   const gauge = (name: string, help: string, read: () => number) =>
     new Gauge({
@@ -53,6 +53,16 @@ function createRegistry({ sandboxes, terminals, chats, connections, tunnels }: S
     collect() {
       this.reset();
       for (const [direction, bytes] of Object.entries(tunnels.bytes)) this.inc({ direction }, bytes);
+    },
+  });
+  gauge('preview_requests', 'Open requests and WebSockets of previews.', () => previews.openCount);
+  new Counter({
+    name: 'sandterm_preview_bytes_total',
+    help: 'Bytes that previews have carried, in both directions.',
+    registers: [register],
+    collect() {
+      this.reset();
+      this.inc(previews.bytesCarried);
     },
   });
   collectDefaultMetrics({ register });

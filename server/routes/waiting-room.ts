@@ -1,4 +1,5 @@
 // Bounds the connections that nobody answers for: idle ones, slow ones, and those with no credential.
+import type { ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import type { App } from './types.ts';
 
@@ -8,7 +9,12 @@ const MAX_WAITING_CONNECTIONS = 1000;
 /** Under TLS, a request's socket is another object than the one that was accepted. */
 const keyOf = ({ remoteAddress, remotePort, localAddress }: Socket) => `${remoteAddress} ${remotePort} ${localAddress}`;
 
-export function installWaitingRoom(app: App): void {
+export interface WaitingRoom {
+  /** Someone answers for this connection, until that response is over, or else for good. */
+  excuse(socket: Socket, until?: ServerResponse): void;
+}
+
+export function installWaitingRoom(app: App): WaitingRoom {
   const open = new Map<string, Socket>();
   const waiting = new Set<Socket>();
 
@@ -29,11 +35,16 @@ export function installWaitingRoom(app: App): void {
     wait(socket);
   });
 
+  function excuse(from: Socket, until?: ServerResponse): void {
+    const socket = open.get(keyOf(from));
+    if (!socket) return;
+    waiting.delete(socket);
+    until?.once('close', () => socket.destroyed || wait(socket));
+  }
+
   // By now the gate has passed it and a JSON body has arrived. Sockets and transfers have limits of their own.
   app.addHook('preHandler', async (request, reply) => {
-    const socket = open.get(keyOf(request.socket));
-    if (!socket || !(request.principal || request.ws)) return;
-    waiting.delete(socket);
-    if (!request.ws) reply.raw.once('close', () => socket.destroyed || wait(socket));
+    if (request.principal || request.ws) excuse(request.socket, request.ws ? undefined : reply.raw);
   });
+  return { excuse };
 }

@@ -15,6 +15,8 @@ export class Events {
   readonly busyChats = this.select((newest) => newest.chats?.busy);
   /** Changes when the user's programs may have changed files. */
   readonly activity = this.select((newest) => newest.activity?.at);
+  /** Stays undefined for a user who may not use previews. */
+  readonly ports = this.select((newest) => newest.ports?.ports);
   /** For admins. */
   readonly totals = this.select((newest) => newest.totals);
   /** Why the stream is down, while it is. */

@@ -10,8 +10,8 @@ import { ShareRow } from './ShareRow.tsx';
 
 /** A link must have expired by the server's clock too, to leave the list. */
 const CLOCK_SLACK_MS = 2000;
-const DEFAULT_SECONDS = 3600;
-const LIFETIMES = {
+export const DEFAULT_SECONDS = 3600;
+export const LIFETIMES = {
   '15 minutes': 900,
   '1 hour': DEFAULT_SECONDS,
   '8 hours': 28_800,
