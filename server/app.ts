@@ -20,6 +20,7 @@ import { monitoringRoutes } from './routes/monitoring.ts';
 import { oidcRoutes } from './routes/oidc.ts';
 import { openApiRoutes } from './routes/openapi.ts';
 import { pageRoutes } from './routes/page.ts';
+import { previewRoutes } from './routes/previews.ts';
 import { sandboxRoutes } from './routes/sandbox.ts';
 import { sessionRoutes } from './routes/session.ts';
 import { terminalRoutes } from './routes/terminals.ts';
@@ -78,7 +79,10 @@ export async function buildApp(services: Services): Promise<App> {
   await app.register(cookie);
   await app.register(rateLimit, { global: false });
   await app.register(helmet, {
-    contentSecurityPolicy: { useDefaults: false, directives: CONTENT_SECURITY_POLICY },
+    contentSecurityPolicy: {
+      useDefaults: false,
+      directives: { ...CONTENT_SECURITY_POLICY, frameSrc: [services.previews.names.frameSource] },
+    },
     // It would bind every other service on the host name too; that is the proxy's decision.
     strictTransportSecurity: false,
   });
@@ -88,7 +92,7 @@ export async function buildApp(services: Services): Promise<App> {
     maxAge: 600,
   });
   const gate = installGate(app, services);
-  installWaitingRoom(app);
+  const waitingRoom = installWaitingRoom(app);
 
   await openApiRoutes(app, services);
   monitoringRoutes(app, services);
@@ -99,6 +103,7 @@ export async function buildApp(services: Services): Promise<App> {
   sandboxRoutes(app, services);
   terminalRoutes(app, services);
   eventRoutes(app, services);
+  previewRoutes(app, services, waitingRoom);
   await fileRoutes(app, services);
   await gatewayRoutes(app, services);
   await pageRoutes(app, chatRoutes(app, services, gate));

@@ -53,6 +53,11 @@ const ROUTES = {
   'GET /api/terminals/:id/jobs': OWNER(),
   'POST /api/terminals/:id/shares': OWNER(),
   'POST /api/terminals/:id/restart': OWNER(),
+  'GET /api/ports': USERS(),
+  'POST /api/previews': USERS(),
+  'GET /api/previews/shares': USERS(),
+  'POST /api/previews/shares': USERS(),
+  'DELETE /api/previews/shares/:id': OWNER(204),
   'GET /api/sandbox': USERS(),
   'POST /api/sandbox/keepalive': USERS(),
   'POST /api/sandbox/stop': USERS(),
@@ -90,7 +95,11 @@ const typesIn = (schema) => schema.options.map(({ shape }) => shape.type.value).
 
 withDocker('who may do what', () => {
   const oidc = { issuer: 'http://127.0.0.1:1', clientId: 'unused', groups: ['unused'] };
-  const server = new ClaudeServer({ auth: { oidc }, profiles: { shell: { command: ['sh'] } } });
+  const server = new ClaudeServer({
+    auth: { oidc },
+    ports: { users: 'all' },
+    profiles: { shell: { command: ['sh'] } },
+  });
   const registered = new Set<string>();
   let helper;
   let [other, owner] = [];
@@ -198,7 +207,13 @@ withDocker('who may do what', () => {
   test('routes', async () => {
     const { terminal, guest } = await sharedTerminal();
     const spare = await server.api('POST /api/tokens', { ...owner, body: { label: 'spare' } });
-    const ids = { terminals: terminal, credentials: spare.body.id, users: (await addUser('doomed')).id };
+    const shared = await server.api('POST /api/previews/shares', { ...owner, body: { port: 3000 } });
+    const ids = {
+      shares: shared.body.id,
+      terminals: terminal,
+      credentials: spare.body.id,
+      users: (await addUser('doomed')).id,
+    };
     const found = {};
     for (const route of Object.keys(ROUTES)) {
       const [method, path] = route
@@ -208,7 +223,10 @@ withDocker('who may do what', () => {
         .replace('files/folders', '$&?path=folder')
         .replace(/ (?!\/)/, ' /')
         .split(' ');
-      const body = /^P/.test(method) ? { name: 'new', label: 'new', ids: [], path: 'note', text: '' } : undefined;
+      const fields = path.includes('previews')
+        ? { port: 3000 }
+        : { name: 'new', label: 'new', ids: [], path: 'note', text: '' };
+      const body = /^P/.test(method) ? fields : undefined;
       found[route] = [];
       for (const token of [null, guest.key, other.key, server.key, owner.key]) {
         const socketUrl = `${server.url}${path}?${token ? `token=${token}` : ''}&terminal=none`;

@@ -1,5 +1,6 @@
 // The menu at the end of the top bar.
 import { FONT_SIZES, fontSize, screenReader, themeChoice } from '../preferences.ts';
+import { showList } from '../previews/open.ts';
 import { signOut } from '../session/session.ts';
 import { Button } from '../ui/Button.tsx';
 import { confirm } from '../ui/confirm.tsx';
@@ -50,6 +51,11 @@ export function MainMenu({ workspace }: { workspace: Workspace }) {
           {!isGuest && (
             <MenuItem icon="close" keys={keysOf(COMMANDS.close)} onSelect={() => workspace.close(tab)}>
               Close terminal
+            </MenuItem>
+          )}
+          {workspace.events.ports.value && (
+            <MenuItem icon="globe" onSelect={showList}>
+              Previews…
             </MenuItem>
           )}
           <hr />

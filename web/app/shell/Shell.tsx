@@ -4,6 +4,7 @@ import { useComputed, useSignal } from '@preact/signals';
 import { useLayoutEffect, useMemo } from 'preact/hooks';
 import type { Host } from '../host.ts';
 import { isNarrow, isTouch, layout } from '../preferences.ts';
+import { PreviewSide } from '../previews/PreviewSide.tsx';
 import type { SignedIn } from '../session/session.ts';
 import { KeyBar } from '../terminal/KeyBar.tsx';
 import { TerminalPane } from '../terminal/TerminalPane.tsx';
@@ -91,12 +92,13 @@ export function Shell({ session }: { session: SignedIn }) {
             ))}
           {active && isTouch.value && !isViewOnly && <KeyBar tab={active} />}
         </main>
+        <PreviewSide host={host} onClose={() => workspace.focusRequests.value++} />
         {!me.share && (
           <ChatSide host={host} onClose={() => closePanel(workspace, 'isChatOpen')} onAttention={callForChat} />
         )}
         <IdleWarning workspace={workspace} />
       </div>
-      <StatusBar workspace={workspace} />
+      <StatusBar workspace={workspace} host={host} />
       <Dialogs workspace={workspace} host={host} />
     </div>
   );

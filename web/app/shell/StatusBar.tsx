@@ -1,6 +1,8 @@
 // The state of the connection and of the sandbox, and who else sees the terminal.
 import './status-bar.css';
 import type { TerminalInfo } from '../../client/protocol.ts';
+import type { Host } from '../host.ts';
+import { PortOffers } from '../previews/PortOffers.tsx';
 import { Button } from '../ui/Button.tsx';
 import { Icon } from '../ui/Icon.tsx';
 import { notifyError } from '../ui/notices.tsx';
@@ -40,7 +42,7 @@ function Watchers({ viewers }: { viewers: TerminalInfo['viewers'] }) {
   );
 }
 
-export function StatusBar({ workspace }: { workspace: Workspace }) {
+export function StatusBar({ workspace, host }: { workspace: Workspace; host: Host }) {
   const { me } = workspace;
   const tab = workspace.active.value;
   const isCutOff = !!workspace.events.problem.value;
@@ -58,6 +60,7 @@ export function StatusBar({ workspace }: { workspace: Workspace }) {
       )}
       {me.share && <span class="status-item">Shared with you: {me.share.writable ? 'you can type' : 'view only'}</span>}
       {tab && state === 'connected' && <Watchers viewers={tab.viewers.value} />}
+      <PortOffers host={host} />
       <span class="spacer" />
       {tab && <span class="status-item wide-only">{tab.size}</span>}
       {!me.share && <bdi class="status-item user-name">{me.name}</bdi>}
