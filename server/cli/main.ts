@@ -3,12 +3,16 @@
 import { Command } from 'commander';
 import { VERSION } from '../package.ts';
 import { SandtermError, userError } from '../protocol/errors.ts';
+import { attachCommand } from './commands/attach.ts';
 import { backupCommand } from './commands/backup.ts';
 import { chatCommand } from './commands/chat.ts';
 import { doctorCommand } from './commands/doctor.ts';
+import { forwardCommand } from './commands/forward.ts';
+import { loginCommands } from './commands/login.ts';
 import { pairCommand } from './commands/pair.ts';
 import { reloadCommand } from './commands/reload.ts';
 import { resetKeyCommand } from './commands/reset-key.ts';
+import { sshCommands } from './commands/ssh.ts';
 import { startCommand } from './commands/start.ts';
 import { userCommand } from './commands/user.ts';
 
@@ -24,6 +28,10 @@ reloadCommand(program);
 pairCommand(program);
 resetKeyCommand(program);
 chatCommand(program);
+loginCommands(program);
+attachCommand(program);
+forwardCommand(program);
+sshCommands(program);
 userCommand(program);
 backupCommand(program);
 doctorCommand(program);

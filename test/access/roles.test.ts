@@ -31,6 +31,13 @@ const ROUTES = {
   'GET /ws': [401, 101, 101, 101, 101],
   'GET /chat': USERS(101),
   'GET /events': USERS(101),
+  // Only the server's owner, who is the admin here, has these by default. No port or key is given.
+  'GET /tunnel': ADMIN(400),
+  'GET /ssh': ADMIN(400),
+  'POST /api/ssh': ADMIN(),
+  'POST /api/logins': ANYONE(),
+  'POST /api/logins/confirm': USERS(400),
+  'POST /api/logins/token': ANYONE(400),
   'GET /api/openapi.json': USERS(),
   'POST /api/session': USERS(),
   'DELETE /api/session': USERS(204),
@@ -230,7 +237,7 @@ withDocker('who may do what', () => {
       found[route] = [];
       for (const token of [null, guest.key, other.key, server.key, owner.key]) {
         const socketUrl = `${server.url}${path}?${token ? `token=${token}` : ''}&terminal=none`;
-        const isSocket = ['/ws', '/chat', '/events'].includes(path);
+        const isSocket = ['/ws', '/chat', '/events', '/tunnel', '/ssh'].includes(path);
         const status = isSocket
           ? await upgradeStatus(socketUrl)
           : (await server.api(`${method} ${path}`, { token, body })).status;

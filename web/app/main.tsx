@@ -5,6 +5,7 @@ import './ui/ui.css';
 import './ui/overlays.css';
 import { render } from 'preact';
 import { followTheme } from './preferences.ts';
+import { ConfirmLogin, isLoginAsked } from './session/ConfirmLogin.tsx';
 import { SignIn, Unreachable } from './session/SignIn.tsx';
 import { session, startSession } from './session/session.ts';
 import { Shell } from './shell/Shell.tsx';
@@ -13,6 +14,7 @@ import { followViewport } from './viewport.ts';
 
 function Page() {
   const now = session.value;
+  if (now.name === 'signedIn' && isLoginAsked.value) return <ConfirmLogin key={now} session={now} />;
   if (now.name === 'signedIn') return <Shell key={now} session={now} />;
   if (now.name === 'signedOut') return <SignIn message={now.message} />;
   return now.name === 'unreachable' ? <Unreachable message={now.message} /> : null;

@@ -17,7 +17,7 @@ const KEY_GAP_MS = 2;
 const START_GAP_MS = 40;
 
 /** Types a line at bash's prompt and erases it. Returns each key's time to show. */
-async function typeLine(client: Client): Promise<number[]> {
+export async function typeLine(client: Client): Promise<number[]> {
   const column = () => client.terminal.buffer.active.cursorX;
   const first = column();
   const times: number[] = [];
