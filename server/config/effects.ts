@@ -15,6 +15,7 @@ export const KEYS_BY_EFFECT: Record<Effect, string[]> = {
     'profiles',
     ...under('sandbox', ['outlive', 'idleTimeout', 'inputTimeout', 'env', 'docker.exec', 'kubernetes.startTimeout']),
     ...under('terminals', ['scrollback', 'keepExited']),
+    ...under('sandbox.egress', ['allow', 'deny']),
     'chat.keepWarm',
     ...under('files', ['upload', 'download', 'maxUpload']),
     'gateway.dailyTokens',

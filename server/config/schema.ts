@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { DEFAULT_PORT } from '../protocol/constants.ts';
 import { AuthSchema, TlsSchema } from './auth.ts';
+import { EgressSchema } from './egress.ts';
 import { GatewaySchema } from './gateway.ts';
 import { KubernetesSchema } from './kubernetes.ts';
 import { PortsSchema, PreviewsSchema, SshSchema } from './previews.ts';
@@ -47,7 +48,8 @@ const SandboxSchema = z.strictObject({
   memory: byteSize.refine((bytes) => bytes >= MIN_MEMORY_BYTES, 'give at least 6m').prefault('2g'),
   cpus: decimal(0.01, 1024).default(2),
   pids: integer(16, 4_194_304).default(512),
-  network: choice('internet', 'none', 'gateway').default('internet'),
+  network: choice('internet', 'none', 'gateway', 'allowlist').default('internet'),
+  egress: EgressSchema.prefault({}),
   env: variables.default({}),
   user: text
     .regex(/^[1-9]\d*:\d+$/, 'write a uid and a gid, such as 1000:1000; root is not allowed')

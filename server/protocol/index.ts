@@ -4,6 +4,7 @@ export * from './api.ts';
 export * from './chat.ts';
 export * from './chat-constants.ts';
 export * from './constants.ts';
+export * from './egress.ts';
 export * from './errors.ts';
 export * from './events.ts';
 export * from './files.ts';

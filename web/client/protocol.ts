@@ -1,6 +1,7 @@
 // What the page may know of the wire: types, constants and errors, and nothing that loads zod.
 export type * from '../../server/protocol/api.ts';
 export * from '../../server/protocol/constants.ts';
+export type { AdminEgress, EgressInfo, EgressRefusal } from '../../server/protocol/egress.ts';
 export { SandtermError } from '../../server/protocol/errors.ts';
 export type { EventKind, EventOf, EventsServerFrame } from '../../server/protocol/events.ts';
 export type { FileEntry, FolderListing, IfExists } from '../../server/protocol/files.ts';
