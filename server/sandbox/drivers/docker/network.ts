@@ -26,7 +26,7 @@ async function find(docker: Docker): Promise<Docker.NetworkInspectInfo | undefin
 
 /** The container's network mode. */
 export async function ensureNetwork(docker: Docker, { network: mode }: SandboxSettings): Promise<string> {
-  // The gateway needs no network: it is relayed to the sandbox's loopback.
+  // The gateway and the allow-list need no network: the supervisor carries them to the sandbox's loopback.
   if (mode !== 'internet') return 'none';
   const id = ensuring.get(docker) ?? findOrCreate(docker).finally(() => ensuring.delete(docker));
   ensuring.set(docker, id);
@@ -47,7 +47,7 @@ async function findOrCreate(docker: Docker): Promise<string> {
   }
   if (network?.Options?.[BETWEEN_CONTAINERS] !== 'false') {
     const problem = `The Docker network ${NETWORK} lets containers reach each other. Remove it; it will be made again.`;
-    const otherwise = 'Podman cannot keep them apart: there, set sandbox.network to none or gateway.';
+    const otherwise = 'Podman cannot keep them apart: there, set sandbox.network to allowlist, gateway or none.';
     throw new SandtermError('SANDBOX_UNAVAILABLE', `${problem} ${otherwise}`);
   }
   return network.Id;
