@@ -9,6 +9,7 @@ import { Chats } from './chat/chats.ts';
 import { claudeCode } from './chat/claude/backend.ts';
 import type { DriverName } from './config/schema.ts';
 import type { DataFolder } from './data-folder.ts';
+import { Egress } from './egress/egress.ts';
 import { startGateway } from './gateway/gateway.ts';
 import { Previews } from './previews/previews.ts';
 import { OWNER_ID } from './protocol/constants.ts';
@@ -25,6 +26,7 @@ import { Terminals } from './terminal/terminals.ts';
 const REVOCATION_CHECK_MS = 500;
 const PRUNE_TERMINALS_MS = 5000;
 const SAVE_AGAIN_MS = 2000;
+const AUDIT_TRAFFIC_MS = 5000;
 const PRUNE_AUDIT_MS = 10 * 60_000;
 
 export type Services = Awaited<ReturnType<typeof startServices>>;
@@ -36,14 +38,18 @@ export async function startServices(
 ) {
   const { config, db, log, saved, credentials, users, audit } = folder;
   const { instanceId } = saved;
+  const egress = new Egress(folder, driverName);
   const driver = await createDriver(driverName, config, instanceId);
   const gateway = await startGateway(folder, driver);
-  const sandboxes = new Sandboxes(driver, config, {
+  const sandboxes: Sandboxes = new Sandboxes(driver, config, {
     instanceId,
     log,
-    envFor: gateway?.envFor,
-    prepare: gateway?.prepare,
-    services: gateway?.services,
+    envFor: (userId) => ({ ...gateway?.envFor(userId), ...egress.envFor(sandboxes.of(userId).running) }),
+    async prepare(sandbox) {
+      await egress.prepare(sandbox);
+      await gateway?.prepare(sandbox);
+    },
+    services: [...(gateway?.services ?? []), ...(egress.isOn ? [egress.service] : [])],
     standsApart: !restoreTerminals,
   });
   const chats = new Chats(folder, sandboxes, driverName, claudeCode);
@@ -111,6 +117,7 @@ export async function startServices(
   void repeat('saving terminals again', SAVE_AGAIN_MS, () => terminals.catchUp());
   void repeat('saving chats again', SAVE_AGAIN_MS, () => chats.history.catchUp());
   void repeat('saving the audit log again', SAVE_AGAIN_MS, () => audit.catchUp());
+  void repeat('auditing traffic', AUDIT_TRAFFIC_MS, () => egress.traffic.writeAudit());
   void repeat('pruning the audit log', PRUNE_AUDIT_MS, () => audit.prune(config.audit.retention));
 
   async function stop({ keepPrograms = false } = {}): Promise<void> {
@@ -119,6 +126,7 @@ export async function startServices(
     await sandboxes.leave(serverStopped(), keepPrograms);
     await terminals.close();
     sandboxes.close();
+    egress.close();
     await gateway?.close();
   }
 
@@ -133,6 +141,7 @@ export async function startServices(
     connections,
     tunnels,
     endRevoked,
+    egress,
     gateway,
     sandboxes,
     terminals,

@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { MeSchema, SandboxInfoSchema, TerminalInfoSchema } from './api.ts';
 import { ChatSchema } from './chat.ts';
+import { EgressSchema } from './egress.ts';
 import { PortInfoSchema } from './previews.ts';
 
 const frame = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
@@ -21,6 +22,10 @@ export const EventSchema = z.discriminatedUnion('type', [
   frame('activity', { at: z.int() }),
   /** For those who may use previews. */
   frame('ports', { ports: z.array(PortInfoSchema) }),
+  /** Only under `network: allowlist`, as is the next. */
+  frame('egress', EgressSchema.shape),
+  /** For admins: it changes with anyone's rules or refusals. */
+  frame('egress.all', { revision: z.int() }),
   /** For admins: how many are running, over all users. */
   frame('totals', { sandboxes: z.int(), terminals: z.int() }),
 ]);

@@ -19,7 +19,7 @@ const LONGEST_RECHECK_MS = 3_600_000;
 const FOREGROUND_GAP_MS = 1000;
 
 function createReaders(services: Services, lastActivity: Map<string, number>): Readers {
-  const { sandboxes, terminals, chats } = services;
+  const { sandboxes, terminals, chats, egress } = services;
   return {
     me(who, recheckIn) {
       recheckIn(RECHECK_ME_MS);
@@ -42,6 +42,8 @@ function createReaders(services: Services, lastActivity: Map<string, number>): R
       recheckIn(PORTS_RECHECK_MS);
       return { ports: services.previews.ports.peek(userId) };
     },
+    egress: ({ userId }) => (egress.isOn ? egress.describe(userId) : undefined),
+    'egress.all': ({ role }) => (egress.isOn && role === 'admin' ? { revision: egress.revision } : undefined),
     totals({ role }) {
       if (role !== 'admin') return undefined;
       const running = sandboxes.active().filter(({ state }) => state === 'running');
@@ -94,6 +96,12 @@ export function eventRoutes(app: App, services: Services): void {
   services.previews.ports.changes.on('change', (userId) => tell(userId, 'ports'));
   services.reloader.onChange(() => {
     for (const stream of streams.keys()) stream.noteChange('ports');
+  });
+  services.egress.changes.on('change', (userId) => {
+    for (const [stream, owner] of streams) {
+      if (owner === (userId ?? owner)) stream.noteChange('egress');
+      stream.noteChange('egress.all');
+    }
   });
   chats.onStateChange((userId) => {
     noteActivity(userId);

@@ -17,6 +17,10 @@ export class Events {
   readonly activity = this.select((newest) => newest.activity?.at);
   /** Stays undefined for a user who may not use previews. */
   readonly ports = this.select((newest) => newest.ports?.ports);
+  /** Undefined unless the server has an allow-list. */
+  readonly egress = this.select((newest) => newest.egress);
+  /** For admins. Changes with anyone's rules or refusals. */
+  readonly egressRevision = this.select((newest) => newest['egress.all']?.revision);
   /** For admins. */
   readonly totals = this.select((newest) => newest.totals);
   /** Why the stream is down, while it is. */
