@@ -1,6 +1,7 @@
 // What an orchestrator and Prometheus ask.
 import { Counter, collectDefaultMetrics, Gauge, Registry } from 'prom-client';
 import { z } from 'zod';
+import type { Counts } from '../egress/traffic.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
 import type { Services } from '../services.ts';
@@ -10,7 +11,7 @@ import { type App, allow } from './types.ts';
 const READINESS_LASTS_MS = 1000;
 const response = { 200: z.object({ status: z.literal('ok') }) };
 
-function createRegistry({ sandboxes, terminals, chats, connections, tunnels, previews }: Services): Registry {
+function createRegistry({ sandboxes, terminals, chats, connections, egress, tunnels, previews }: Services): Registry {
   const register = new Registry();
   const gauge = (name: string, help: string, read: () => number) =>
     new Gauge({
@@ -65,6 +66,23 @@ function createRegistry({ sandboxes, terminals, chats, connections, tunnels, pre
       this.inc(previews.bytesCarried);
     },
   });
+  gauge('egress_open_connections', 'Open connections to allowed hosts.', () => egress.openConnections);
+  const byHost = (name: string, help: string, hosts: Map<string, Counts>, field: keyof Counts) =>
+    new Counter({
+      name: `sandterm_egress_${name}_total`,
+      help,
+      labelNames: ['host'],
+      registers: [register],
+      collect() {
+        this.reset();
+        for (const [host, counts] of hosts) this.inc({ host }, counts[field]);
+      },
+    });
+  const { carried, refused } = egress.traffic;
+  byHost('connections', 'Connections to allowed hosts that have ended.', carried, 'connections');
+  byHost('sent_bytes', 'Bytes that those connections sent.', carried, 'sentBytes');
+  byHost('received_bytes', 'Bytes that those connections received.', carried, 'receivedBytes');
+  byHost('refusals', 'Requests that the allow-list refused.', refused, 'refusals');
   collectDefaultMetrics({ register });
   return register;
 }

@@ -1,6 +1,7 @@
-// What an admin sees: users and their sandboxes, the audit log, and token usage.
+// What an admin sees: users and their sandboxes, the audit log, token usage, and the allow-list.
 import { useId, useState } from 'preact/hooks';
 import type { Host } from '../host.ts';
+import { NetworkView } from '../network/NetworkView.tsx';
 import { Dialog } from '../ui/Dialog.tsx';
 import { AuditView } from './AuditView.tsx';
 import { UsageView } from './UsageView.tsx';
@@ -11,16 +12,18 @@ const TABS = [
   { title: 'Audit log', View: AuditView },
   { title: 'Token usage', View: UsageView },
 ] as const;
+const NETWORK_TAB = { title: 'Network', View: NetworkView };
 
 export function AdminPage({ host, onClose }: { host: Host; onClose(): void }) {
   const [current, setCurrent] = useState(0);
   const id = useId();
-  const { View } = TABS[current] ?? TABS[0];
+  const tabs = host.events.egress.value ? [...TABS, NETWORK_TAB] : TABS;
+  const { View } = tabs[current] ?? TABS[0];
 
   function onKeyDown({ key }: KeyboardEvent) {
     const target = { ArrowRight: current + 1, ArrowLeft: current - 1, Home: 0, End: -1 }[key];
     if (target === undefined) return;
-    const next = (target + TABS.length) % TABS.length;
+    const next = (target + tabs.length) % tabs.length;
     setCurrent(next);
     document.getElementById(`${id}-${next}`)?.focus();
   }
@@ -28,7 +31,7 @@ export function AdminPage({ host, onClose }: { host: Host; onClose(): void }) {
   return (
     <Dialog title="Admin" wide onClose={onClose}>
       <div class="team-tabs" role="tablist" aria-label="Admin" onKeyDown={onKeyDown}>
-        {TABS.map(({ title }, index) => (
+        {tabs.map(({ title }, index) => (
           <button
             key={title}
             id={`${id}-${index}`}
