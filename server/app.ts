@@ -11,6 +11,7 @@ import { MAX_FRAME_BYTES, TERMINAL_SUBPROTOCOL } from './protocol/constants.ts';
 import { adminRoutes } from './routes/admin.ts';
 import { chatRoutes } from './routes/chat.ts';
 import { credentialRoutes } from './routes/credentials.ts';
+import { egressRoutes } from './routes/egress.ts';
 import { notFound, sendError } from './routes/errors.ts';
 import { eventRoutes } from './routes/events.ts';
 import { fileRoutes } from './routes/files.ts';
@@ -103,6 +104,7 @@ export async function buildApp(services: Services): Promise<App> {
   credentialRoutes(app, services);
   loginRoutes(app, services);
   adminRoutes(app, services);
+  egressRoutes(app, services);
   sandboxRoutes(app, services);
   terminalRoutes(app, services);
   tunnelRoutes(app, services);

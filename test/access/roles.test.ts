@@ -70,6 +70,11 @@ const ROUTES = {
   'POST /api/sandbox/stop': USERS(),
   'POST /api/sandbox/rebuild': USERS(),
   'GET /metrics': ADMIN(),
+  'GET /api/egress': USERS(),
+  'GET /api/admin/egress': ADMIN(),
+  // With no rule given, 400 and 404 are what those get who are let through.
+  'POST /api/admin/egress': ADMIN(400),
+  'DELETE /api/admin/egress/:id': ADMIN(404),
   'GET /api/admin/audit': ADMIN(),
   'GET /api/admin/usage': ADMIN(),
   'GET /api/admin/users': ADMIN(),

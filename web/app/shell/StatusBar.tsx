@@ -2,6 +2,7 @@
 import './status-bar.css';
 import type { TerminalInfo } from '../../client/protocol.ts';
 import type { Host } from '../host.ts';
+import { NetworkStatus } from '../network/NetworkStatus.tsx';
 import { PortOffers } from '../previews/PortOffers.tsx';
 import { Button } from '../ui/Button.tsx';
 import { Icon } from '../ui/Icon.tsx';
@@ -61,6 +62,7 @@ export function StatusBar({ workspace, host }: { workspace: Workspace; host: Hos
       {me.share && <span class="status-item">Shared with you: {me.share.writable ? 'you can type' : 'view only'}</span>}
       {tab && state === 'connected' && <Watchers viewers={tab.viewers.value} />}
       <PortOffers host={host} />
+      <NetworkStatus events={workspace.events} onOpen={showDialog('network')} />
       <span class="spacer" />
       {tab && <span class="status-item wide-only">{tab.size}</span>}
       {!me.share && <bdi class="status-item user-name">{me.name}</bdi>}

@@ -7,4 +7,5 @@ export const ChatPane = lazy(async () => (await import('../chat/ChatPane.tsx')).
 export const FilesPanel = lazy(async () => (await import('../files/FilesPanel.tsx')).FilesPanel, spinner);
 export const ShareDialog = lazy(async () => (await import('../team/ShareDialog.tsx')).ShareDialog);
 export const AccountDialog = lazy(async () => (await import('../team/AccountDialog.tsx')).AccountDialog);
+export const NetworkDialog = lazy(async () => (await import('../network/NetworkDialog.tsx')).NetworkDialog);
 export const AdminPage = lazy(async () => (await import('../team/AdminPage.tsx')).AdminPage);
