@@ -1,6 +1,6 @@
 // One line of the doctor's report.
 export interface Finding {
-  topic: 'engine' | 'image' | 'supervisor' | 'Claude Code' | 'gateway' | 'port' | 'public URL' | 'sign-in';
+  topic: 'engine' | 'image' | 'supervisor' | 'network' | 'Claude Code' | 'gateway' | 'port' | 'public URL' | 'sign-in';
   said: string;
   /** Set if something is wrong. */
   fix?: string;

@@ -8,8 +8,8 @@ import { notifyError } from '../ui/notices.tsx';
 import type { Workspace } from './workspace.ts';
 
 const NEWER = {
-  config: "The server's settings have changed since it started.",
-  image: 'There is a newer image than the one that it runs.',
+  config: "The server's settings have changed since the sandbox started.",
+  image: 'There is a newer image than the one that the sandbox runs.',
   supervisor: 'There is a newer supervisor, which is what keeps programs running while the server restarts.',
 };
 
