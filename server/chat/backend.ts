@@ -1,7 +1,7 @@
 // What chats need of the program that answers them. claude/ is the only code that knows its wire format.
 import type { ChatImage, ChatMessage, ClaudeStatus, PermissionMode, RunOutcome } from '../protocol/chat.ts';
 import type { OnProgress } from '../sandbox/driver.ts';
-import type { Sandbox } from '../sandbox/sandbox.ts';
+import type { ExistingSandbox, Sandbox } from '../sandbox/sandbox.ts';
 
 /** A resumed conversation keeps its last model, so going back to the default has to be asked for by name. */
 export const DEFAULT_MODEL = 'default';
@@ -19,6 +19,12 @@ export interface AgentOptions extends AgentSettings {
 
 export type Draft = Omit<ChatMessage, 'id' | 'createdAt'>;
 export type Outcome = Omit<RunOutcome, 'runId'>;
+
+export const SERVER_STOPPED: Outcome = {
+  status: 'interrupted',
+  error: 'The server stopped during this run.',
+  errorCode: 'SERVER_STOPPED',
+};
 
 export interface ToolRequest {
   id: string;
@@ -55,28 +61,52 @@ export type AgentEvent =
   | { type: 'model'; model: string }
   | { type: 'background'; isBusy: boolean };
 
-/** One process, which holds one conversation. */
+/** Called for each line of output, with all that it means, which may be nothing. It must not throw. */
+export type OnAgentEvents = (events: AgentEvent[]) => void;
+
+/** A line for the process, and its place among the bytes of all input. */
+export interface AgentInput {
+  text: string;
+  start: number;
+  end: number;
+}
+
+/** An agent between two lines of its output, as JSON. */
+export interface SavedAgent {
+  programId: string;
+  /** The backend's own, with how far the output was read. */
+  state: unknown;
+  /** What the process may not have had. */
+  input: AgentInput[];
+}
+
+/** One process, which holds one conversation. What it is told waits for `noteSaved`. */
 export interface Agent {
   readonly isAlive: boolean;
+  /** Set if it can outlive the server. */
+  readonly programId?: string;
+  /** False for one that was resumed, and is gone. Never rejects. */
+  readonly found: Promise<boolean>;
+  readonly hasUnsavedInput: boolean;
   /** Settles after the last event, with the outcome of a turn that the exit cut short. Never rejects. */
   readonly ended: Promise<Outcome>;
   send(text: string, images: ChatImage[]): void;
   configure(settings: AgentSettings): void;
   decide(request: ToolRequest, decision: Decision): void;
   interrupt(): void;
+  /** Undefined if it cannot outlive the server. */
+  save(): SavedAgent | undefined;
+  /** All that it has said, and been told, is stored. */
+  noteSaved(): void;
   /** Resolves once nothing of it is left. */
   close(): Promise<void>;
 }
 
 export interface Backend {
   check(sandbox: Sandbox): Promise<ClaudeStatus>;
-  /** `onEvent` must not throw. */
-  start(
-    sandbox: Sandbox,
-    options: AgentOptions,
-    onEvent: (event: AgentEvent) => void,
-    onProgress: OnProgress,
-  ): Promise<Agent>;
+  start(sandbox: Sandbox, options: AgentOptions, onEvents: OnAgentEvents, onProgress: OnProgress): Promise<Agent>;
+  /** Call it before the sandbox is adopted, which ends the programs that nobody has claimed. */
+  resume(sandbox: ExistingSandbox, saved: SavedAgent, options: AgentOptions, onEvents: OnAgentEvents): Agent;
   /** The commands for a terminal. */
   readonly signInCommand: string[];
   resumeCommand(options: AgentOptions): string[];

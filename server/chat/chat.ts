@@ -1,10 +1,10 @@
 // One chat as clients see it: its settings, its state and its messages. Each change is saved, and then told.
 import type { Chat, ChatMessage } from '../protocol/chat.ts';
-import type { Audience } from './audience.ts';
 import { DEFAULT_MODEL, type Draft } from './backend.ts';
+import type { ChatRun } from './chat-run.ts';
 import type { Attachments, History } from './history.ts';
-import type { Run } from './run.ts';
 import type { ChatRecord, ChatStore } from './store.ts';
+import type { Subscribers } from './subscribers.ts';
 
 const UNTITLED = 'New chat';
 const AUTO_TITLE_CHARS = 60;
@@ -30,7 +30,7 @@ export class StoredChat {
 
   constructor(
     public record: ChatRecord,
-    private readonly context: { store: ChatStore; history: History; audience: Audience },
+    private readonly context: { store: ChatStore; history: History; subscribers: Subscribers },
   ) {}
 
   describe(): Chat {
@@ -64,56 +64,53 @@ export class StoredChat {
   }
 
   /** A user's message, with the run that it starts; with no run, it is queued. */
-  accept(text: string, attachments: Attachments, run?: Run): ChatMessage {
+  accept(text: string, attachments: Attachments & { credentialId: string }, run?: ChatRun): ChatMessage {
     const { history, store } = this.context;
     const { id, userId, title } = this.record;
     const record = { ...this.record, title: title || titleFrom(text), updatedAt: Date.now() };
     history.checkRoom(userId);
     const message = history.together(() => {
       store.save(record);
-      if (run) history.startRun(id, run.id);
+      if (run) history.startRun(id, run.id, true);
       return history.add(id, { role: 'user', text, runId: run?.id, delivery: run ? undefined : 'queued' }, attachments);
     });
     this.record = record;
-    this.context.audience.tell({ type: 'message.added', chatId: id, message });
+    this.context.subscribers.tell({ type: 'message.added', chatId: id, message });
     if (!run) this.announce();
     return message;
   }
 
   /** Takes a message out of the queue: into `run`, or as cancelled. */
-  dequeue(messageId: string, run?: Run): ChatMessage {
-    const { history, audience } = this.context;
+  dequeue(messageId: string, run?: ChatRun): ChatMessage {
+    const { history, subscribers } = this.context;
     const message = history.together(() => {
-      if (run) history.startRun(this.record.id, run.id);
+      if (run) history.startRun(this.record.id, run.id, true);
       return history.dequeue(messageId, run?.id);
     });
-    audience.tell({ type: 'message.updated', chatId: this.record.id, message });
+    subscribers.tell({ type: 'message.updated', chatId: this.record.id, message });
     return message;
   }
 
-  add(draft: Draft, run?: Run, sourceId?: string): void {
-    const { history, audience } = this.context;
+  add(draft: Draft, run?: ChatRun, sourceId?: string): void {
+    const { history, subscribers } = this.context;
     const { id, userId } = this.record;
     const endsText = run && draft.role === 'assistant';
     history.checkRoom(userId);
-    const message = history.together(() => {
-      if (endsText) history.savePartial(run.id, '');
-      return history.add(id, { ...draft, runId: run?.id });
-    });
+    const message = history.add(id, { ...draft, runId: run?.id });
     if (endsText) run.partialText = '';
     if (run) run.statusText = undefined;
     if (sourceId) run?.noteSource(message.id, sourceId);
-    audience.tell({ type: 'message.added', chatId: id, message });
+    subscribers.tell({ type: 'message.added', chatId: id, message });
   }
 
   retract(messageIds: string[]): void {
-    const { history, audience } = this.context;
+    const { history, subscribers } = this.context;
     for (const message of history.together(() => messageIds.map((id) => history.retract(id)))) {
-      audience.tell({ type: 'message.replaced', chatId: this.record.id, message });
+      subscribers.tell({ type: 'message.replaced', chatId: this.record.id, message });
     }
   }
 
-  private announce(): void {
-    if (!this.isDeleted) this.context.audience.tell({ type: 'chat.updated', chat: this.describe() });
+  announce(): void {
+    if (!this.isDeleted) this.context.subscribers.tell({ type: 'chat.updated', chat: this.describe() });
   }
 }

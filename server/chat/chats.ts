@@ -7,20 +7,20 @@ import type { Chat, RequestOf } from '../protocol/chat.ts';
 import { CHAT_PROFILE_PREFIX, CLAUDE_LOGIN_PROFILE } from '../protocol/chat-constants.ts';
 import { SandtermError, userError } from '../protocol/errors.ts';
 import type { Sandboxes } from '../sandbox/sandboxes.ts';
-import type { Launch } from '../terminal/profiles.ts';
-import { Audience } from './audience.ts';
+import type { Launch, RetakeProfile } from '../terminal/profiles.ts';
 import type { Backend, Outcome } from './backend.ts';
 import { describeChat } from './chat.ts';
+import { Checkpoints } from './checkpoints.ts';
 import { Conversation } from './conversation.ts';
 import { Folders } from './folders.ts';
 import { History } from './history.ts';
+import { findLeftovers } from './leftovers.ts';
 import { Readiness } from './readiness.ts';
 import { ChatStore } from './store.ts';
-
-const serverStopped = () => new SandtermError('SERVER_STOPPED', 'The server stopped during this run.');
+import { Subscribers } from './subscribers.ts';
 
 interface UserChats {
-  audience: Audience;
+  subscribers: Subscribers;
   /** Those used since the server started. */
   conversations: Map<string, Conversation>;
 }
@@ -30,6 +30,7 @@ export class Chats {
   readonly folders: Folders;
   readonly readiness: Readiness;
   private readonly store: ChatStore;
+  private readonly checkpoints: Checkpoints;
   private readonly byUser = new Map<string, UserChats>();
   private readonly stateListeners = new Set<(userId: string) => void>();
   private isClosed = false;
@@ -41,18 +42,31 @@ export class Chats {
     private readonly backend: Backend,
   ) {
     this.store = new ChatStore(folder.db);
-    this.history = new History(folder.db, folder.config.limits.chatBytesPerUser);
+    this.history = new History(folder.db, folder.config.limits);
+    this.checkpoints = new Checkpoints(folder.db);
     this.folders = new Folders(sandboxes.driver.isolated);
     this.readiness = new Readiness(backend);
-    try {
-      this.history.recover(serverStopped());
-    } catch (err) {
-      folder.log.error({ err }, 'could not close the runs of the server before');
+  }
+
+  /**
+   * Takes over from the server before. Call it before any sandbox is adopted, which ends unclaimed programs.
+   * A server that stands apart leaves the chats of other drivers to the next that has theirs.
+   */
+  restore({ standsApart = false } = {}): void {
+    for (const leftover of findLeftovers(this.folder.db)) {
+      const conversation = this.get(leftover.userId, leftover.chatId);
+      const { driver, updatedAt } = conversation.chat.record;
+      if (standsApart && driver !== this.driver) continue;
+      conversation.restore(leftover, {
+        mayResume: driver === this.driver && this.canOutlive,
+        mayStart: Date.now() - updatedAt < this.folder.config.sandbox.outlive,
+        isRevoked: this.isRevoked,
+      });
     }
   }
 
-  audienceOf(userId: string): Audience {
-    return this.of(userId).audience;
+  subscribersOf(userId: string): Subscribers {
+    return this.of(userId).subscribers;
   }
 
   /** Stored chats: one user's, or everyone's. */
@@ -65,7 +79,7 @@ export class Chats {
     const all = this.conversations();
     return {
       running: all.filter(({ run }) => run).length,
-      processes: all.filter(({ slot }) => slot.isTaken).length,
+      processes: all.filter(({ keeper }) => keeper.hasProcess).length,
     };
   }
 
@@ -105,13 +119,13 @@ export class Chats {
     const record = { id: newId(), userId, driver: this.driver, ...settings, createdAt: now, updatedAt: now };
     this.store.save(record);
     const chat = describeChat(record);
-    this.audienceOf(userId).tell({ type: 'chat.created', chat });
+    this.subscribersOf(userId).tell({ type: 'chat.created', chat });
     return chat;
   }
 
   /** Another user's chat is as unknown as one that never was. */
   get(userId: string, id: string): Conversation {
-    const { conversations, audience } = this.of(userId);
+    const { conversations, subscribers } = this.of(userId);
     const known = conversations.get(id);
     if (known) return known;
     const record = this.store.find(id);
@@ -119,11 +133,12 @@ export class Chats {
     const conversation = new Conversation(record, {
       store: this.store,
       history: this.history,
+      checkpoints: this.checkpoints,
       backend: this.backend,
       audit: this.folder.audit,
-      audience,
+      subscribers,
       sandbox: this.sandboxes.of(userId),
-      keepWarmMs: this.folder.config.chat.keepWarm,
+      keepWarmMs: () => this.folder.config.chat.keepWarm,
       makeRoom: () => this.makeRoom(userId),
       explain: (error) => this.explain(error),
       onStateChange: () => {
@@ -149,9 +164,7 @@ export class Chats {
   }
 
   answer(who: Principal, request: RequestOf<'permission.respond'>): void {
-    if (this.conversations(who.userId).some(({ permissions }) => permissions.answer(who, request.requestId, request))) {
-      return;
-    }
+    if (this.conversations(who.userId).some((each) => each.answer(who, request.requestId, request))) return;
     throw new SandtermError('PERMISSION_NOT_FOUND', 'That request is not open. It was answered, or its run has ended.');
   }
 
@@ -161,7 +174,7 @@ export class Chats {
     this.store.delete(id);
     conversation.chat.isDeleted = true;
     this.of(userId).conversations.delete(id);
-    this.audienceOf(userId).tell({ type: 'chat.deleted', chatId: id });
+    this.subscribersOf(userId).tell({ type: 'chat.deleted', chatId: id });
   }
 
   /** Deletes all of a user's chats. */
@@ -185,22 +198,32 @@ export class Chats {
     });
   };
 
+  /** For a terminal of one of those profiles that has outlived the server. */
+  readonly retakeProfile: RetakeProfile = (userId, name) => {
+    if (name === CLAUDE_LOGIN_PROFILE) return () => this.readiness.forget(userId);
+    const record = name.startsWith(CHAT_PROFILE_PREFIX) && this.store.find(name.slice(CHAT_PROFILE_PREFIX.length));
+    return record && record.userId === userId ? this.get(userId, record.id).holdForTerminal() : undefined;
+  };
+
   /** Removing a user revokes all their credentials, so this covers that too. */
   stopRevoked(): void {
-    const isRevoked = ({ credentialId }: Principal) => !this.folder.credentials.current(credentialId);
-    for (const conversation of this.conversations()) conversation.dropRevoked(isRevoked);
+    for (const conversation of this.conversations()) conversation.dropRevoked(this.isRevoked);
   }
 
-  /** Runs are recorded as interrupted at once. Their processes end with the sandboxes' others. */
-  close(): void {
+  /** Before the sandboxes end their programs, or let go of them. A run that cannot go on is recorded as interrupted. */
+  close(keepPrograms = false): void {
     this.isClosed = true;
-    const { code: errorCode, message: error } = serverStopped();
-    for (const conversation of this.conversations())
-      void conversation.abort({ status: 'interrupted', error, errorCode });
+    for (const conversation of this.conversations()) conversation.leave(keepPrograms && this.canOutlive);
+  }
+
+  private readonly isRevoked = (credentialId: string) => !this.folder.credentials.current(credentialId);
+
+  private get canOutlive(): boolean {
+    return this.sandboxes.driver.isolated && this.folder.config.sandbox.outlive > 0;
   }
 
   private of(userId: string): UserChats {
-    const chats = this.byUser.get(userId) ?? { audience: new Audience(), conversations: new Map() };
+    const chats = this.byUser.get(userId) ?? { subscribers: new Subscribers(), conversations: new Map() };
     this.byUser.set(userId, chats);
     return chats;
   }
@@ -213,12 +236,12 @@ export class Chats {
   /** At the limit, the process that has rested longest gives way. */
   private makeRoom(userId: string): void {
     const limit = this.folder.config.limits.claudeProcessesPerUser;
-    const live = this.conversations(userId).filter(({ slot }) => slot.isTaken);
+    const live = this.conversations(userId).filter(({ keeper }) => keeper.hasProcess);
     if (live.length < limit) return;
     const [stalest] = live
       .filter(({ isResting }) => isResting)
       .sort((a, b) => a.chat.record.updatedAt - b.chat.record.updatedAt);
-    if (stalest) return void stalest.slot.close();
+    if (stalest) return void stalest.keeper.close();
     const problem = `Claude is working in ${limit} of your chats, which is the limit. Wait for one, or stop one.`;
     throw new SandtermError('LIMIT_REACHED', problem);
   }

@@ -4,9 +4,9 @@ import { type ClientMessage, ClientMessageSchema, ReqIdSchema } from '../protoco
 import { SandtermError } from '../protocol/errors.ts';
 import { checkFrame, readJsonFrame } from '../protocol/frames.ts';
 import type { Peer } from '../protocol/socket.ts';
-import type { Audience } from './audience.ts';
 import type { Page } from './history.ts';
 import { type ChatServices, type Handlers, handlersFor } from './requests.ts';
+import type { Subscribers } from './subscribers.ts';
 
 /** Requests that wait for the sandbox, per socket. All others are answered at once, in order. */
 const MAX_WAITING_REQUESTS = 100;
@@ -19,7 +19,7 @@ function encode({ storedMessages, ...frame }: Partial<Page> & Record<string, unk
 
 export class ChatConnection {
   private readonly handlers: Handlers;
-  private readonly audience: Audience;
+  private readonly subscribers: Subscribers;
   private waiting = 0;
 
   constructor(
@@ -28,30 +28,30 @@ export class ChatConnection {
     private readonly principal: Principal,
   ) {
     this.handlers = handlersFor(services, principal);
-    this.audience = services.chats.audienceOf(principal.userId);
+    this.subscribers = services.chats.subscribersOf(principal.userId);
   }
 
   /** From now on it gets the user's events. */
   subscribe(): void {
-    this.audience.flush();
-    this.audience.join(this.peer);
+    this.subscribers.flush();
+    this.subscribers.join(this.peer);
   }
 
   /** Resolves when the request is answered. Never rejects. */
   async receive(data: Uint8Array): Promise<void> {
     let reqId: unknown;
     // Older events go first: a reply must not overtake what it already includes.
-    this.audience.flush();
+    this.subscribers.flush();
     try {
       const value = readJsonFrame(data);
       reqId = ReqIdSchema.safeParse((value as { reqId?: unknown } | null)?.reqId).data;
       const request = checkFrame(ClientMessageSchema, value);
       if (request.type !== 'ping') this.services.requestRate.count(this.principal);
       const fields = WAITS_FOR_SANDBOX.has(request.type) ? await this.handleSlowly(request) : this.handle(request);
-      this.audience.reply(this.peer, encode({ type: `${request.type}.ok`, reqId, ...fields }));
+      this.subscribers.reply(this.peer, encode({ type: `${request.type}.ok`, reqId, ...fields }));
     } catch (error) {
       const { code, message } = this.peer.report(error);
-      this.audience.reply(this.peer, encode({ type: 'error', reqId, code, message }));
+      this.subscribers.reply(this.peer, encode({ type: 'error', reqId, code, message }));
     }
   }
 

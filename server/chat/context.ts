@@ -1,20 +1,22 @@
 // What a conversation is given by the registry of chats.
 import type { Sandbox } from '../sandbox/sandbox.ts';
 import type { Audit } from '../store/audit.ts';
-import type { Audience } from './audience.ts';
 import type { Backend, Outcome } from './backend.ts';
+import type { Checkpoints } from './checkpoints.ts';
 import type { History } from './history.ts';
 import type { ChatStore } from './store.ts';
+import type { Subscribers } from './subscribers.ts';
 
 export interface ConversationContext {
   store: ChatStore;
   history: History;
+  checkpoints: Checkpoints;
   backend: Backend;
   audit: Audit;
   /** The owner's. */
-  audience: Audience;
+  subscribers: Subscribers;
   sandbox: Sandbox;
-  keepWarmMs: number;
+  keepWarmMs(): number;
   /** Frees a place for one more process of this user's, or throws. */
   makeRoom(): void;
   /** Logs an unexpected error, and returns what the user is told of any. */

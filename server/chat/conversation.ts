@@ -1,25 +1,38 @@
 // One chat at work: a run at a time, a queue behind it, and at most one process, here or in a terminal.
 import type { Principal } from '../auth/credentials.ts';
+import { newId } from '../auth/secrets.ts';
 import { SandtermError } from '../protocol/errors.ts';
-import type { AgentEvent, Outcome } from './backend.ts';
+import { isPassing, noteEvent } from './agent-events.ts';
+import { AgentKeeper } from './agent-keeper.ts';
+import { type AgentEvent, type Decision, type Outcome, SERVER_STOPPED } from './backend.ts';
 import { StoredChat } from './chat.ts';
+import { ChatRun, type Prompt, type SavedRun } from './chat-run.ts';
+import type { Checkpoint } from './checkpoints.ts';
 import type { ConversationContext } from './context.ts';
-import type { Attachments } from './history.ts';
+import type { Attachments, OpenRun } from './history.ts';
+import type { Leftover } from './leftovers.ts';
 import { Permissions } from './permissions.ts';
 import { MessageQueue } from './queue.ts';
-import { type Prompt, Run } from './run.ts';
-import { Slot } from './slot.ts';
+import { Recorder } from './recorder.ts';
 import type { ChatRecord } from './store.ts';
 import { TerminalLoan } from './terminal-loan.ts';
+
+interface RestoreRules {
+  mayResume: boolean;
+  /** Whether a message that no process has had is recent enough to start one. */
+  mayStart: boolean;
+  isRevoked(sender: string): boolean;
+}
 
 export class Conversation {
   readonly chat: StoredChat;
   readonly permissions: Permissions;
-  readonly slot: Slot;
+  readonly keeper: AgentKeeper;
   readonly queue: MessageQueue;
-  run?: Run;
-  /** Whose message the process had last. */
-  private sender?: Principal;
+  run?: ChatRun;
+  /** The credential behind the last message that the process had. */
+  private sender?: string;
+  private readonly recorder: Recorder;
   private readonly loan: TerminalLoan;
   private idleTimer?: NodeJS.Timeout;
   private releaseSandbox?: () => void;
@@ -32,15 +45,23 @@ export class Conversation {
     this.chat = new StoredChat(record, context);
     this.queue = new MessageQueue(this.chat, context);
     this.loan = new TerminalLoan(this.chat, context);
-    this.slot = new Slot({
-      start: async (onEvent) => {
+    this.keeper = new AgentKeeper({
+      start: async (onEvents) => {
         await this.loan.follow();
-        return backend.start(sandbox, this.chat.record, onEvent, (message) => this.run?.report({ message }));
+        return backend.start(sandbox, this.chat.record, onEvents, (message) => this.run?.report({ message }));
       },
-      onEvent: (event) => this.guard(() => this.hear(event)),
-      onExit: (outcome) => void this.abort(outcome),
+      onEvents: (events) => this.hearAll(events),
+      // A message that it never had goes to the next process.
+      onExit: (outcome) => void (this.run?.isUnderWay === false ? this.closeProcess() : this.abort(outcome)),
+      onClose: () => this.recorder.dropCheckpoint(),
     });
-    this.permissions = new Permissions(this.chat, this.slot, context, () => this.settle());
+    this.recorder = new Recorder(record.id, context, {
+      agent: () => this.keeper.agent,
+      save: () => this.save(),
+      mark: () => this.mark(),
+      onFault: (error) => this.fail(error),
+    });
+    this.permissions = new Permissions(this.chat, this.keeper, context, () => this.settle());
   }
 
   /** Whether its process could be closed without anyone noticing. */
@@ -48,51 +69,108 @@ export class Conversation {
     return !this.run && !this.permissions.prompts.size && !this.chat.hasBackgroundWork;
   }
 
-  send(sender: Principal, text: string, attachments: Attachments): { messageId: string; queued: boolean } {
+  send(
+    { credentialId: sender }: Principal,
+    text: string,
+    attachments: Attachments,
+  ): { messageId: string; queued: boolean } {
     this.loan.checkNotOut();
     this.queue.checkRoom();
     // What is owed comes before this message in the history.
     this.context.history.catchUp();
-    if (!this.run && !this.slot.isTaken) this.context.makeRoom();
+    if (!this.run && !this.keeper.hasProcess) this.context.makeRoom();
     const run = this.run ? undefined : this.newRun();
-    const { id } = this.chat.accept(text, attachments, run);
+    const { id } = this.chat.accept(text, { ...attachments, credentialId: sender }, run);
     if (run) this.start(run, sender, { text, images: attachments.images ?? [] });
     else this.queue.add(id, sender);
     return { messageId: id, queued: !run };
   }
 
+  /** False if the request is not open here. The same answer a second time counts as given, and does nothing. */
+  answer(who: Principal, requestId: string, decision: Decision & { always?: boolean }): boolean {
+    const request = this.permissions.prompts.get(requestId);
+    if (request) this.recorder.step(() => this.permissions.answer(who, request, decision));
+    return this.permissions.wasAnswered(requestId, decision.allow);
+  }
+
+  applySettings(): void {
+    this.recorder.tryStep(() => this.keeper.agent?.configure(this.chat.record));
+  }
+
   /** Stop means stop, so the queue is cancelled too. */
   stop(): void {
-    const { run } = this;
-    if (run?.isStopping) return this.queue.cancelAll();
-    if (run?.isUnderWay) {
-      this.slot.agent?.interrupt();
-      run.expectStop(() => void this.endProcess({ status: 'stopped' }));
-    }
-    this.permissions.refuseAll();
-    this.queue.cancelAll();
-    if (run && !run.isUnderWay) this.finish({ status: 'stopped' });
+    this.recorder.tryStep(() => {
+      const { run } = this;
+      if (run?.isStopping) return this.queue.cancelAll();
+      if (run?.isUnderWay) {
+        this.keeper.agent?.interrupt();
+        this.expectStop(run);
+      }
+      this.permissions.refuseAll();
+      this.queue.cancelAll();
+      if (run && !run.isUnderWay) this.finish({ status: 'stopped' });
+    });
   }
 
   /** Ends the run, the queue and the process, at once. Resolves when the process is gone. */
   abort(outcome: Outcome): Promise<unknown> {
-    this.queue.cancelAll();
-    return this.endProcess(outcome);
+    return this.endProcess(outcome, () => true);
   }
 
   /** Ends what was asked for with a credential that no longer holds. */
-  dropRevoked(isRevoked: (sender: Principal) => boolean): void {
-    this.queue.cancelAll(isRevoked);
-    if (!this.slot.isTaken || !this.sender || !isRevoked(this.sender)) return;
+  dropRevoked(isRevoked: (sender: string) => boolean): void {
     const error = 'The credential that started this run was revoked.';
-    void this.endProcess({ status: 'stopped', error, errorCode: 'UNAUTHORIZED' });
+    if ((this.run || this.keeper.hasProcess) && this.sender !== undefined && isRevoked(this.sender)) {
+      void this.endProcess({ status: 'stopped', error, errorCode: 'UNAUTHORIZED' }, isRevoked);
+    } else this.queue.cancelAll(isRevoked);
+  }
+
+  /** Carries on where the server before left off, or ends what cannot go on. */
+  restore({ runs, queue }: Leftover, { mayResume, mayStart, isRevoked }: RestoreRules): void {
+    const { context, chat } = this;
+    const checkpoint = this.recorder.load();
+    const row = runs.at(-1);
+    for (const older of runs.slice(0, -1)) this.newRun(older).finish(SERVER_STOPPED, context.explain);
+    const saved = checkpoint?.run?.id === row?.id ? checkpoint?.run : undefined;
+    const run = row && this.newRun(row, saved);
+    const isUndelivered = row?.isPending || (saved?.isUndelivered ?? !chat.record.sessionId);
+    if (run && row.asked && isUndelivered)
+      run.undelivered = context.history.promptOf(chat.record.id, row.asked.message);
+    this.run = run;
+    this.sender = row?.asked?.sender ?? checkpoint?.sender;
+    this.queue.restore(queue);
+    if (!mayResume || !(checkpoint || (row?.isPending && mayStart))) return void this.abort(SERVER_STOPPED);
+    if (checkpoint) {
+      this.permissions.restore(checkpoint);
+      chat.hasBackgroundWork = checkpoint.hasBackgroundWork;
+      this.keeper.resume((onEvents) =>
+        context.backend.resume(context.sandbox, checkpoint.agent, chat.record, onEvents),
+      );
+    }
+    if (run && saved?.isStopping) this.expectStop(run);
+    if (!run) this.queue.cancelAll();
+    this.dropRevoked(isRevoked);
+    if (this.run === run && run?.undelivered && !run.isUnderWay) void this.deliver(run, run.undelivered);
+    this.applySettings();
+    this.settle();
+  }
+
+  /** For a server that shuts down. With `isComingBack`, all that can outlive it is left to the next. */
+  leave(isComingBack: boolean): void {
+    const { keeper, run } = this;
+    const outlives = keeper.agent ? keeper.agent.programId : run;
+    if (!isComingBack || !outlives) return void this.abort(SERVER_STOPPED);
+    keeper.hasLetGo = true;
+    this.recorder.tryStep();
+    run?.clearTimers();
+    clearTimeout(this.idleTimer);
   }
 
   /** The next process starts in the new folder. */
   moveTo(cwd: string): void {
     this.checkFree();
     this.chat.update({ cwd });
-    void this.slot.close();
+    void this.keeper.close();
   }
 
   /** Two processes on one transcript fork it silently. Resolves, once ours is gone, with the way to give it back. */
@@ -105,6 +183,13 @@ export class Conversation {
     }
     this.loan.begin();
     await this.abort({ status: 'stopped' });
+    return this.holdForTerminal();
+  }
+
+  /** Also for a terminal that has outlived the server. Returns the way to give the chat back. */
+  holdForTerminal(): () => void {
+    this.loan.isOut = true;
+    this.settle();
     return () => {
       this.loan.isOut = false;
       this.settle();
@@ -121,33 +206,66 @@ export class Conversation {
     throw new SandtermError('CHAT_BUSY', 'A command runs in the background of this chat. Wait, or stop it first.');
   }
 
-  private newRun(): Run {
-    return new Run(this.chat.record.id, { ...this.context, onFault: (error) => this.fail(error) });
+  private newRun(row?: OpenRun, saved?: SavedRun): ChatRun {
+    return new ChatRun(this.chat.record.id, this.context, row, saved);
   }
 
-  private begin(run: Run): void {
+  private expectStop(run: ChatRun): void {
+    run.expectStop(() => void this.endProcess({ status: 'stopped' }));
+  }
+
+  private save(): Checkpoint | undefined {
+    const [run, agent] = [this.run?.save(), this.keeper.agent?.save()];
+    const { hasBackgroundWork } = this.chat;
+    return agent && { agent, run, sender: this.sender, hasBackgroundWork, ...this.permissions.save() };
+  }
+
+  private mark(): () => void {
+    const { run, chat } = this;
+    const [record, text, queue, permissions] = [
+      chat.record,
+      run?.partialText,
+      this.queue.list(),
+      this.permissions.save(),
+    ];
+    return () => {
+      [this.run, chat.record] = [run, record];
+      if (run) run.partialText = text ?? '';
+      this.queue.restore(queue);
+      this.permissions.restore(permissions);
+      chat.announce();
+    };
+  }
+
+  private begin(run: ChatRun): void {
     this.run = run;
-    this.context.audience.tell({ type: 'run.started', chatId: this.chat.record.id, runId: run.id });
+    this.context.subscribers.tell({ type: 'run.started', chatId: this.chat.record.id, runId: run.id });
     this.settle();
   }
 
-  private start(run: Run, sender: Principal, prompt: Prompt): void {
+  private start(run: ChatRun, sender: string, prompt: Prompt): void {
     this.sender = sender;
     run.undelivered = prompt;
     this.begin(run);
     void this.deliver(run, prompt);
   }
 
-  private async deliver(run: Run, { text, images }: Prompt): Promise<void> {
+  private async deliver(run: ChatRun, { text, images }: Prompt): Promise<void> {
+    const { keeper } = this;
+    const isWanted = () => this.run === run && !keeper.hasLetGo;
     try {
-      if (!this.slot.isTaken && this.context.backend.startsAfresh(text)) this.chat.update({ sessionId: null });
-      const agent = await this.slot.open();
-      if (this.run !== run) return;
-      agent.configure(this.chat.record);
-      agent.send(text, images);
-      run.isUnderWay = true;
+      if (keeper.resuming) await keeper.resuming;
+      if (!isWanted()) return;
+      if (!keeper.hasProcess && this.context.backend.startsAfresh(text)) this.chat.update({ sessionId: null });
+      const agent = await keeper.open();
+      if (!isWanted()) return;
+      this.recorder.tryStep(() => {
+        agent.configure(this.chat.record);
+        agent.send(text, images);
+        run.isUnderWay = true;
+      });
     } catch (error) {
-      if (this.run === run) this.fail(error);
+      if (isWanted()) this.fail(error);
     }
   }
 
@@ -156,12 +274,22 @@ export class Conversation {
     const { run, chat } = this;
     if (errorCode !== 'TRANSCRIPT_MISSING' || !run?.undelivered || run.isStopping) return false;
     if (!chat.record.sessionId || this.context.history.hasReply(chat.record.id)) return false;
-    void this.slot.close();
+    void this.keeper.close();
     run.isUnderWay = false;
     chat.update({ sessionId: null });
     chat.add({ role: 'system', text: 'Claude did not keep the earlier messages, and begins with this one.' }, run);
     void this.deliver(run, run.undelivered);
     return true;
+  }
+
+  /** One line of output is one step, so that a later server finds all of it stored, or none. */
+  private hearAll(events: AgentEvent[]): void {
+    const hear = () => {
+      for (const event of events) this.hear(event);
+    };
+    if (this.keeper.agent?.hasUnsavedInput || !events.every(isPassing)) return this.recorder.tryStep(hear);
+    hear();
+    this.recorder.saveSoon();
   }
 
   private hear(event: AgentEvent): void {
@@ -174,75 +302,62 @@ export class Conversation {
       case 'turn.ended':
         if (this.startOver(event.outcome)) return;
         return event.isSpent ? void this.abort(event.outcome) : this.finish(event.outcome);
-      case 'text':
-        return run?.stream(event.delta);
-      case 'text.void':
-        return run?.voidText();
-      case 'status':
-        return run?.report(event);
-      case 'message':
-        // So that an open list of files shows what the tool did.
-        if (event.message.role === 'tool_result') this.context.sandbox.activity.noteOutput();
-        return chat.add(event.message, run, event.sourceId);
-      case 'retracted':
-        return chat.retract(run?.takeMessagesFrom(event.sourceIds) ?? []);
-      case 'api':
-        return run?.awaitApi(event.isAwaited);
       case 'request':
         this.permissions.ask(event.request);
         return run?.isStopping ? this.permissions.refuseAll() : undefined;
       case 'request.withdrawn':
         return this.permissions.withdraw(event.id);
-      case 'session':
-        return chat.update({ sessionId: event.sessionId });
-      case 'mode':
-        return chat.update({ permissionMode: event.permissionMode });
-      case 'model':
-        return chat.update({ model: event.model });
       case 'background':
         this.chat.hasBackgroundWork = event.isBusy;
         return this.settle();
+      default:
+        return noteEvent(event, chat, run, this.context.sandbox);
     }
   }
 
   private beginUnasked(): void {
-    const run = Object.assign(this.newRun(), { isUnderWay: true });
+    const run = this.newRun({ id: newId(), partialText: '', isPending: false });
     this.context.history.checkRoom(this.chat.record.userId);
-    this.context.history.startRun(this.chat.record.id, run.id);
+    this.context.history.startRun(this.chat.record.id, run.id, false);
     this.begin(run);
   }
 
-  private endProcess(outcome: Outcome): Promise<unknown> {
-    const gone = this.slot.close();
+  private closeProcess(): Promise<unknown> {
+    const gone = this.keeper.close();
     this.chat.hasBackgroundWork = false;
     this.permissions.withdraw();
-    this.finish(outcome);
     return gone;
   }
 
-  private finish(outcome: Outcome): void {
-    const { run } = this;
+  private endProcess(outcome: Outcome, isCancelled?: (sender: string) => boolean): Promise<unknown> {
+    const gone = this.closeProcess();
+    this.finish(outcome, isCancelled);
+    return gone;
+  }
+
+  /** The queued messages that end with the run are put below the last of its text. */
+  private finish(ending: Outcome, isCancelled: (sender: string) => boolean = () => false): void {
+    const { run, chat, context } = this;
     this.run = undefined;
-    if (run) {
-      this.chat.lastRunStatus = run.finish(outcome, this.context.explain).status;
-      this.context.onFinished(outcome);
+    const outcome = run?.finish(ending, context.explain);
+    this.queue.cancelAll(isCancelled);
+    if (outcome) {
+      chat.lastRunStatus = outcome.status;
+      context.subscribers.tell({ type: 'run.finished', chatId: chat.record.id, ...outcome });
+      context.onFinished(ending);
     }
     const next = this.queue.first;
-    if (next) this.guard(() => this.startQueued(...next));
-    this.settle();
-  }
-
-  private startQueued(messageId: string, sender: Principal): void {
-    const run = this.newRun();
-    this.start(run, sender, this.queue.takeInto(run, messageId));
-  }
-
-  private guard(work: () => void): void {
     try {
-      work();
+      if (next) this.startQueued(...next);
     } catch (error) {
       this.fail(error);
     }
+    this.settle();
+  }
+
+  private startQueued(messageId: string, sender: string): void {
+    const run = this.newRun();
+    this.start(run, sender, this.queue.takeInto(run, messageId));
   }
 
   /** Claude must not work on where its work cannot be recorded. */
@@ -260,7 +375,7 @@ export class Conversation {
       this.context.onStateChange();
     }
     clearTimeout(this.idleTimer);
-    if (!this.isResting || !this.slot.isTaken) return;
-    this.idleTimer = setTimeout(() => void this.slot.close(), this.context.keepWarmMs).unref();
+    if (!this.isResting || !this.keeper.hasProcess) return;
+    this.idleTimer = setTimeout(() => void this.keeper.close(), this.context.keepWarmMs()).unref();
   }
 }

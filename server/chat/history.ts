@@ -20,6 +20,15 @@ export interface Page {
 export interface Attachments {
   images?: ChatImage[];
   idempotencyKey?: string;
+  /** Who sent it. */
+  credentialId?: string;
+}
+/** A run that has not ended. */
+export interface OpenRun {
+  id: string;
+  partialText: string;
+  /** No process has been handed its message. */
+  isPending: boolean;
 }
 
 export class History {
@@ -29,7 +38,7 @@ export class History {
 
   constructor(
     private readonly db: Database,
-    private readonly maxBytesPerUser: number,
+    private readonly limits: { chatBytesPerUser: number },
   ) {}
 
   /** One commit, and so one wait for the disk, for all that `work` writes. */
@@ -56,18 +65,19 @@ export class History {
 
   checkRoom(userId: string): void {
     const used = this.value<number>('SELECT total(bytes) FROM chats WHERE userId = ?', userId) ?? 0;
-    if (used < this.maxBytesPerUser) return;
-    const problem = `Your chats hold ${this.maxBytesPerUser} bytes, which is the limit. Delete some.`;
+    const limit = this.limits.chatBytesPerUser;
+    if (used < limit) return;
+    const problem = `Your chats hold ${limit} bytes, which is the limit. Delete some.`;
     throw new SandtermError('LIMIT_REACHED', problem);
   }
 
-  add(chatId: string, draft: Draft, { images = [], idempotencyKey }: Attachments = {}): ChatMessage {
+  add(chatId: string, draft: Draft, { images = [], idempotencyKey, credentialId }: Attachments = {}): ChatMessage {
     const message: ChatMessage = { id: newId(), createdAt: Date.now(), ...draft };
     if (images.length) message.images = images.map(({ mediaType }) => ({ mediaType }));
     const body = JSON.stringify(message);
     this.together(() => {
       const row = [message.id, chatId, draft.runId, Number(draft.delivery === 'queued'), idempotencyKey, body];
-      this.run('INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?)', ...row);
+      this.run('INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)', ...row, credentialId);
       let bytes = ROW_BYTES + Buffer.byteLength(body);
       for (const [position, { mediaType, data }] of images.entries()) {
         const decoded = Buffer.from(data, 'base64');
@@ -150,13 +160,18 @@ export class History {
     return { storedMessages: [...queue, ...bodies].reverse(), runs, hasMore };
   }
 
-  startRun(chatId: string, runId: string): void {
-    this.run('INSERT INTO runs (id, chatId) VALUES (?, ?)', runId, chatId);
+  /** A user's message, as a process gets it. */
+  promptOf(chatId: string, { id, text, images = [] }: ChatMessage): { text: string; images: ChatImage[] } {
+    return { text, images: images.map((_, index) => this.image(chatId, id, index)) };
+  }
+
+  startRun(chatId: string, runId: string, isPending: boolean): void {
+    this.run('INSERT INTO runs (id, chatId, isPending) VALUES (?, ?, ?)', runId, chatId, Number(isPending));
     this.charge(chatId, ROW_BYTES);
   }
 
-  savePartial(runId: string, text: string): void {
-    this.run('UPDATE runs SET partialText = ? WHERE id = ?', text, runId);
+  saveRun({ id, partialText, isPending }: OpenRun): void {
+    this.run('UPDATE runs SET partialText = ?, isPending = ? WHERE id = ?', partialText, Number(isPending), id);
   }
 
   /** Returns the messages that this adds: the text that had streamed, and what went wrong. */
@@ -166,24 +181,10 @@ export class History {
     if (partialText) drafts.push({ role: 'assistant', text: partialText, runId });
     if (error) drafts.push({ role: 'error', text: error, code, runId });
     return this.together(() => {
+      if (this.value('SELECT outcome FROM runs WHERE id = ?', runId)) return [];
       this.run("UPDATE runs SET partialText = '', outcome = ? WHERE id = ?", JSON.stringify(outcome), runId);
       return drafts.map((draft) => this.add(chatId, draft));
     });
-  }
-
-  /** Closes what a server that died left open. */
-  recover({ code: errorCode, message: error }: SandtermError): void {
-    const open = this.prepare(`SELECT runs.id, chatId, partialText, sessionId
-      FROM runs JOIN chats ON chats.id = chatId WHERE outcome IS NULL`).all([]);
-    for (const { id, chatId, partialText, sessionId } of open as Record<
-      'id' | 'chatId' | 'partialText' | 'sessionId',
-      string
-    >[]) {
-      const isUndelivered = !sessionId || undefined;
-      this.finishRun(chatId, { runId: id, status: 'interrupted', error, errorCode, isUndelivered }, partialText);
-    }
-    const queued = this.prepare('SELECT id FROM messages WHERE isQueued = 1 ORDER BY position').pluck().all([]);
-    for (const messageId of queued) this.dequeue(messageId as string);
   }
 
   private charge(chatId: string, bytes: number): void {

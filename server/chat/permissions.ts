@@ -2,11 +2,12 @@
 import type { Principal } from '../auth/credentials.ts';
 import { PLAN_TOOL, QUESTION_TOOL } from '../protocol/chat-constants.ts';
 import type { Actor } from '../store/audit.ts';
+import type { AgentKeeper } from './agent-keeper.ts';
 import type { Decision, ToolRequest } from './backend.ts';
 import type { StoredChat } from './chat.ts';
+import type { Checkpoint } from './checkpoints.ts';
 import type { ConversationContext } from './context.ts';
-import { Prompts } from './prompts.ts';
-import type { Slot } from './slot.ts';
+import { type OpenPrompt, Prompts } from './prompts.ts';
 
 /** Enough for a client that lost its link before the reply, and answers again. */
 const REMEMBERED_ANSWERS = 100;
@@ -16,15 +17,28 @@ const needsPerson = ({ toolName, reason }: ToolRequest) =>
 
 export class Permissions {
   readonly prompts: Prompts;
-  private readonly answered = new Map<string, boolean>();
+  private answered = new Map<string, boolean>();
 
   constructor(
     private readonly chat: StoredChat,
-    private readonly slot: Slot,
-    private readonly context: Pick<ConversationContext, 'audience' | 'audit'>,
+    private readonly keeper: AgentKeeper,
+    private readonly context: Pick<ConversationContext, 'subscribers' | 'audit'>,
     private readonly onChange: () => void,
   ) {
-    this.prompts = new Prompts(chat.record.id, context.audience);
+    this.prompts = new Prompts(chat.record.id, context.subscribers);
+  }
+
+  save(): Pick<Checkpoint, 'prompts' | 'answered'> {
+    return { prompts: this.prompts.save(), answered: [...this.answered] };
+  }
+
+  restore({ prompts, answered }: Pick<Checkpoint, 'prompts' | 'answered'>): void {
+    this.prompts.restore(prompts);
+    this.answered = new Map(answered);
+  }
+
+  wasAnswered(requestId: string, allow: boolean): boolean {
+    return this.answered.get(requestId) === allow;
   }
 
   ask(request: ToolRequest): void {
@@ -37,11 +51,8 @@ export class Permissions {
     this.onChange();
   }
 
-  /** False if the request is not open here. The same answer a second time counts as given, and does nothing. */
-  answer(who: Principal, requestId: string, { always, ...decision }: Decision & { always?: boolean }): boolean {
-    const request = this.prompts.get(requestId);
-    if (!request) return this.answered.get(requestId) === decision.allow;
-    const { toolName } = request;
+  answer(who: Principal, request: OpenPrompt, { always, ...decision }: Decision & { always?: boolean }): void {
+    const { requestId, toolName } = request;
     const { allowedTools } = this.chat.record;
     const isRule = decision.allow && always && !needsPerson(request) && !allowedTools.includes(toolName);
     if (isRule) this.chat.update({ allowedTools: [...allowedTools, toolName] });
@@ -53,7 +64,6 @@ export class Permissions {
     this.answered.set(requestId, decision.allow);
     for (const old of [...this.answered.keys()].slice(0, -REMEMBERED_ANSWERS)) this.answered.delete(old);
     this.onChange();
-    return true;
   }
 
   /** The process no longer waits for the request with its `id`, or for any. */
@@ -62,13 +72,13 @@ export class Permissions {
   }
 
   refuseAll(): void {
-    for (const request of this.prompts.withdraw()) this.slot.agent?.decide(request, { allow: false });
+    for (const request of this.prompts.withdraw()) this.keeper.agent?.decide(request, { allow: false });
     this.onChange();
   }
 
   private apply(who: Actor, request: ToolRequest, decision: Decision, always?: boolean): void {
     const detail = { chat: this.chat.record.id, tool: request.toolName, toolUseId: request.toolUseId, always };
     this.context.audit.record(who, decision.allow ? 'tool.allow' : 'tool.deny', detail);
-    this.slot.agent?.decide(request, decision);
+    this.keeper.agent?.decide(request, decision);
   }
 }

@@ -2,31 +2,44 @@
 import { newId } from '../auth/secrets.ts';
 import type { PermissionRequest } from '../protocol/chat.ts';
 import { SandtermError } from '../protocol/errors.ts';
-import type { Audience } from './audience.ts';
 import type { ToolRequest } from './backend.ts';
+import type { Subscribers } from './subscribers.ts';
 
 const MAX_OPEN_PROMPTS = 100;
 const MAX_OPEN_PROMPT_CHARS = 64 * 1024 * 1024;
 
+export interface OpenPrompt extends ToolRequest {
+  requestId: string;
+  chars: number;
+}
+
 export class Prompts {
   /** By an id of our own: the process's ids are not trusted to be unique. */
-  private readonly open = new Map<string, ToolRequest & { chars: number }>();
+  private open = new Map<string, OpenPrompt>();
 
   constructor(
     private readonly chatId: string,
-    private readonly audience: Audience,
+    private readonly subscribers: Subscribers,
   ) {}
 
   get size(): number {
     return this.open.size;
   }
 
-  get(requestId: string): ToolRequest | undefined {
+  get(requestId: string): OpenPrompt | undefined {
     return this.open.get(requestId);
   }
 
   list(): PermissionRequest[] {
     return [...this.open].map(([requestId, request]) => this.describe(requestId, request));
+  }
+
+  save(): OpenPrompt[] {
+    return [...this.open.values()];
+  }
+
+  restore(prompts: OpenPrompt[]): void {
+    this.open = new Map(prompts.map((prompt) => [prompt.requestId, prompt]));
   }
 
   add(request: ToolRequest): void {
@@ -36,13 +49,13 @@ export class Prompts {
       throw new SandtermError('LIMIT_REACHED', 'Claude Code asked for more permissions at once than a chat can hold.');
     }
     const requestId = newId();
-    this.audience.tell({ type: 'permission.request', ...this.describe(requestId, request) });
-    this.open.set(requestId, { ...request, chars });
+    this.subscribers.tell({ type: 'permission.request', ...this.describe(requestId, request) });
+    this.open.set(requestId, { ...request, requestId, chars });
   }
 
   resolve(requestId: string, allow: boolean): void {
     this.open.delete(requestId);
-    this.audience.tell({ type: 'permission.resolved', chatId: this.chatId, requestId, allow });
+    this.subscribers.tell({ type: 'permission.resolved', chatId: this.chatId, requestId, allow });
   }
 
   /** Clears, as not allowed, the request with the process's `id`, or all. Returns what it cleared. */

@@ -1,21 +1,28 @@
-// The messages that wait for a chat's run to end, each with who sent it.
-import type { Principal } from '../auth/credentials.ts';
+// The messages that wait for a chat's run to end, each with the id of the credential that sent it.
 import { MAX_QUEUED_MESSAGES } from '../protocol/chat-constants.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { StoredChat } from './chat.ts';
+import type { ChatRun, Prompt } from './chat-run.ts';
 import type { ConversationContext } from './context.ts';
-import type { Prompt, Run } from './run.ts';
 
 export class MessageQueue {
-  private readonly senders = new Map<string, Principal>();
+  private senders = new Map<string, string>();
 
   constructor(
     private readonly chat: StoredChat,
     private readonly context: Pick<ConversationContext, 'history' | 'explain'>,
   ) {}
 
-  get first(): [messageId: string, sender: Principal] | undefined {
+  get first(): [messageId: string, sender: string] | undefined {
     return this.senders.entries().next().value;
+  }
+
+  list(): [messageId: string, sender: string][] {
+    return [...this.senders];
+  }
+
+  restore(list: [messageId: string, sender: string][]): void {
+    this.senders = new Map(list);
   }
 
   checkRoom(): void {
@@ -23,17 +30,14 @@ export class MessageQueue {
     throw new SandtermError('LIMIT_REACHED', `${MAX_QUEUED_MESSAGES} messages are queued, which is the limit.`);
   }
 
-  add(messageId: string, sender: Principal): void {
+  add(messageId: string, sender: string): void {
     this.senders.set(messageId, sender);
   }
 
-  takeInto(run: Run, messageId: string): Prompt {
-    const { text, images = [] } = this.chat.dequeue(messageId, run);
+  takeInto(run: ChatRun, messageId: string): Prompt {
+    const message = this.chat.dequeue(messageId, run);
     this.senders.delete(messageId);
-    return {
-      text,
-      images: images.map((_, index) => this.context.history.image(this.chat.record.id, messageId, index)),
-    };
+    return this.context.history.promptOf(this.chat.record.id, message);
   }
 
   cancel(messageId: string): void {
@@ -43,7 +47,7 @@ export class MessageQueue {
   }
 
   /** A message that cannot be marked as cancelled is still not sent. */
-  cancelAll(isAffected: (sender: Principal) => boolean = () => true): void {
+  cancelAll(isAffected: (sender: string) => boolean = () => true): void {
     for (const [messageId, sender] of this.senders) {
       if (!isAffected(sender)) continue;
       this.senders.delete(messageId);

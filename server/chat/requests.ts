@@ -27,7 +27,7 @@ export function handlersFor({ chats, sandboxes, audit }: ChatServices, principal
   const sandbox = sandboxes.of(userId);
   /** The id of one of the user's chats, for a reply that may be large. */
   const readable = (chatId: string) => {
-    chats.audienceOf(userId).checkReading();
+    chats.subscribersOf(userId).checkReading();
     return chats.get(userId, chatId).chat.record.id;
   };
 
@@ -62,10 +62,11 @@ export function handlersFor({ chats, sandboxes, audit }: ChatServices, principal
       return { chat: chat.describe() };
     },
     'chat.configure'(request) {
-      const { chat, slot } = chats.get(userId, request.chatId);
+      const conversation = chats.get(userId, request.chatId);
+      const { chat } = conversation;
       const { model, permissionMode, allowedTools } = { ...chat.record, ...request };
       chat.update({ model: model ?? (chat.record.model && DEFAULT_MODEL), permissionMode, allowedTools });
-      slot.agent?.configure(chat.record);
+      conversation.applySettings();
       const detail = { chat: chat.record.id, model, permissionMode, allowedTools: allowedTools.join(' ') };
       audit.record(principal, 'chat.configure', detail);
       return { chat: chat.describe() };

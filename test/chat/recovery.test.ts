@@ -15,8 +15,8 @@ const pidsOf = (server, pattern) => server.sh('pgrep -f "$1"; :', pattern).split
 const stateOf = async (server) => (await server.api('GET /api/sandbox')).body.state;
 
 withDocker('a chat that meets a failure', () => {
-  test('after SIGKILL, the text is kept, the orphans are ended and the conversation resumes', async () => {
-    let { server, client } = await started();
+  test('with no supervisor, after SIGKILL, the text is kept, the orphans are ended and the conversation resumes', async () => {
+    let { server, client } = await started({ sandbox: { supervisor: false } });
     const [chatId, busy] = [await client.create(), await client.create()];
     const { requestId } = await client.prompt(busy, 'mock:bash sleep 600; touch x');
     await client.call('permission.respond', { requestId, allow: true });
@@ -62,15 +62,22 @@ withDocker('a chat that meets a failure', () => {
     expect((await client.say(chatId, 'mock:say back')).text).toBe('back');
   });
 
-  test('a silent API is reported, and a first message outlives a server that stops before the first word', async () => {
+  test('a silent API is reported, and a first message outlives Ctrl-C on the server before the first word', async () => {
     let { server, client } = await started();
     const [chatId, unsaved] = [await client.create(), await client.create()];
     for (const id of [chatId, unsaved]) await client.call('message.send', { chatId: id, text: 'mock:hang' });
     const message = "Waiting for the model's API, which has sent nothing for 5 s…";
     for (const id of [chatId, unsaved]) await client.next('run.status', { chatId: id, message });
     expect((await client.call('chat.open', { chatId })).statusText).toMatch(/^Waiting for the model's API/);
-    await server.stop();
-    expect((await client.finished(chatId)).isUndelivered).toBeUndefined();
+    await client.call('message.send', { chatId, text: 'mock:say never' });
+    await server.stop('SIGINT');
+    const { status, isUndelivered } = await client.finished(chatId);
+    expect([status, isUndelivered]).toEqual(['interrupted', undefined]);
+    expect(client.frames.filter((frame) => frame.chatId === chatId && frame.message?.role).slice(-2)).toMatchObject([
+      { message: { code: 'SERVER_STOPPED' } },
+      { message: { delivery: 'cancelled' } },
+    ]);
+    expect(pidsOf(server, '^claude')).toEqual([]);
 
     client = (await server.start()).chat();
     expect((await client.say(chatId, 'mock:history')).text).toBe('history: mock:hang | mock:history');

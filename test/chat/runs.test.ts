@@ -10,7 +10,10 @@ const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQD
 const tool = (name, input) => `mock:tool ${name} ${JSON.stringify(input)}`;
 
 withDocker('a chat on docker', () => {
-  const server = new ClaudeServer({ limits: { claudeProcessesPerUser: 2 } });
+  const server = new ClaudeServer({
+    sandbox: { env: { PATH: '/workspace/bin:/usr/local/bin:/usr/bin:/bin' } },
+    limits: { claudeProcessesPerUser: 2 },
+  });
   let client;
   beforeAll(async () => {
     await server.start();
@@ -313,10 +316,13 @@ withDocker('a chat on docker', () => {
   test("garbage in one process's output leaves another chat's run alone", async () => {
     const [bystander, chatId] = [await client.create(), await client.create()];
     const request = await client.prompt(bystander, 'mock:bash touch bystander');
-    await client.say(chatId, 'mock:say hello');
     const last = { type: 'assistant', message: { content: [{ type: 'text', text: 'the end' }] } };
     const lines = [...fc.sample(anyLine, { seed: 4, numRuns: 300 }), JSON.stringify(last)].join('\n');
-    server.sh('echo "$1" | base64 -d >/proc/$(pgrep -nf ^claude)/fd/1', Buffer.from(`${lines}\n`).toString('base64'));
+    // The next process is this script in place of Claude Code.
+    const script = '#!/bin/sh\nrm "$0"; read -r message; cat /workspace/bin/garbage; exec cat >/dev/null';
+    const install = 'mkdir -p bin; echo "$1" | base64 -d >bin/garbage; echo "$2" >bin/claude; chmod +x bin/claude';
+    server.sh(install, Buffer.from(`${lines}\n`).toString('base64'), script);
+    await client.call('message.send', { chatId, text: 'hello' });
     await expect.poll(() => client.all('message.added', { chatId }).at(-1).message.text).toBe('the end');
     await client.call('chat.delete', { chatId });
     await respond(request);

@@ -46,9 +46,11 @@ withDocker('Claude Code in a terminal', () => {
     await cleared.sees('mock:slow 5 0');
     cleared.type('\r');
     await cleared.sees('w3 w4');
-    // The way back is found even by another server.
-    await server.stop();
+    await server.stop('SIGKILL');
     client = (await server.start()).chat();
+    expect((await client.call('chat.open', { chatId })).chat.state).toBe('terminal');
+    expect((await client.request('message.send', { chatId, text: 'hi' })).code).toBe('CHAT_IN_TERMINAL');
+    await server.api(`DELETE /api/terminals/${await cleared.id()}`);
     expect((await client.say(chatId, 'mock:history')).text).toBe('history: mock:slow 5 0 | mock:history');
     const notes = (await client.call('chat.open', { chatId })).messages.filter(
       ({ code }) => code === 'BACK_FROM_TERMINAL',

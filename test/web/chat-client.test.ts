@@ -118,4 +118,25 @@ withBrowserAndDocker('the chat client', () => {
     await state('client.state.connection').toBe('failed');
     expect(await refusal("chat.send('hello')")).toBe('UNAUTHORIZED');
   });
+
+  test('the page goes on through a restart, in an approval and in a reply, and shows each word once', async () => {
+    const page = await openChat(`${publicUrl}/#key=${server.key}`);
+    await say(page, 'mock:bash echo once >>restarted');
+    await page.locator('.chat-prompt').waitFor();
+    await server.stop('SIGKILL');
+    await say(page, 'mock:slow 100 40');
+    await look(page, 'server-away');
+    await server.start();
+    await button(page, 'Take out of the queue').waitFor();
+    await look(page, 'server-back');
+    await button(page, 'Allow').click();
+    await expectText(page.locator('.chat')).toContain('w10 ');
+    await server.stop();
+    await server.start();
+    await expectText(page.locator('.chat')).toContain('w99');
+    await expectIdle(page);
+    const shown = (await page.locator('.chat-row.assistant').allInnerTexts()).join(' ').match(/w\d+/g);
+    expect(shown).toEqual(Array.from({ length: 100 }, (_, n) => `w${n}`));
+    expect(server.sh('cat restarted')).toBe('once');
+  });
 });

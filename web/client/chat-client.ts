@@ -76,7 +76,10 @@ export class ChatClient extends Store<ChatClientState> {
     // What was held goes first, so that the snapshots include it.
     this.requests.resume();
     // `hear` takes their replies, and the next link asks again.
-    for (const type of ['chats.list', 'hello'] as const) this.request(type, {}).catch(() => {});
+    this.request('chats.list', {}).catch(() => {});
+    // It may start the sandbox, which a page that only reconnects must not.
+    if (!this.state.claude || this.state.claude.reason === 'sandbox_unavailable')
+      this.request('hello', {}).catch(() => {});
     for (const conversation of this.conversations.values()) void conversation.catchUp();
     this.update({ connection: 'connected', problem: undefined });
   }

@@ -47,6 +47,8 @@ export class ChatRequests {
 
   settle(reqId: unknown, reply: ServerMessage): void {
     const request = this.pending.get(reqId);
+    // A server that is shutting down refuses it, and the next link asks again.
+    if (request && reply.type === 'error' && reply.code === 'SERVER_STOPPED' && isRepeatable(request.frame)) return;
     this.pending.delete(reqId);
     if (reply.type === 'error') request?.reject(new SandtermError<string>(reply.code, reply.message));
     else request?.resolve(reply);

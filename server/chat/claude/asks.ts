@@ -31,11 +31,11 @@ const mayHideRule = (ask: Ask) =>
   ask.decision_reason_type === 'subcommandResults' && !ask.permission_suggestions?.length;
 
 export class Asks {
-  /** By the id of our request for the rules. */
-  private readonly held = new Map<string, ToolRequest>();
-
-  /** `control` sends a request to Claude Code, and returns its id. */
-  constructor(private readonly control: (request: object) => string) {}
+  /** `control` sends a request to Claude Code, and returns its id. `held` is by the id of our request for the rules. */
+  constructor(
+    private readonly control: (request: object) => string,
+    readonly held: Map<string, ToolRequest>,
+  ) {}
 
   hear(request: ToolRequest, ask: Ask): AgentEvent[] {
     const reason = statedReason(ask);

@@ -3,7 +3,7 @@ import type { ClaudeStatus } from '../../protocol/chat.ts';
 import { SandtermError } from '../../protocol/errors.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
 import type { AgentOptions, Backend } from '../backend.ts';
-import { attachAgent } from './agent.ts';
+import { ClaudeAgent } from './agent.ts';
 import { noteSessionsFlag, sessionAfterTerminal } from './terminal-session.ts';
 import { SIGN_IN_ADVICE } from './translate.ts';
 
@@ -44,13 +44,15 @@ async function check(sandbox: Sandbox): Promise<ClaudeStatus> {
 
 export const claudeCode: Backend = {
   check,
-  async start(sandbox, options, onEvent, onProgress) {
+  async start(sandbox, options, onEvents, onProgress) {
     const argv = [PROGRAM, ...STREAM_JSON_FLAGS, ...flagsOf(options)];
-    const process = await sandbox.spawn({ argv, cwd: options.cwd }, onProgress).catch((error) => {
+    const life = sandbox.isolated ? 'outlive' : 'link';
+    const process = await sandbox.spawn({ argv, cwd: options.cwd, life }, onProgress).catch((error) => {
       throw isMissing(error) ? new SandtermError('NOT_INSTALLED', NOT_INSTALLED) : error;
     });
-    return attachAgent(process, options, onEvent);
+    return new ClaudeAgent(sandbox, { process }, options, onEvents);
   },
+  resume: (sandbox, saved, options, onEvents) => new ClaudeAgent(sandbox, { saved }, options, onEvents),
   signInCommand: [PROGRAM, '/login'],
   resumeCommand: (options) => [
     PROGRAM,

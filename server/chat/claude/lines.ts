@@ -8,8 +8,11 @@ const MAX_LINE_BYTES = 64 * 1024 * 1024;
 const SLICE_MS = 10;
 const NEWLINE = 10;
 
-/** Reads only as fast as `onLine` works. A last line with no end is dropped. */
-export async function readLines(chunks: AsyncIterable<Buffer>, onLine: (line: string) => void): Promise<void> {
+/** Reads only as fast as `onLine` works. `bytes` counts the newline too. A last line with no end is dropped. */
+export async function readLines(
+  chunks: AsyncIterable<Buffer>,
+  onLine: (line: string, bytes: number) => void,
+): Promise<void> {
   let parts: Buffer[] = [];
   let length = 0;
   let spentMs = 0;
@@ -25,7 +28,7 @@ export async function readLines(chunks: AsyncIterable<Buffer>, onLine: (line: st
       }
       if (newline === -1) break;
       const began = performance.now();
-      onLine(Buffer.concat(parts).toString());
+      onLine(Buffer.concat(parts).toString(), length + 1);
       [parts, length] = [[], 0];
       spentMs += performance.now() - began;
       if (spentMs < SLICE_MS) continue;

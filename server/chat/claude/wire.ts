@@ -34,25 +34,48 @@ interface Turn {
   costUsd?: number;
 }
 
+/** All that it remembers, as JSON. */
+export interface WireState {
+  settings: Partial<AgentSettings>;
+  sessionId: string | null;
+  totalCostUsd?: number;
+  turn: Turn;
+  backgroundTasks: string[];
+  heldAsks: [string, ToolRequest][];
+  openCalls: [string, OpenCall][];
+  usageTold?: string;
+}
+
 export class Wire {
   private readonly settings: Partial<AgentSettings>;
   private sessionId: string | null;
   /** Unknown after a resume, which carries the total over. */
   private totalCostUsd?: number;
-  private turn: Turn = { refusals: 0 };
-  private backgroundTasks: string[] = [];
-  private readonly asks = new Asks((request) => this.control(request));
-  private readonly openCalls = new Map<string, OpenCall>();
+  private turn: Turn;
+  private backgroundTasks: string[];
+  private readonly asks: Asks;
+  private readonly openCalls: Map<string, OpenCall>;
   /** The usage limit that was last reported, and its status. */
   private usageTold?: string;
 
   constructor(
     { model, permissionMode, sessionId }: AgentOptions,
     private readonly write: (frame: object) => void,
+    saved?: WireState,
   ) {
-    this.settings = { model, permissionMode };
-    this.sessionId = sessionId;
-    this.totalCostUsd = sessionId ? undefined : 0;
+    const fresh = { settings: { model, permissionMode }, sessionId, totalCostUsd: sessionId ? undefined : 0 };
+    ({ settings: this.settings, sessionId: this.sessionId, totalCostUsd: this.totalCostUsd } = saved ?? fresh);
+    this.turn = saved?.turn ?? { refusals: 0 };
+    this.backgroundTasks = saved?.backgroundTasks ?? [];
+    this.asks = new Asks((request) => this.control(request), new Map(saved?.heldAsks));
+    this.openCalls = new Map(saved?.openCalls);
+    this.usageTold = saved?.usageTold;
+  }
+
+  save(): WireState {
+    const { settings, sessionId, totalCostUsd, turn, backgroundTasks, usageTold } = this;
+    const open = { heldAsks: [...this.asks.held], openCalls: [...this.openCalls] };
+    return { settings, sessionId, totalCostUsd, turn, backgroundTasks, usageTold, ...open };
   }
 
   send(text: string, images: ChatImage[]): void {

@@ -1,13 +1,11 @@
-// One run: the text that is streaming, which is saved as it goes, and how the run ended.
+// One run: the text that is streaming, and how the run ended.
 import { newId } from '../auth/secrets.ts';
 import type { ChatImage, RunOutcome } from '../protocol/chat.ts';
 import { MAX_MESSAGE_CHARS } from '../protocol/chat-constants.ts';
-import type { Audience } from './audience.ts';
 import type { AgentEvent, Outcome } from './backend.ts';
-import type { History } from './history.ts';
+import type { History, OpenRun } from './history.ts';
+import type { Subscribers } from './subscribers.ts';
 
-/** After a crash, the saved text is at most this old. */
-const SAVE_TEXT_AFTER_MS = 400;
 /** A process that has not obeyed a stop by then is ended. */
 const STOP_GRACE_MS = 3000;
 /** A silence of the model's API is reported after this long, and again each time that it has lasted as long again. */
@@ -20,26 +18,46 @@ export interface Prompt {
   images: ChatImage[];
 }
 
-export class Run {
-  readonly id = newId();
-  partialText = '';
+/** What a checkpoint holds of it, beside its row. */
+export interface SavedRun {
+  id: string;
+  startedAt: number;
   statusText?: string;
-  /** False until the process has the message. */
-  isUnderWay = false;
+  isStopping: boolean;
+  isUndelivered: boolean;
+  isApiAwaited: boolean;
+  sources: [messageId: string, sourceId: string][];
+}
+
+export class ChatRun {
+  readonly id: string;
+  partialText: string;
+  statusText?: string;
+  /** False until a process is handed the message. */
+  isUnderWay: boolean;
   /** The user's message, until the process has begun a turn with it. */
   undelivered?: Prompt;
   /** From a message's id to the process's name for it. */
-  private readonly sources = new Map<string, string>();
+  private readonly sources: Map<string, string>;
   private silentMs = 0;
   private silenceTimer?: NodeJS.Timeout;
-  private readonly startedAt = Date.now();
-  private saveTimer?: NodeJS.Timeout;
+  private readonly startedAt: number;
   private stopTimer?: NodeJS.Timeout;
 
   constructor(
     private readonly chatId: string,
-    private readonly context: { history: History; audience: Audience; onFault(error: unknown): void },
-  ) {}
+    private readonly context: { history: History; subscribers: Subscribers },
+    /** As the database has it. */
+    private row: OpenRun = { id: newId(), partialText: '', isPending: true },
+    saved?: SavedRun,
+  ) {
+    ({ id: this.id, partialText: this.partialText } = row);
+    this.isUnderWay = !row.isPending;
+    this.startedAt = saved?.startedAt ?? Date.now();
+    this.statusText = saved?.statusText;
+    this.sources = new Map(saved?.sources);
+    this.awaitApi(!!saved?.isApiAwaited);
+  }
 
   get isStopping(): boolean {
     return !!this.stopTimer;
@@ -49,26 +67,25 @@ export class Run {
     if (this.partialText.length > MAX_MESSAGE_CHARS) return;
     this.partialText += delta;
     this.statusText = undefined;
-    this.context.audience.tell({ type: 'stream.text', chatId: this.chatId, runId: this.id, delta });
-    this.saveSoon();
+    this.context.subscribers.tell({ type: 'stream.text', chatId: this.chatId, runId: this.id, delta });
   }
 
   voidText(): void {
     if (!this.partialText) return;
     this.partialText = '';
-    this.context.audience.tell({ type: 'stream.reset', chatId: this.chatId, runId: this.id });
-    this.saveSoon();
+    this.context.subscribers.tell({ type: 'stream.reset', chatId: this.chatId, runId: this.id });
   }
 
   report({ message, retry }: Omit<Extract<AgentEvent, { type: 'status' }>, 'type'>): void {
     this.statusText = message;
-    this.context.audience.tell({ type: 'run.status', chatId: this.chatId, runId: this.id, message, retry });
+    this.context.subscribers.tell({ type: 'run.status', chatId: this.chatId, runId: this.id, message, retry });
   }
 
   awaitApi(isAwaited: boolean): void {
     clearInterval(this.silenceTimer);
     if (this.silentMs && this.statusText) this.report({ message: 'Working…' });
     this.silentMs = 0;
+    this.silenceTimer = undefined;
     if (!isAwaited) return;
     this.silenceTimer = setInterval(() => {
       this.silentMs += API_SILENCE_MS;
@@ -93,13 +110,26 @@ export class Run {
     this.stopTimer ??= setTimeout(onOverdue, STOP_GRACE_MS);
   }
 
-  /** Clients hear of the end even if it cannot be saved, and then as that failure. */
-  finish(ending: Outcome, explain: (error: unknown) => Outcome): Outcome {
-    clearTimeout(this.saveTimer);
+  /** Brings its row up to date, and returns the rest. */
+  save(): SavedRun {
+    const { id, partialText, startedAt, statusText, isStopping } = this;
+    const row = { id, partialText, isPending: !this.isUnderWay };
+    if (partialText !== this.row.partialText || row.isPending !== this.row.isPending) this.context.history.saveRun(row);
+    this.row = row;
+    const flags = { isStopping, isUndelivered: !!this.undelivered, isApiAwaited: !!this.silenceTimer };
+    return { id, startedAt, statusText, ...flags, sources: [...this.sources] };
+  }
+
+  clearTimers(): void {
     clearTimeout(this.stopTimer);
     clearInterval(this.silenceTimer);
+  }
+
+  /** Returns the outcome to tell. If the end cannot be saved, it is that failure. */
+  finish(ending: Outcome, explain: (error: unknown) => Outcome): RunOutcome {
+    this.clearTimers();
     const { chatId, id: runId } = this;
-    const { history, audience } = this.context;
+    const { history, subscribers } = this.context;
     const isUndelivered = (this.undelivered && ending.status !== 'success') || undefined;
     let outcome: RunOutcome = {
       ...ending,
@@ -109,7 +139,7 @@ export class Run {
     };
     const save = () => {
       for (const message of history.finishRun(chatId, outcome, this.partialText)) {
-        audience.tell({ type: 'message.added', chatId, message });
+        subscribers.tell({ type: 'message.added', chatId, message });
       }
     };
     try {
@@ -118,18 +148,6 @@ export class Run {
       outcome = { ...outcome, ...explain(error) };
       history.owe(save);
     }
-    audience.tell({ type: 'run.finished', chatId, ...outcome });
     return outcome;
-  }
-
-  private saveSoon(): void {
-    this.saveTimer ??= setTimeout(() => {
-      this.saveTimer = undefined;
-      try {
-        this.context.history.savePartial(this.id, this.partialText);
-      } catch (error) {
-        this.context.onFault(error);
-      }
-    }, SAVE_TEXT_AFTER_MS);
   }
 }

@@ -12,7 +12,7 @@ const MAX_UNSENT_REPLY_CHARS = 128 * MIB;
 /** What a frame that waits costs in memory, beside its text. */
 const FRAME_OVERHEAD = 256;
 
-export class Audience {
+export class Subscribers {
   private readonly unsentEvents = new Map<Peer, { chars: number }>();
   private unsentReplyChars = 0;
   private outbox: string[] = [];
@@ -25,6 +25,12 @@ export class Audience {
   /** Held until the work in hand is done, so that a request's reply goes before the events that it causes. */
   tell(event: ServerMessage): void {
     if (this.outbox.push(JSON.stringify(event)) === 1) process.nextTick(() => this.flush());
+  }
+
+  /** Returns the way to take back all that is told from now on, within the work in hand. */
+  mark(): () => void {
+    const { length } = this.outbox;
+    return () => void this.outbox.splice(length);
   }
 
   flush(): void {

@@ -1,0 +1,40 @@
+// The events of a process that change what a chat shows, and not what it does next.
+import type { ExistingSandbox } from '../sandbox/sandbox.ts';
+import type { AgentEvent } from './backend.ts';
+import type { StoredChat } from './chat.ts';
+import type { ChatRun } from './chat-run.ts';
+
+const PASSING = new Set<AgentEvent['type']>(['text', 'text.void', 'status', 'api']);
+
+/** It changes memory alone, so a later server can hear it again and double nothing. */
+export const isPassing = ({ type }: AgentEvent): boolean => PASSING.has(type);
+
+export function noteEvent(
+  event: AgentEvent,
+  chat: StoredChat,
+  run: ChatRun | undefined,
+  sandbox: ExistingSandbox,
+): void {
+  switch (event.type) {
+    case 'text':
+      return run?.stream(event.delta);
+    case 'text.void':
+      return run?.voidText();
+    case 'status':
+      return run?.report(event);
+    case 'api':
+      return run?.awaitApi(event.isAwaited);
+    case 'message':
+      // So that an open list of files shows what the tool did.
+      if (event.message.role === 'tool_result') sandbox.activity.noteOutput();
+      return chat.add(event.message, run, event.sourceId);
+    case 'retracted':
+      return chat.retract(run?.takeMessagesFrom(event.sourceIds) ?? []);
+    case 'session':
+      return chat.update({ sessionId: event.sessionId });
+    case 'mode':
+      return chat.update({ permissionMode: event.permissionMode });
+    case 'model':
+      return chat.update({ model: event.model });
+  }
+}
