@@ -53,7 +53,11 @@ export async function startServices(
     standsApart: !restoreTerminals,
   });
   const chats = new Chats(folder, sandboxes, driverName, claudeCode);
-  const profiles = new Profiles(config, driver, { command, builtIn: chats.builtInProfiles });
+  const profiles = new Profiles(config, driver, {
+    command,
+    builtIn: chats.builtInProfiles,
+    retake: chats.retakeProfile,
+  });
   const terminals = new Terminals(config, sandboxes, profiles, db, log);
   const connections = new Connections(credentials, config.limits);
   const tunnels = new Tunnels(config, audit);
@@ -104,6 +108,7 @@ export async function startServices(
 
   // The host is always there, and may hold the programs of an earlier run.
   if (!driver.isolated) await driver.start({ id: OWNER_ID }, () => {});
+  chats.restore({ standsApart: !restoreTerminals });
   if (restoreTerminals) terminals.restore();
   void repeat(
     'adopting and reaping sandboxes',
@@ -122,7 +127,7 @@ export async function startServices(
 
   async function stop({ keepPrograms = false } = {}): Promise<void> {
     timers.forEach(clearInterval);
-    chats.close();
+    chats.close(keepPrograms);
     await sandboxes.leave(serverStopped(), keepPrograms);
     await terminals.close();
     sandboxes.close();

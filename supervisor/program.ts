@@ -16,6 +16,8 @@ import { endTree } from './trees.ts';
 
 /** Output that no server has made safe. Past this, the program is held back. */
 export const MAX_LOG_BYTES = 8 * 1024 * 1024;
+/** The same for pipes. A server makes only whole lines safe, and takes lines of up to 64 MiB. */
+const MAX_PIPE_LOG_BYTES = 65 * 1024 * 1024;
 /** A terminal that was held back for this long drops its oldest output instead, so that a build finishes. */
 const DROP_AFTER_MS = 60_000;
 /** More than a pipe holds when its program exits. */
@@ -190,7 +192,8 @@ export class Program {
   /** Holds the program back while its follower is behind, since all that is read ahead stands before a Ctrl-C. */
   private pace(): void {
     const { log, follower, overflow } = this;
-    const room = { hold: MAX_LOG_BYTES, drain: MAX_LOG_BYTES + DRAIN_BYTES, drop: Number.POSITIVE_INFINITY }[overflow];
+    const limit = this.launch.size ? MAX_LOG_BYTES : MAX_PIPE_LOG_BYTES;
+    const room = { hold: limit, drain: limit + DRAIN_BYTES, drop: Number.POSITIVE_INFINITY }[overflow];
     const isFull = log.end - log.start >= room;
     const isAhead = !!follower && overflow !== 'drain' && log.end - follower.offset >= PIECE_BYTES;
     if (isFull && this.launch.size) this.dropTimer ??= setTimeout(() => this.setOverflow('drop'), DROP_AFTER_MS);

@@ -70,7 +70,7 @@ async function firstToken(server: ClaudeServer, chatId: string) {
 /** From the request until the client has parsed the whole reply. */
 async function openLongChat(server: ClaudeServer, chatId: string) {
   const db = new Sqlite(join(server.dataDir, 'sandterm.db'));
-  const history = new History(db, Infinity);
+  const history = new History(db, { chatBytesPerUser: Infinity });
   const text = 'word '.repeat(MESSAGE_CHARS / 5);
   history.together(() => {
     for (let count = 0; count < MESSAGES / 2; count++) {

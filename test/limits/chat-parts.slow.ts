@@ -1,12 +1,12 @@
 // The limits of chats that Claude Code does not reach by itself, on the parts that hold them.
 import { PassThrough, Readable, Writable } from 'node:stream';
 import { expect, test, vi } from 'vitest';
-import { Audience } from '../../server/chat/audience.ts';
-import { attachAgent } from '../../server/chat/claude/agent.ts';
+import { ChatRun } from '../../server/chat/chat-run.ts';
+import { ClaudeAgent } from '../../server/chat/claude/agent.ts';
 import { readLines } from '../../server/chat/claude/lines.ts';
 import { fromAssistant, fromUser } from '../../server/chat/claude/translate.ts';
 import { Prompts } from '../../server/chat/prompts.ts';
-import { Run } from '../../server/chat/run.ts';
+import { Subscribers } from '../../server/chat/subscribers.ts';
 import { fakeTimers, MIB, times } from './support.ts';
 
 test.each([
@@ -31,14 +31,19 @@ test.each([
   [64 * MIB + 1, ['TOO_LARGE']],
 ])('unread input: %i bytes', (bytes, causes) => {
   const process = { input: new Writable({ write() {} }), output: new PassThrough(), end: vi.fn() };
-  const agent = attachAgent(process, { cwd: '/', model: null, permissionMode: 'default', sessionId: null }, () => {});
-  process.input.write(Buffer.alloc(bytes - process.input.writableLength));
+  const options = { cwd: '/', model: null, permissionMode: 'default', sessionId: null };
+  const agent = new ClaudeAgent({}, { process }, options, () => {});
+  const refusal = (message) => agent.decide({ id: 'a' }, { allow: false, message });
+  refusal('x');
+  agent.noteSaved();
+  const lineBytes = process.input.writableLength;
+  refusal('x'.repeat(bytes - 2 * lineBytes + 1));
   agent.send('hi', []);
   expect(process.end.mock.calls.map(([{ code }]) => code)).toEqual(causes);
 });
 
 test('open permission requests: 100, or 64 Mi characters', () => {
-  const [many, large] = times(2, () => new Prompts('chat', new Audience()));
+  const [many, large] = times(2, () => new Prompts('chat', new Subscribers()));
   const asking = (chars) => ({ id: 'a', toolName: 'Bash', input: { a: 'x'.repeat(chars - '{"a":""}'.length) } });
   times(100, () => many.add(asking(8)));
   expect(() => many.add(asking(8))).toThrow(/more permissions/);
@@ -51,7 +56,7 @@ test('open permission requests: 100, or 64 Mi characters', () => {
 test('time to obey a stop: 3 s', () => {
   fakeTimers();
   const end = vi.fn();
-  new Run('chat', {}).expectStop(end);
+  new ChatRun('chat', {}).expectStop(end);
   vi.advanceTimersByTime(2999);
   expect(end).not.toHaveBeenCalled();
   vi.advanceTimersByTime(1);
@@ -63,7 +68,7 @@ test.each([
   [16 * MIB + 1, [4008]],
 ])('unread events: %i characters', (chars, codes) => {
   const EMPTY_EVENT_COST = '{"a":""}'.length + 256;
-  const [audience, peer] = [new Audience(), { send() {}, onClose() {}, close: vi.fn() }];
+  const [audience, peer] = [new Subscribers(), { send() {}, onClose() {}, close: vi.fn() }];
   audience.join(peer);
   audience.tell({ a: 'x'.repeat(chars - EMPTY_EVENT_COST) });
   audience.tell({});
