@@ -17,6 +17,8 @@ const SKIP_WIZARD = `umask 077; [ -e ~/.claude.json ] || echo '{"hasCompletedOnb
 const PORT_IN_SANDBOX = 7778;
 
 export interface Gateway {
+  /** Where it listens on the server's machine. */
+  port: number;
   /** Brings it to a port on each sandbox's own loopback, so that the sandbox needs no network at all. */
   services: LoopbackService[];
   /** All that a user's programs are told: where the gateway is, and their own token. */
@@ -46,9 +48,10 @@ export async function startGateway(folder: DataFolder, driver: SandboxDriver): P
   };
   const address = isCarried ? `127.0.0.1:${PORT_IN_SANDBOX}` : `${isIPv6(host) ? `[${host}]` : host}:${port}`;
   const url = config.gateway.url ?? `http://${address}`;
-  const isOffline = () => driver.isolated && config.sandbox.network === 'gateway';
+  const isOffline = () => driver.isolated && config.sandbox.network !== 'internet';
 
   return {
+    port,
     services: isCarried ? [service] : [],
     envFor: (userId) => ({
       ...bypassingProxy(url, { ...(!driver.isolated && config.hostEnv), ...config.sandbox.env }),

@@ -51,6 +51,9 @@ export function readApiKey(config: Config): string | undefined {
   if (sandbox.network === 'gateway' && gateway.url && sandbox.driver !== 'kubernetes') {
     refuse('With sandbox.network: gateway, a container has no route to gateway.url. Remove it.');
   }
+  if (sandbox.network === 'allowlist' && gateway.url) {
+    refuse('With sandbox.network: allowlist, a sandbox has no route to gateway.url. Remove it.');
+  }
   if (!sandbox.supervisor && !gateway.url && sandbox.driver !== 'local') {
     refuse(
       'Sandboxes reach the gateway through their supervisor. Remove sandbox.supervisor: false, or set gateway.url.',

@@ -11,6 +11,8 @@ export interface LoopbackService {
   port: number;
   /** For each sandbox. Both ends keep to it. */
   maxConnections: number;
+  /** Asked at each new link. Without it, always. */
+  isOffered?(): boolean;
   /** Whose it is follows from the link that it came by. */
   serve(connection: Duplex, sandbox: SandboxId): void;
 }
