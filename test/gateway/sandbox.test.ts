@@ -157,7 +157,7 @@ withDocker('other setups', () => {
 
   test('an image with no node reaches the gateway, and with no supervisor it does by gateway.url', async () => {
     const image = `sandterm-test-no-node-${process.pid}`;
-    const input = `FROM ${SANDBOX_IMAGE}\nENV PATH=/usr/bin:/bin`;
+    const input = `FROM ${SANDBOX_IMAGE}\nUSER root\nRUN rm /usr/local/bin/node`;
     execFileSync('docker', ['build', '-q', '-t', image, '-'], { input, stdio: 'pipe' });
     onTestFinished(() => void docker('rmi', '-f', image));
     const sandbox = { driver: 'docker', image };

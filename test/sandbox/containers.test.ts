@@ -82,9 +82,9 @@ withDocker('containers', () => {
         await server.stop();
         server.configure({ sandbox: { driver: 'docker', ...settings }, profiles });
         await server.start();
-        await expect.poll(async () => (await server.api('GET /api/sandbox')).body.state).toBe('running');
       }
       await restartWith({ memory: '256m' });
+      await expect.poll(async () => (await server.api('GET /api/sandbox')).body.state).toBe('running');
       expect(inspect(server.containerOf()).HostConfig.Memory).toBe(2 ** 27);
       await restartWith({ memory: '256m', network: 'none' });
       expect(await new PlainClient(server).run('cat file; ls /sys/class/net | grep -c eth')).toBe('kept\n0');

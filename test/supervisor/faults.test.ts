@@ -93,6 +93,13 @@ withDocker('a supervisor', () => {
     });
 
     if (link === 'socket') {
+      test('keeps its programs when a knock that a slow engine held up takes the link', async () => {
+        const shell = await openShell(server);
+        const knock = `mkfifo late.out late.in; exec 3<>late.in; kill -CONT ${shell.supervisor}; head -c 30 late.out`;
+        expect(inSandbox(server, `cd /dev/shm/.sandterm; ${knock}; rm late.out`)).toContain('hello');
+        expect(await shell.run('echo $$')).toBe(shell.pid);
+      });
+
       test('stands in a sandbox that is out of memory, or has one last pid', async () => {
         const [shell, hog] = [await openShell(server), await openShell(server)];
         // Each is smaller than the supervisor, which the kernel would otherwise choose.

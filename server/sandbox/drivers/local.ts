@@ -117,7 +117,8 @@ export class LocalDriver implements SandboxDriver {
   async usage(id: SandboxId): Promise<Usage> {
     const host = this.host(id);
     const roots = [...host.roots.keys(), this.localDoor.pids.get(id) ?? []].flat();
-    const trees = await Promise.all(roots.map((pid) => pidtree(pid, { root: true }).catch(() => [])));
+    // The supervisor's own work is the server's, such as a refresh of Files, and must not put off an idle stop.
+    const trees = await Promise.all(roots.map((pid) => pidtree(pid, { root: host.roots.has(pid) }).catch(() => [])));
     // One at a time, since a process that has just exited fails the whole reading.
     const readings = await Promise.all(trees.flat().map((pid) => pidusage(pid).catch(() => undefined)));
     const processes = readings.filter((reading) => !!reading);

@@ -6,7 +6,7 @@ import type { SandboxId } from '../driver.ts';
 export interface Transport {
   input: Writable;
   output: Readable;
-  /** True where the supervisor itself holds the other end, so that the link ends only when it does. */
+  /** True where the supervisor itself holds the other end, with no engine between. */
   isDirect?: boolean;
   close(): void;
 }

@@ -57,6 +57,7 @@ export function pipeDoor(
 ): SupervisorDoor {
   return {
     async open(id, signal) {
+      signal.throwIfAborted();
       const argv = [...SCRIPT, PIPE_FOLDER, ...startCommand(markerPrefix(instanceId, id))];
       return openPipe(await spawn(id, { argv, hasEndlessInput: true }), signal);
     },

@@ -24,6 +24,8 @@ export async function offerSocket(
   openPipe: (signal: AbortSignal) => Promise<Transport>,
   signal: AbortSignal,
 ): Promise<Transport> {
+  // A later try may be listening there by now.
+  signal.throwIfAborted();
   const path = join(folder, SOCKET_NAME);
   const chosen = new AbortController();
   const server = createServer();

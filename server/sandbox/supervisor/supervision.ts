@@ -41,6 +41,8 @@ export interface SupervisionOwner extends LinkOwner {
 
 export class Supervision {
   private state: State = { name: 'linking' };
+  /** The supervisor's own end of the last link closed. It has most likely died, unless another link took its place. */
+  private hasHungUp = false;
   private readonly changes = new EventEmitter().setMaxListeners(0);
   private readonly closing = new AbortController();
   /** Those that outlive a link, each with the way to say whether it was found. */
@@ -123,11 +125,11 @@ export class Supervision {
     const { window = PIPE_WINDOW_BYTES, onFound } = this.lasting.get(program) ?? {};
     link
       .request({ op: 'attach', id: program.id, offset: program.receivedTo, window }, (reply, stream) => {
-        if (reply.type !== 'attached') throw supervisorLost();
+        if (reply.type !== 'attached') throw new Error('It holds no such program.');
         program.connect(stream, reply);
         onFound?.(true);
       })
-      .catch((error) => error instanceof LinkLost || program.lose(error));
+      .catch((error) => error instanceof LinkLost || program.lose());
   }
 
   private loseAll(cause?: SandtermError): void {
@@ -159,7 +161,7 @@ export class Supervision {
   }
 
   private explainFailure(error: Error): NoSupervisor {
-    if (error instanceof NoSupervisor) this.loseAll();
+    if (error instanceof NoSupervisor || this.hasHungUp) this.loseAll();
     const why = error.name === 'AbortError' || error.name === 'TimeoutError' ? 'It does not answer.' : error.message;
     return error instanceof NoSupervisor ? error : new NoSupervisor(why, 'retry');
   }
@@ -172,7 +174,8 @@ export class Supervision {
     try {
       const programs = await unlessAborted(link.hello, signal);
       for (const id of programs) if (!this.owner.isWanted(id)) void link.order({ op: 'forget', id });
-      await unlessAborted(Promise.all(this.owner.services.map((each) => this.offer(link, each))), signal);
+      const services = this.owner.services.filter((each) => each.isOffered?.() ?? true);
+      await unlessAborted(Promise.all(services.map((each) => this.offer(link, each))), signal);
       for (const program of this.lasting.keys()) this.attach(link, program);
       this.enter({ name: 'linked', link });
     } catch (error) {
@@ -190,8 +193,8 @@ export class Supervision {
   }
 
   private async explainEnd(end: LinkEnd, { transport }: Link): Promise<NoSupervisor | undefined> {
+    this.hasHungUp = end.why === 'ended' && !!transport.isDirect;
     if (end.why === 'silent') return new NoSupervisor('It does not answer.', 'retry');
-    if (end.why === 'ended' && transport.isDirect) this.loseAll();
     if (end.why !== 'junk') return undefined;
     this.owner.warn({ sent: end.detail }, 'a supervisor broke the protocol, and is replaced');
     this.loseAll(supervisorLost('sent nonsense and was ended'));
