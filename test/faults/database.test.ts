@@ -12,7 +12,7 @@ beforeAll(() => original.stop());
 
 function copyOfFolder() {
   const server = newServer();
-  cpSync(original.dataDir, server.dataDir, { recursive: true, filter: (path) => !path.endsWith('screens') });
+  cpSync(original.dataDir, server.dataDir, { recursive: true, filter: (path) => !/(screens|links)$/.test(path) });
   return { server, file: join(server.dataDir, 'sandterm.db') };
 }
 const contentOf = (file) => [file, `${file}-wal`].map((path) => (existsSync(path) ? readFileSync(path, 'hex') : ''));
