@@ -3,6 +3,8 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
+import { KEYS_BY_EFFECT } from '../../server/config/effects.ts';
+import { allKeyPaths } from '../../server/config/layers.ts';
 import { loadConfig } from '../../server/config/load.ts';
 
 const dataDir = mkdtempSync(join(tmpdir(), 'sandterm-'));
@@ -67,4 +69,12 @@ test('flags beat variables, which beat the file, and a bad variable is named', (
   const config = load('port: 1\nhost: ::1\nsandbox: { idleTimeout: 1h }', { env, settings: { port: 3 } });
   expect(config).toMatchObject({ port: 3, host: '::1', sandbox: { idleTimeout: 7_200_000 } });
   expect(() => load('', { env: { SANDTERM_SANDBOX_CPUS: 'many' } })).toThrow(/^SANDTERM_SANDBOX_CPUS: sandbox.cpus/);
+});
+
+test('each key says, in server/config/effects.ts, when a reload applies it', () => {
+  const { now, sandbox, restart } = KEYS_BY_EFFECT;
+  const keys = allKeyPaths().map((path) => path.join('.'));
+  const needRestart = restart.map((name) => keys.filter((key) => `${key}.`.startsWith(`${name}.`)));
+  expect(needRestart).not.toContainEqual([]);
+  expect([...now, ...sandbox, ...needRestart.flat()].sort()).toEqual(keys.sort());
 });
