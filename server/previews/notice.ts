@@ -7,6 +7,9 @@ import { framingPolicy } from './headers.ts';
 /** No request under this path reaches an app. */
 export const OWN_PATH = '/.sandterm/';
 
+/** Tells `sandterm doctor` that its request reached the server, and whether as a socket. */
+export const NOTICE_HEADER = 'sandterm-notice';
+
 const STYLE = `:root{color-scheme:light dark;font:15px/1.5 system-ui,sans-serif}
 body{display:grid;place-content:center;min-height:90vh;margin:0 24px;text-align:center}
 h1{margin:0;font-size:19px;font-weight:600}p{max-width:28em;margin:8px auto;opacity:.75}`;
@@ -26,6 +29,7 @@ export function sendNotice(response: ServerResponse, error: SandtermError<string
   if (isAbsent) rest.push('This page reloads by itself when a program listens there.');
   response.writeHead(isAbsent || error.httpStatus === 503 ? 502 : error.httpStatus, {
     'content-type': 'text/html; charset=utf-8',
+    [NOTICE_HEADER]: response.req.headers.upgrade ? 'socket' : 'page',
     'cache-control': 'no-store',
     'referrer-policy': 'no-referrer',
     'content-security-policy': `${POLICY}; ${framingPolicy(framers)}`,
