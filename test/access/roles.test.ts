@@ -31,8 +31,8 @@ const ROUTES = {
   'GET /ws': [401, 101, 101, 101, 101],
   'GET /chat': USERS(101),
   'GET /events': USERS(101),
-  // Only the server's owner, who is the admin here, has these by default. No port or key is given.
-  'GET /tunnel': ADMIN(400),
+  // No port or key is given. By default ssh is for the server's owner, who is the admin here.
+  'GET /tunnel': USERS(400),
   'GET /ssh': ADMIN(400),
   'POST /api/ssh': ADMIN(),
   'POST /api/logins': ANYONE(),
