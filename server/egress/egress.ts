@@ -63,6 +63,7 @@ export class Egress {
     this.service = {
       port: PORT_IN_SANDBOX,
       maxConnections: MAX_CONNECTIONS_PER_SANDBOX,
+      isOffered: () => this.isOn,
       serve: createProxy((...request) => this.open(...request)),
     };
   }
