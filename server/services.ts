@@ -41,6 +41,7 @@ export async function startServices(
   const egress = new Egress(folder, driverName);
   const driver = await createDriver(driverName, config, instanceId);
   const gateway = await startGateway(folder, driver);
+  if (gateway) egress.ownPorts.push(gateway.port);
   const sandboxes: Sandboxes = new Sandboxes(driver, config, {
     instanceId,
     log,
@@ -49,7 +50,7 @@ export async function startServices(
       await egress.prepare(sandbox);
       await gateway?.prepare(sandbox);
     },
-    services: [...(gateway?.services ?? []), ...(egress.isOn ? [egress.service] : [])],
+    services: [...(gateway?.services ?? []), egress.service],
     standsApart: !restoreTerminals,
   });
   const chats = new Chats(folder, sandboxes, driverName, claudeCode);

@@ -6,6 +6,7 @@ import { benchTerminals, ROWS, type RowName } from './terminals/suite.ts';
 /** Loaded on demand, since each looks for what it needs as it loads. */
 const SUITES: Record<string, () => Promise<unknown>> = {
   chat: async () => (await import('./chat.ts')).benchChat(),
+  egress: async () => (await import('./egress.ts')).benchEgress(),
   files: async () => (await import('./files.ts')).benchFiles(),
   kubernetes: async () => (await import('./kubernetes.ts')).benchKubernetes(),
 };
