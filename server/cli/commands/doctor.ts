@@ -6,20 +6,28 @@ export function doctorCommand(program: Command): void {
   program
     .command('doctor')
     .description(
-      'check the engine, the image, the supervisor, Claude Code, the gateway, the port, the public URL and sign-in, and name each fix',
+      'check the engine, the image, the supervisor, Claude Code, the network, the gateway, the port, the public URL and sign-in, and name each fix',
     )
     .action((_, self: Command) =>
       withDataFolder(self, async (folder) => {
-        const [{ checkAddresses }, { checkGateway }, { checkSandbox }, { checkSignIn }] = await Promise.all([
-          import('../doctor/addresses.ts'),
-          import('../doctor/gateway.ts'),
-          import('../doctor/sandbox.ts'),
-          import('../doctor/sign-in.ts'),
-        ]);
+        const [{ checkAddresses }, { checkGateway }, { checkNetwork }, { checkSandbox }, { checkSignIn }] =
+          await Promise.all([
+            import('../doctor/addresses.ts'),
+            import('../doctor/gateway.ts'),
+            import('../doctor/network.ts'),
+            import('../doctor/sandbox.ts'),
+            import('../doctor/sign-in.ts'),
+          ]);
         // The report says in words what the log would.
         folder.log.level = 'silent';
         const sandbox = checkSandbox(folder, console.error);
-        for (const findings of [sandbox, checkGateway(folder), checkAddresses(folder), checkSignIn(folder)]) {
+        for (const findings of [
+          sandbox,
+          checkNetwork(folder),
+          checkGateway(folder),
+          checkAddresses(folder),
+          checkSignIn(folder),
+        ]) {
           for await (const { topic, said, fix, isOptional } of findings) {
             console.log(`${(fix ? (isOptional ? 'note' : 'FAIL') : 'ok').padEnd(6)}${topic}: ${said}`);
             if (fix) console.log(`      Fix: ${fix}`);
