@@ -196,7 +196,7 @@ export function FilesPanel({ host, onClose }: { host: Host; onClose(): void }) {
           file={edited}
           isReadOnly={!canUpload}
           onDownload={() => {
-            closeEditor();
+            edits.close(edited);
             download(edited.path);
           }}
           onClose={closeEditor}

@@ -23,7 +23,7 @@ export interface Transfer {
 const transfers = signal<Transfer[]>([]);
 let root: HTMLElement | undefined;
 
-export function showTransfer(item: File | { name: string }): Transfer {
+export function showTransfer(item: File | { name: string }, signedIn: AbortSignal): Transfer {
   if (!root) {
     root = document.body.appendChild(document.createElement('div'));
     render(<UploadTray />, root);
@@ -35,6 +35,8 @@ export function showTransfer(item: File | { name: string }): Transfer {
   const isFolder = !(item instanceof File);
   const size = { bytes: signal(item instanceof File ? item.size : 0), files: signal<Transfer['files']['value']>() };
   const transfer = { name: item.name, isFolder, ...size, ...state, cancel: new AbortController() };
+  // The next user must neither get this user's files nor see their names.
+  signedIn.addEventListener('abort', dropAll);
   transfers.value = [...transfers.value, transfer];
   return transfer;
 }
@@ -44,6 +46,8 @@ export function dropTransfer(transfer: Transfer): void {
   transfer.cancel.abort();
   transfers.value = transfers.value.filter((each) => each !== transfer);
 }
+
+const dropAll = () => transfers.value.forEach(dropTransfer);
 
 function cancel(transfer: Transfer): void {
   const { isFolder, bytes, files, sentBytes, problem, isCancelledLate } = transfer;

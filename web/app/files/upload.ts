@@ -27,11 +27,7 @@ export const batchCount = signal(0);
 /** Resolves with the sandbox paths of those that arrived uncancelled. The tray says what became of any other. */
 export async function uploadFiles(host: Host, items: Uploadable[], target = WORKSPACE): Promise<string[]> {
   if (host.signal.aborted) return [];
-  const batch = items.map((item) => ({ item, transfer: showTransfer(item) }));
-  for (const { transfer } of batch) {
-    // The next user must neither get this user's files nor see their names.
-    host.signal.addEventListener('abort', () => dropTransfer(transfer));
-  }
+  const batch = items.map((item) => ({ item, transfer: showTransfer(item, host.signal) }));
   const paths: string[] = [];
   for (const { item, transfer } of batch) {
     const [wanted, ifExists] = [childOf(target.folder, item.name), target.ifExists(item.name)];
