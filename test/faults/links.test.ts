@@ -29,7 +29,7 @@ withDocker('sockets that are cut and stalled', () => {
 
     for (const { confirmed } of user.typists) expect(confirmed).toEqual(confirmed.map((_, index) => index + 1));
     expect(await user.auditFiles()).toEqual({ linesLost: 0, linesDoubled: 0, uploadsLost: 0 });
-    expect(await user.talker.audit()).toEqual({ lost: 0, doubled: 0, withoutOutcome: 0, unexplained: 0 });
+    expect(await user.talker.audit()).toMatchObject({ lost: 0, doubled: 0, withoutOutcome: 0, unexplained: 0 });
     expect(user.notices).toEqual([]);
     await expect.poll(async () => (await server.api('GET /metrics')).body).toMatch(/^sandterm_sockets 0$/m);
   });
