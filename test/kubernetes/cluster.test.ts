@@ -6,6 +6,7 @@ import { missingProgram, needing, SANDBOX_IMAGE } from '../support/needs.ts';
 import { failures } from './failures.ts';
 import { installedChart } from './installed-chart.ts';
 import { pods } from './pods.ts';
+import { remote } from './remote.ts';
 import { supervised } from './supervised.ts';
 
 const missing = missingCluster || missingImage(SANDBOX_IMAGE) || missingImage(SERVER_IMAGE);
@@ -22,6 +23,7 @@ needing(missing)('the kubernetes driver', () => {
   describe.concurrent('on its own', () => {
     pods(() => namespace);
     supervised(() => namespace);
+    remote(() => namespace);
     failures(() => namespace);
   });
 });

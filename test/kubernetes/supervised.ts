@@ -1,5 +1,6 @@
 // Where a Pod's supervisor comes from when no init container brings it, and what is said when it cannot be had.
 import { test } from 'vitest';
+import { TmuxSession } from '../../server/terminal/tmux.ts';
 import { BUSYBOX } from '../support/cluster.ts';
 import { SANDBOX_IMAGE } from '../support/needs.ts';
 import { newSandbox } from './support.ts';
@@ -21,10 +22,23 @@ export function supervised(namespace) {
     context.expect(sandbox.running.withoutSupervisor).toMatch(/it has none\. Set sandbox.supervisorImage/);
   });
 
-  test('a Pod that was made without one, and holds no work, makes way for the next', async (context) => {
-    const before = await newSandbox(context, namespace());
-    await before.sh('echo kept >file');
-    const { sandbox, sh } = await newSandbox(context, namespace(), { supervisor: true }, before.instanceId);
+  test('a Pod that was made without one is kept for as long as it holds a tmux session', async (context) => {
+    const size = { cols: 80, rows: 24 };
+    const before = await newSandbox(context, namespace(), { image: SANDBOX_IMAGE });
+    const program = { argv: ['sh', '-c', 'read -r line; echo "$line" >file; exit 7'] };
+    (await new TmuxSession(await before.sandbox.ensureRunning(), 'a').create(program, size)).output.resume();
+    const nextServer = () => newSandbox(context, namespace(), { supervisor: true }, before.instanceId);
+
+    const running = await (await nextServer()).sandbox.adopt();
+    context.expect(running.supervision.absence.remedy).toBe('restart');
+    const session = new TmuxSession(running, 'a');
+    const client = await session.attach(size);
+    client.output.resume();
+    client.input.write('kept\r');
+    context.expect(await client.ended).toEqual({ code: 7 });
+    await session.end();
+
+    const { sandbox, sh } = await nextServer();
     context.expect(await sandbox.adopt()).toBeUndefined();
     context.expect(await sh('cat file; ls -d /.sandterm')).toBe('kept\n/.sandterm');
   });
