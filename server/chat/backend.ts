@@ -111,7 +111,7 @@ export interface Backend {
   readonly signInCommand: string[];
   resumeCommand(options: AgentOptions): string[];
   /** The conversation in which `resumeCommand` was left. Null if that is still empty, undefined if it is unknown. */
-  sessionAfterTerminal(sandbox: Sandbox, sessionId: string): Promise<string | null | undefined>;
+  sessionAfterTerminal(sandbox: Pick<Sandbox, 'run'>, sessionId: string): Promise<string | null | undefined>;
   /** Whether this message asks for an empty context, and so needs no earlier transcript. */
   startsAfresh(text: string): boolean;
 }

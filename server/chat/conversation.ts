@@ -47,7 +47,7 @@ export class Conversation {
     this.loan = new TerminalLoan(this.chat, context);
     this.keeper = new AgentKeeper({
       start: async (onEvents) => {
-        await this.loan.follow();
+        await this.loan.follow(sandbox);
         return backend.start(sandbox, this.chat.record, onEvents, (message) => this.run?.report({ message }));
       },
       onEvents: (events) => this.hearAll(events),
@@ -176,7 +176,7 @@ export class Conversation {
   /** Two processes on one transcript fork it silently. Resolves, once ours is gone, with the way to give it back. */
   async lendToTerminal(): Promise<() => void> {
     this.checkFree();
-    await this.loan.follow();
+    await this.loan.follow(this.context.sandbox);
     this.checkFree();
     if (!this.chat.record.sessionId) {
       throw new SandtermError('CONFLICT', 'There is nothing to continue yet. Send a message in this chat first.');
@@ -194,7 +194,8 @@ export class Conversation {
       this.loan.isOut = false;
       this.settle();
       // A stopped sandbox is not woken for it. The next process follows before it starts.
-      if (this.context.sandbox.state === 'running') this.loan.follow().catch(this.context.explain);
+      const { running } = this.context.sandbox;
+      if (running) this.loan.follow(running).catch(this.context.explain);
     };
   }
 

@@ -1,5 +1,6 @@
 // A chat's time in a terminal. Notes in the history mark its start and end, so a restart cannot lose the way back.
 import { SandtermError } from '../protocol/errors.ts';
+import type { Sandbox } from '../sandbox/sandbox.ts';
 import type { StoredChat } from './chat.ts';
 import type { ConversationContext } from './context.ts';
 
@@ -23,7 +24,7 @@ export class TerminalLoan {
 
   constructor(
     private readonly chat: StoredChat,
-    private readonly context: Pick<ConversationContext, 'backend' | 'sandbox' | 'history'>,
+    private readonly context: Pick<ConversationContext, 'backend' | 'history'>,
   ) {}
 
   checkNotOut(): void {
@@ -38,15 +39,15 @@ export class TerminalLoan {
   }
 
   /** Moves the chat to the conversation that its last terminal was left in, if that is still to do. */
-  follow(): Promise<void> {
-    this.following ??= this.lookUp().finally(() => {
+  follow(sandbox: Pick<Sandbox, 'run'>): Promise<void> {
+    this.following ??= this.lookUp(sandbox).finally(() => {
       this.following = undefined;
     });
     return this.following;
   }
 
-  private async lookUp(): Promise<void> {
-    const { backend, sandbox, history } = this.context;
+  private async lookUp(sandbox: Pick<Sandbox, 'run'>): Promise<void> {
+    const { backend, history } = this.context;
     const { id, sessionId: before } = this.chat.record;
     if (history.lastCode(id, [LENT, RETURNED]) !== LENT) return;
     const sessionId = before && (await backend.sessionAfterTerminal(sandbox, before));

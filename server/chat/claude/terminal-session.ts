@@ -24,14 +24,17 @@ function parseNote(text: string) {
 }
 
 /** Throws if the sandbox could not answer, so that it is asked again. */
-async function sh(sandbox: Sandbox, script: string, ...args: string[]): Promise<string> {
+async function sh(sandbox: Pick<Sandbox, 'run'>, script: string, ...args: string[]): Promise<string> {
   const { code, stdout } = await sandbox.run({ argv: ['sh', '-c', `${script}; exit 0`, 'sh', ...args] });
   if (code === 0) return stdout;
   throw new SandtermError('SANDBOX_UNAVAILABLE', 'The sandbox could not tell where the terminal left this chat.');
 }
 
 /** There is no note if the user has turned hooks off, and no way to read one on a host without `sh`. */
-export async function sessionAfterTerminal(sandbox: Sandbox, sessionId: string): Promise<string | null | undefined> {
+export async function sessionAfterTerminal(
+  sandbox: Pick<Sandbox, 'run'>,
+  sessionId: string,
+): Promise<string | null | undefined> {
   const text = await sh(sandbox, `cat ${noteOf(sessionId)}`).catch((error) =>
     error.code === 'COMMAND_NOT_FOUND' ? '' : Promise.reject(error),
   );
