@@ -15,9 +15,8 @@ export function RefusalRow({ refusal, who, children }: RefusalRowProps) {
   const { port, count, lastAt, barred } = refusal;
   const detail = (
     <>
-      {who && <bdi>{who}, </bdi>}
-      {count === 1 ? 'once' : `${count.toLocaleString()} times`} on port {port}, <When at={lastAt} />.{' '}
-      {barred && BARRED[barred]}
+      <bdi>{who ?? 'You'}</bdi> tried {count === 1 ? 'once' : `${count.toLocaleString()} times`} on port {port},{' '}
+      <When at={lastAt} />. {barred && BARRED[barred]}
     </>
   );
   return (
