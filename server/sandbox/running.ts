@@ -128,7 +128,7 @@ export class RunningSandbox {
   /** The ports that the user's programs listen on. Empty while there is no link. */
   async listening(): Promise<{ port: number; command: string }[]> {
     const { instanceId } = this.context;
-    const markers = this.isolated ? undefined : [markerPrefix(instanceId, this.owner.id), `${instanceId}.`];
+    const markers = this.isolated ? undefined : [markerPrefix(instanceId, this.owner.id, false), `${instanceId}.`];
     const asked = this.supervision.link?.request({ op: 'listening', markers }, (reply, stream) => {
       stream.close();
       return reply.type === 'listening' ? reply.ports : [];
@@ -194,7 +194,7 @@ export class RunningSandbox {
   }
 
   private markerOf(programId: string): string {
-    return `${markerPrefix(this.context.instanceId, this.owner.id)}${programId}.`;
+    return `${markerPrefix(this.context.instanceId, this.owner.id, this.isolated)}${programId}.`;
   }
 
   private async launch<Kind extends Channel>(program: Program, size?: Size): Promise<SandboxProcess<Kind>> {

@@ -56,7 +56,12 @@ export class LocalDoor implements SupervisorDoor {
   private async start(id: SandboxId, path: string): Promise<void> {
     mkdirSync(this.folder, { recursive: true, mode: 0o700 });
     rmSync(path, { force: true });
-    const argv = [...NODE_FLAGS, packagePath('dist/supervisor/main.js'), markerPrefix(this.instanceId, id), path];
+    const argv = [
+      ...NODE_FLAGS,
+      packagePath('dist/supervisor/main.js'),
+      markerPrefix(this.instanceId, id, false),
+      path,
+    ];
     // In a process session of its own, Ctrl-C on the server does not reach it.
     const child = spawn(process.execPath, argv, { env: NODE_ENV, cwd: '/', detached: true });
     await once(child, 'spawn');

@@ -33,8 +33,12 @@ export class NoSupervisor extends Error {
 export const NODE_FLAGS = ['--v8-pool-size=1', '--max-semi-space-size=1', '--no-opt', '--expose-gc'];
 export const NODE_ENV = { UV_THREADPOOL_SIZE: '1' };
 
-/** Begins the markers of one supervisor's programs. They are never orphans of a server. */
-export const markerPrefix = (instanceId: string, id: SandboxId): string => `held.${instanceId}.${id}.`;
+/**
+ * Begins the markers of one supervisor's programs. They are never orphans of a server.
+ * A Linux host sees its containers' processes too, so a supervisor there must not take them for its own leftovers.
+ */
+export const markerPrefix = (instanceId: string, id: SandboxId, isolated = true): string =>
+  `${isolated ? 'held' : 'host'}.${instanceId}.${id}.`;
 
 export const transportOf = (socket: Readable & Writable): Transport => ({
   input: socket,
