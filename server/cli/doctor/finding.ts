@@ -1,6 +1,16 @@
 // One line of the doctor's report.
 export interface Finding {
-  topic: 'engine' | 'image' | 'supervisor' | 'network' | 'Claude Code' | 'gateway' | 'port' | 'public URL' | 'sign-in';
+  topic:
+    | 'engine'
+    | 'image'
+    | 'supervisor'
+    | 'network'
+    | 'Claude Code'
+    | 'gateway'
+    | 'port'
+    | 'public URL'
+    | 'previews'
+    | 'sign-in';
   said: string;
   /** Set if something is wrong. */
   fix?: string;
