@@ -1,7 +1,9 @@
 // The real OpenSSH clients, rsync and git, through TLS into a sandbox with no network.
 import { randomBytes } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { connect } from 'node:net';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { withBusybox } from '../support/busybox.ts';
 import { makeCertificate } from '../support/certificate.ts';
@@ -86,6 +88,15 @@ needing(missingEngine || missingProgram('ssh') || missingProgram('rsync'))('ssh'
     session.child.kill('SIGKILL');
     const left = "pgrep -af '[s]shd|[s]leep 777|[c]reateServer'; ls -d /tmp/tmp.* 2>/dev/null; true";
     await expect.poll(() => inside(left), { interval: 300 }).toBe('');
+  });
+
+  test('forward needs no network either', async () => {
+    const app =
+      "require('net').createServer((s) => s.end('inside')).listen(8001, '127.0.0.1', () => console.log('up'))";
+    await machine.start(['docker', 'exec', server.containerOf(), 'node', '-e', app], server.env).says('stdout', /up/);
+    const forward = machine.start(sandterm('forward', '--data-dir', server.dataDir, '0:8001'));
+    const [, port] = await forward.says('stdout', /:(\d+)/);
+    expect(await text(connect(Number(port), '127.0.0.1'))).toBe('inside');
   });
 
   test('the host key is checked, and a new one is learned from the server', async () => {
