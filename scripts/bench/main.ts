@@ -9,6 +9,7 @@ const SUITES: Record<string, () => Promise<unknown>> = {
   egress: async () => (await import('./egress.ts')).benchEgress(),
   files: async () => (await import('./files.ts')).benchFiles(),
   kubernetes: async () => (await import('./kubernetes.ts')).benchKubernetes(),
+  ports: async () => (await import('./ports.ts')).benchPorts(),
 };
 const rowNames = Object.keys(ROWS) as RowName[];
 const choices = ['terminals', ...rowNames, ...Object.keys(SUITES)];

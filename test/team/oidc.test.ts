@@ -71,6 +71,16 @@ withBrowser('OpenID Connect', () => {
     expect((await signIn('admin')).me).toMatchObject({ name: 'admin', role: 'admin' });
   });
 
+  test('the page of sandterm login comes back after the provider', async () => {
+    const { code, secret } = (await server.api('POST /api/logins', { token: null, body: { label: 'laptop' } })).body;
+    const { page } = await signIn('staff', await openPage(`${server.url}/#login`));
+    await page.getByLabel('Code').fill(code);
+    await page.keyboard.press('Enter');
+    await page.getByText('Your terminal is signed in').waitFor();
+    const { body } = await server.api('POST /api/logins/token', { token: null, body: { secret } });
+    expect((await server.api('GET /api/me', body)).body.name).toBe('Staff@Example.com');
+  });
+
   test.each(['unverified', 'outsider'])(
     '%s is told that they may not enter, and can choose another account',
     async (account) => {
