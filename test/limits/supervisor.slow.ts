@@ -28,7 +28,7 @@ test('with no server, a terminal is held back at 8 MiB, and after a minute drops
   await again.sees(/earlier output was dropped/);
   await again.sees(numbers(1, 500));
   expect(await again.run('echo alive')).toBe('alive');
-});
+}, 240_000);
 
 withDocker('a supervisor that floods its link and answers nothing', () => {
   test('delays no neighbour, and its own user is told and gets a terminal by exec', async () => {
@@ -37,8 +37,7 @@ withDocker('a supervisor that floods its link and answers nothing', () => {
     const victim = new V1Client(server);
     await Promise.all([bystander.run(':'), victim.run(':')]);
     replaceSupervisor(server, 'to.write(hello); flood(Buffer.concat(Array(5000).fill(frame(3, 0, Buffer.alloc(4)))))');
-    await victim.frame('exit');
-    await expect.poll(async () => (await server.api('GET /api/sandbox')).body.trouble).toMatch(/does not answer/);
+    expect((await victim.frame('error')).message).toMatch(/does not answer/);
     const next = new V1Client(server);
     expect((await next.frame('status')).message).toMatch(/answer/);
     expect(await bystander.run('echo fine')).toBe('fine');

@@ -137,7 +137,7 @@ withDocker('a supervisor', () => {
         const shell = await openShell(server);
         shell.type("stty -echo; echo ready$((0+1)); sed -u 's/^/</'\r");
         await shell.sees('ready1');
-        for (const [round, cutAt] of ['\n250\n', '<750\r'].entries()) {
+        for (const [round, cutAt] of ['\n250\n', '<750'].entries()) {
           relay.cutAt = cutAt;
           for (let at = round * 500; at < round * 500 + 500; at += 100) shell.type(`${numbers(at + 1, at + 100)}\n`);
           await shell.sees(`<${round * 500 + 500}`);
@@ -151,6 +151,15 @@ withDocker('a supervisor', () => {
         relay.cutAt = '"attached"';
         expect(await new V1Client(server, { profile: 'once' }).run('cat runs')).toBe('ran');
         expect(relay.cutAt).toBeUndefined();
+      });
+
+      test('keeps its programs while the sandbox has no pid for a new pipe', async () => {
+        const shell = await openShell(server);
+        docker('update', '--pids-limit=1', server.containerOf());
+        relay.cut();
+        await expect.poll(() => sandboxOf(server)).toHaveProperty('withoutSupervisor');
+        docker('update', '--pids-limit=64', server.containerOf());
+        expect(await shell.run('echo $$')).toBe(shell.pid);
       });
 
       test('behind an engine that hangs, every terminal soon says so, and carries on afterwards', async () => {

@@ -32,5 +32,7 @@ mkfifo -m 600 "$pipe.out" "$pipe.in" || exit
 exec 3<&0 4<>"$pipe.in"
 { cat <&3 >&4; rm -f "$pipe.in" "$pipe.out"; kill $$; } >/dev/null 2>&1 &
 exec 3<&- 4>&-
+# An engine that cannot start this script says why on the same output, and must not be taken for the supervisor.
+printf +
 signal CONT
 exec cat <"$pipe.out"

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import type { Command, PipedProcess, SandboxId } from '../driver.ts';
 import { collect, keepTail } from '../run.ts';
 import { loadScript } from '../scripts.ts';
+import { unlessAborted } from '../waits.ts';
 import { markerPrefix, NODE_ENV, NODE_FLAGS, NoSupervisor, type SupervisorDoor, type Transport } from './door.ts';
 
 /** Where a container has the folder that supervisor/install.ts has filled. */
@@ -13,6 +14,8 @@ export const SOCKET_NAME = 'socket';
 /** People empty /tmp. Every container has /dev/shm. */
 const PIPE_FOLDER = '/dev/shm/.sandterm';
 const NONE_RUNS = 3;
+/** What link.sh says before the supervisor speaks. */
+const JOINED = '+';
 const SCRIPT = ['sh', '-c', loadScript(import.meta.url, 'link.sh'), 'sh'];
 
 const inRuntime = (name: string) => `${RUNTIME_MOUNT}/runtime/${name}`;
@@ -38,10 +41,14 @@ async function openPipe(exec: PipedProcess, signal: AbortSignal): Promise<Transp
     exec.output.resume();
   };
   try {
-    await once(exec.output, 'readable', { signal });
-    if (exec.output.readableLength > 0) return { input: exec.input, output: exec.output, close };
-    const code = await exec.exited;
-    const why = said().trim().slice(-500) || `exit code ${code}`;
+    const { input, output, exited } = exec;
+    await once(output, 'readable', { signal });
+    const first = `${output.read(1) ?? ''}`;
+    if (first === JOINED && !output.readableLength) await Promise.race([once(output, 'readable', { signal }), exited]);
+    if (first === JOINED && output.readableLength) return { input, output, close };
+    const engineSaid = first === JOINED ? '' : first + (output.read() ?? '');
+    const code = await unlessAborted(exited, signal);
+    const why = (said() || engineSaid).trim().slice(-500) || `exit code ${code}`;
     if (code === NONE_RUNS) throw new NoSupervisor(`It could not start: ${why}`, 'retry');
     if (code === 0 && !signal.aborted) await once(signal, 'abort');
     throw new Error(why);
