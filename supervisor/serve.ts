@@ -35,7 +35,7 @@ async function carryOut(request: Request, stream: Stream, programs: Programs): P
     case 'dial':
       return dial(stream, request.host, request.port);
     case 'listening':
-      return stream.say({ type: 'listening', ports: listListening(request.markers) } satisfies Reply);
+      return stream.say({ type: 'listening', ports: await listListening(request.markers) } satisfies Reply);
     case 'listen':
       return listen(stream, request.port, request.maxConnections);
     case 'accept':
