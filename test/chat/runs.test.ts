@@ -318,8 +318,9 @@ withDocker('a chat on docker', () => {
     const request = await client.prompt(bystander, 'mock:bash touch bystander');
     const last = { type: 'assistant', message: { content: [{ type: 'text', text: 'the end' }] } };
     const lines = [...fc.sample(anyLine, { seed: 4, numRuns: 300 }), JSON.stringify(last)].join('\n');
-    // The next process is this script in place of Claude Code.
-    const script = '#!/bin/sh\nrm "$0"; read -r message; cat /workspace/bin/garbage; exec cat >/dev/null';
+    // The next process is this script in place of Claude Code. Its first line is more than a terminal's log holds.
+    const script =
+      '#!/bin/sh\nrm "$0"; read -r message; head -c 9000000 /dev/zero; echo; cat /workspace/bin/garbage; exec cat >/dev/null';
     const install = 'mkdir -p bin; echo "$1" | base64 -d >bin/garbage; echo "$2" >bin/claude; chmod +x bin/claude';
     server.sh(install, Buffer.from(`${lines}\n`).toString('base64'), script);
     await client.call('message.send', { chatId, text: 'hello' });
