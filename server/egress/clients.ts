@@ -51,10 +51,7 @@ export class Clients {
       if (code !== 0) throw new Error(`Could not write to ${FOLDER}.`);
       this.prepared.set(sandbox, stdout.slice(0, MAX_NODE_OPTIONS_CHARS));
     } catch (err) {
-      this.folder.log.warn(
-        { err },
-        "git over ssh and Node's fetch will not use the allow-list's proxy",
-      );
+      this.folder.log.warn({ err }, "git over ssh and Node's fetch will not use the allow-list's proxy");
     }
   }
 }
