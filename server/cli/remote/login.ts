@@ -1,7 +1,6 @@
 // Getting a token through the browser, and giving it up.
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isLoopback } from '../../auth/site.ts';
 import type { CredentialInfo, Me } from '../../protocol/api.ts';
 import type { SandtermError } from '../../protocol/errors.ts';
 import type { Login, LoginResult } from '../../protocol/remote.ts';
@@ -14,10 +13,10 @@ const POLL_MS = 1000;
 export async function login(address: string, { open }: { open: boolean }): Promise<void> {
   const url = serverUrl(address);
   const before = readLogin();
-  if (url.startsWith('http:') && !isLoopback(new URL(url).hostname.replace(/[[\]]/g, ''))) {
+  const server = new RemoteServer(url);
+  if (server.isExposed) {
     console.error('Warning: this address has no TLS, so the token and all that you type can be read on the way.');
   }
-  const server = new RemoteServer(url);
   const { code, secret } = await server.request<Login>('POST', 'api/logins', { label: `sandterm on ${hostname()}` });
   console.error(`Open ${url}/#login and enter the code ${printable(code)}`);
   if (open) await openInBrowser(`${url}/#login`);

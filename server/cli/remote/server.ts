@@ -6,6 +6,7 @@ import { json } from 'node:stream/consumers';
 import { Agent, install, setGlobalDispatcher } from 'undici';
 import WebSocket from 'ws';
 import { Api, type Query } from '../../../web/client/api.ts';
+import { isLoopback } from '../../auth/site.ts';
 import { tokenFromEnvironment } from '../../config/client.ts';
 import { type ConfigSources, dataDirOf } from '../../config/load.ts';
 import { openDataFolder } from '../../data-folder.ts';
@@ -85,6 +86,12 @@ export class RemoteServer {
     return this.own?.flags ?? ['--server', this.url];
   }
 
+  /** Plain HTTP, beyond this machine. */
+  get isExposed(): boolean {
+    const { protocol, hostname } = new URL(this.url);
+    return protocol === 'http:' && !isLoopback(hostname.replace(/[[\]]/g, ''));
+  }
+
   request<Reply = void>(method: string, path: string, body?: unknown): Promise<Reply> {
     return this.api.request<Reply>(method, path, { body }).catch((error) => Promise.reject(this.explain(error)));
   }
@@ -92,7 +99,9 @@ export class RemoteServer {
   /** One connection through /tunnel or /ssh. */
   connect(path: string, query: Query): Promise<Duplex> {
     const options = { ...this.trust, headers: this.api.headers(), handshakeTimeout: CONNECT_TIMEOUT_MS };
-    const socket = new WebSocket(this.api.url(path, query), options as WebSocket.ClientOptions);
+    // Masking protects caches that read plain HTTP on the way, and is most of an upload's CPU. A zero mask is skipped.
+    const masking = this.isExposed ? {} : { generateMask: (mask: Buffer) => mask.fill(0) };
+    const socket = new WebSocket(this.api.url(path, query), { ...options, ...masking } as WebSocket.ClientOptions);
     return new Promise((resolve, reject) => {
       socket.on('error', (cause) => reject(this.explain(new SandtermError('UNREACHABLE', cause.message))));
       socket.on('unexpected-response', async (_, response) => {
