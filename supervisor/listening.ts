@@ -1,9 +1,11 @@
 // The TCP ports that programs listen on, where the loopback reaches them.
 import { readdirSync, readlinkSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { MARKER_VARIABLE } from './protocol.ts';
 import { readText } from './trees.ts';
 
 export const MAX_LISTED_PORTS = 100;
+const TABLES = ['/proc/net/tcp', '/proc/net/tcp6'];
 /** A row of /proc/net/tcp in the state LISTEN: address, port and inode. */
 const LISTENER = /^ *\d+: (\w+):(\w+) \S+ 0A (?:\S+ +){5}(\d+)/gm;
 /** Any address, 127.0.0.1, ::1 and ::ffff:127.0.0.1, as the kernel prints them. */
@@ -47,8 +49,10 @@ function findHolders(inodes: string[]): Map<string, string> {
 }
 
 /** On a machine that is shared with others, `markers` are the starts of the markers of the user's programs. */
-export function listListening(markers?: string[]): { port: number; command: string }[] {
-  const sockets = [...(readText('/proc/net/tcp') + readText('/proc/net/tcp6')).matchAll(LISTENER)]
+export async function listListening(markers?: string[]): Promise<{ port: number; command: string }[]> {
+  // The kernel takes milliseconds over these, which no echo should wait for.
+  const tables = await Promise.all(TABLES.map((path) => readFile(path, 'utf8').catch(() => '')));
+  const sockets = [...tables.join('').matchAll(LISTENER)]
     .filter(([, address = '']) => ON_LOOPBACK.test(address))
     .map(([, , port = '', inode = '']) => ({ port: Number.parseInt(port, 16), inode }));
   const holders = findHolders(sockets.map(({ inode }) => inode).filter((inode) => !commands.has(inode)));

@@ -97,7 +97,12 @@ export function forward(exchange: Exchange, agent: Agent, passage: Passage, onBy
       const { statusCode = 0 } = answer;
       if (statusCode < 200) return abort();
       isAnswered = true;
-      response.writeHead(statusCode, headersForBrowser(answer, passage));
+      try {
+        response.writeHead(statusCode, headersForBrowser(answer, passage));
+      } catch (error) {
+        // Node.js need not send every header that it reads, and a throw here would end the server.
+        return outgoing.destroy(error as Error);
+      }
       // An event stream may say nothing for a long time.
       if (!answer.headers['content-length']) response.flushHeaders();
       answer.on('error', () => response.destroy()).pipe(response);

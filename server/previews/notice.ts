@@ -12,7 +12,7 @@ export const NOTICE_HEADER = 'sandterm-notice';
 
 const STYLE = `:root{color-scheme:light dark;font:15px/1.5 system-ui,sans-serif}
 body{display:grid;place-content:center;min-height:90vh;margin:0 24px;text-align:center}
-h1{margin:0;font-size:19px;font-weight:600}p{max-width:28em;margin:8px auto;opacity:.75}`;
+h1{margin:0;font-size:19px;font-weight:600}p{max-width:32em;margin:8px auto;opacity:.75}`;
 const WAIT = `(async () => {
   const isBack = () => fetch('${OWN_PATH}ready').then(({ status }) => status === 204 || status === 401, () => false);
   do await new Promise((wake) => setTimeout(wake, 1000)); while (!(await isBack()));

@@ -37,7 +37,12 @@ export function PortsDialog({ host, onClose }: { host: Host; onClose(): void }) 
         {ports.map(({ port, command }) => (
           <Row key={port} name={`${port}`} detail={<bdi>{command}</bdi>}>
             {!isNarrow.value && (
-              <Button icon="columns" label={`Open ${port} beside the terminal`} onClick={() => showBeside(port)}>
+              <Button
+                class="port-beside"
+                icon="columns"
+                label={`Open ${port} beside the terminal`}
+                onClick={() => showBeside(port)}
+              >
                 Beside
               </Button>
             )}
