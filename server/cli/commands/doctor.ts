@@ -6,18 +6,25 @@ export function doctorCommand(program: Command): void {
   program
     .command('doctor')
     .description(
-      'check the engine, the image, the supervisor, Claude Code, the network, the gateway, the port, the public URL and sign-in, and name each fix',
+      'check the engine, the image, the supervisor, Claude Code, the network, the gateway, the port, the public URL, previews and sign-in, and name each fix',
     )
     .action((_, self: Command) =>
       withDataFolder(self, async (folder) => {
-        const [{ checkAddresses }, { checkGateway }, { checkNetwork }, { checkSandbox }, { checkSignIn }] =
-          await Promise.all([
-            import('../doctor/addresses.ts'),
-            import('../doctor/gateway.ts'),
-            import('../doctor/network.ts'),
-            import('../doctor/sandbox.ts'),
-            import('../doctor/sign-in.ts'),
-          ]);
+        const [
+          { checkAddresses },
+          { checkGateway },
+          { checkNetwork },
+          { checkPreviews },
+          { checkSandbox },
+          { checkSignIn },
+        ] = await Promise.all([
+          import('../doctor/addresses.ts'),
+          import('../doctor/gateway.ts'),
+          import('../doctor/network.ts'),
+          import('../doctor/previews.ts'),
+          import('../doctor/sandbox.ts'),
+          import('../doctor/sign-in.ts'),
+        ]);
         // The report says in words what the log would.
         folder.log.level = 'silent';
         const sandbox = checkSandbox(folder, console.error);
@@ -26,6 +33,7 @@ export function doctorCommand(program: Command): void {
           checkNetwork(folder),
           checkGateway(folder),
           checkAddresses(folder),
+          checkPreviews(folder),
           checkSignIn(folder),
         ]) {
           for await (const { topic, said, fix, isOptional } of findings) {
