@@ -6,16 +6,18 @@ import { join } from 'node:path';
 import { connect } from 'node:tls';
 import { expect, onTestFinished, test } from 'vitest';
 import WebSocket from 'ws';
+import { APP } from '../previews/support.ts';
 import { expectScreen, LAPTOP, openPage, typeLine, withBrowser } from '../support/browser.ts';
 import { makeCertificate } from '../support/certificate.ts';
 import { missingProgram, needing } from '../support/needs.ts';
 import { freePort, newServer } from '../support/server.ts';
 
 const profiles = { shell: { command: ['sh'], env: { PS1: 'ready> ' } } };
+const previewsAt = (port) => ({ previews: { url: `https://*.preview.localhost:${port}` } });
 const example = (name, changes) =>
-  Object.entries(changes).reduce(
+  Object.entries({ 'preview.example.com': 'preview.localhost', '/previews-': '/', ...changes }).reduce(
     (text, [from, to]) => text.replaceAll(from, to),
-    readFileSync(`docker/proxy/${name}`, 'utf8'),
+    [name, `previews.${name}`].map((file) => readFileSync(`docker/proxy/${file}`, 'utf8')).join('\n'),
   );
 
 async function organisationAt(port): Promise<string> {
@@ -35,7 +37,7 @@ async function startProxy(port, [program, ...args], HOME) {
 async function behindNginx(config = {}, changes = {}) {
   const port = await freePort();
   const publicUrl = `https://localhost:${port}/tools/term`;
-  const server = newServer({ publicUrl, trustedProxies: ['127.0.0.1'], profiles, ...config });
+  const server = newServer({ publicUrl, trustedProxies: ['127.0.0.1'], profiles, ...previewsAt(port), ...config });
   const { root } = server;
   server.env.NODE_EXTRA_CA_CERTS = makeCertificate(root).cert;
   await server.start();
@@ -61,6 +63,14 @@ async function openShell(link) {
   return { page, addresses };
 }
 
+async function openPreview(page) {
+  const port = await freePort();
+  await typeLine(page, `'${process.execPath}' '${APP}' ${port}`);
+  await page.getByRole('button', { name: `Open port ${port} beside` }).click();
+  await page.frameLocator('iframe').getByText('Log in').click();
+  await page.frameLocator('iframe').getByText('Hello, ada').waitFor();
+}
+
 withBrowser('HTTPS', () => {
   needing(missingProgram('nginx'))('by nginx', () => {
     test('the page, its assets, the API and the sockets all stay under the prefix', async () => {
@@ -69,6 +79,8 @@ withBrowser('HTTPS', () => {
       expect(addresses.filter((url) => !url.replace(/^wss/, 'https').startsWith(publicUrl))).toEqual([]);
       expect(addresses.join()).toMatch(/term\/assets\/.*term\/api\/.*term\/ws\?/);
       expect(await page.context().cookies()).toMatchObject([{ path: '/tools/term', secure: true, httpOnly: true }]);
+      await openPreview(page);
+      expect(readFileSync(join(server.root, 'sandterm-previews.log'), 'utf8')).toContain('/.sandterm/open" 302');
       await page.close();
       await expect.poll(() => readFileSync(join(server.root, 'sandterm.log'), 'utf8')).toContain('/ws" 101');
       expect(readFileSync(join(server.root, 'sandterm.log'), 'utf8')).not.toContain('token');
@@ -113,26 +125,37 @@ withBrowser('HTTPS', () => {
         );
         return (await server.cli('doctor')).stdout;
       };
-      expect(await diagnose({})).toMatch(/^ok +public URL: .* passes sockets/m);
-      expect(await diagnose({ 'proxy_set_header Upgrade': '#' })).toMatch(/^FAIL +public URL: .*\n +Fix: .*Upgrade/m);
+      const [good, bad] = [await diagnose({}), await diagnose({ 'proxy_set_header Upgrade': '#' })];
+      for (const topic of ['public URL', 'previews']) {
+        expect(good).toMatch(new RegExp(`^ok +${topic}: .* passes sockets`, 'm'));
+        expect(bad).toMatch(new RegExp(`^FAIL +${topic}: .*\n +Fix: .*Upgrade`, 'm'));
+      }
     });
   });
 
   needing(missingProgram('caddy'))('by Caddy', () => {
-    test('the link opens a shell', async () => {
+    test('the link opens a shell, and that a preview', async () => {
       const port = await freePort();
       const server = await newServer({
         publicUrl: `https://localhost:${port}`,
         trustedProxies: ['127.0.0.1'],
         profiles,
+        ...previewsAt(port),
       }).start();
+      makeCertificate(server.root);
       const file = join(server.root, 'Caddyfile');
       const quietly =
         '\tadmin off\n\tskip_install_trust\n\tauto_https disable_redirects\n\tdefault_bind 127.0.0.1\n\tlog {';
-      const changes = { 'term.example.com': `localhost:${port}`, ':7777': `:${server.port}`, '\tlog {': quietly };
+      const changes = {
+        'term.example.com': `localhost:${port}`,
+        ':7777': `:${server.port}`,
+        '\tlog {': quietly,
+        'preview.localhost {': `preview.localhost:${port} {`,
+        '/etc/ssl/sandterm': server.root,
+      };
       writeFileSync(file, example('Caddyfile', changes));
       await startProxy(port, ['caddy', 'run', '--config', file], server.home);
-      await openShell(server.link);
+      await openPreview((await openShell(server.link)).page);
     });
   });
 
