@@ -52,6 +52,10 @@ ingress:
   className: ""
   # The Secret with the certificate. Leave it empty if TLS ends in front of the Ingress.
   tlsSecret: ""
+  # A wildcard for previews, such as "*.preview.example.com". Also sets config.previews.url, unless that is given.
+  previewsHost: ""
+  # The Secret with the certificate for that wildcard.
+  previewsTlsSecret: ""
   annotations: {}
 
 sandboxes:

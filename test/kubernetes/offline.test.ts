@@ -75,15 +75,23 @@ needing(missingProgram('helm'))('the chart', () => {
     expect(() => render(values)).toThrow(message);
   });
 
+  test('gives the wildcard of previews a rule and a certificate', () => {
+    const ingress = { enabled: true, host: 'term.example', previewsHost: '*.apps.example', previewsTlsSecret: 'apps' };
+    const { rules, tls } = render({ ingress }).find(({ kind }) => kind === 'Ingress').spec;
+    expect(rules).toEqual([rules[0], { ...rules[0], host: '*.apps.example' }]);
+    expect(tls).toEqual([{ hosts: ['*.apps.example'], secretName: 'apps' }]);
+  });
+
   test('writes a config that the server accepts', () => {
     const tolerations = [{ key: 'sandboxes', operator: 'Exists', effect: 'NoExecute', tolerationSeconds: 60 }];
     const { data } = render({
-      ingress: { enabled: true, host: 'term.example' },
+      ingress: { enabled: true, host: 'term.example', previewsHost: '*.apps.example' },
       gatewayService: { enabled: true },
       config: { gateway: { dailyTokens: 50_000_000 }, sandbox: { cpus: 0.5, kubernetes: { tolerations } } },
     }).find(({ kind }) => kind === 'ConfigMap');
     expect(loadConfig({ env: {}, config: file('chart.yaml', data['sandterm.yaml']) })).toMatchObject({
       publicUrl: 'https://term.example',
+      previews: { url: 'https://*.apps.example' },
       gateway: { dailyTokens: 50_000_000, url: 'http://sandterm-gateway.sandterm.svc:7778' },
       sandbox: {
         driver: 'kubernetes',

@@ -27,6 +27,9 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- if and .Values.ingress.enabled (not $config.publicUrl) -}}
 {{- $_ := set $config "publicUrl" (printf "https://%s" .Values.ingress.host) -}}
 {{- end -}}
+{{- if and .Values.ingress.enabled .Values.ingress.previewsHost (not (dig "previews" "url" "" $config)) -}}
+{{- $_ := set $config "previews" (dict "url" (printf "https://%s" .Values.ingress.previewsHost)) -}}
+{{- end -}}
 {{- if .Values.gatewayService.enabled -}}
 {{- $url := dig "gateway" "url" (printf "http://%s-gateway.%s.svc:7778" (include "sandterm.name" .) .Release.Namespace) $config -}}
 {{- $_ := mergeOverwrite $config (dict "gateway" (dict "host" "0.0.0.0" "port" 7778 "url" $url)) -}}
@@ -65,6 +68,9 @@ profiles:
 {{- end -}}
 {{- if and .Values.ingress.enabled (not .Values.ingress.host) -}}
 {{- fail "ingress.host is needed: the server answers only to names that it was given." -}}
+{{- end -}}
+{{- if and .Values.ingress.previewsHost (not (hasPrefix "*." .Values.ingress.previewsHost)) -}}
+{{- fail "ingress.previewsHost must be a wildcard, such as *.preview.example.com." -}}
 {{- end -}}
 {{- $profiles := .Values.config.profiles | default dict -}}
 {{- if and (or .Values.defaultProfile (gt (len $profiles) 1)) (not (hasKey $profiles .Values.defaultProfile)) -}}

@@ -39,13 +39,20 @@ spec:
   {{- with .className }}
   ingressClassName: {{ quote . }}
   {{- end }}
-  {{- if .tlsSecret }}
+  {{- if or .tlsSecret .previewsTlsSecret }}
   tls:
+    {{- if .tlsSecret }}
     - hosts: [{{ quote .host }}]
       secretName: {{ quote .tlsSecret }}
+    {{- end }}
+    {{- if .previewsTlsSecret }}
+    - hosts: [{{ required "ingress.previewsTlsSecret needs ingress.previewsHost." .previewsHost | quote }}]
+      secretName: {{ quote .previewsTlsSecret }}
+    {{- end }}
   {{- end }}
   rules:
-    - host: {{ quote .host }}
+    {{- range compact (list .host .previewsHost) }}
+    - host: {{ quote . }}
       http:
         paths:
           - path: /
@@ -54,5 +61,6 @@ spec:
               service:
                 name: {{ $name }}
                 port: { name: http }
+    {{- end }}
 {{- end }}
 {{- end }}
