@@ -70,6 +70,7 @@ needing(missingProgram('helm'))('the chart', () => {
     [{ config: { gateway: { apiKey: 'made-up' } } }, 'Put the credential in a Secret'],
     [{ secrets: { SANDTERM_GATEWAY_API_KEY: 'made-up' } }, 'must refer to a Secret'],
     [{ config: { profiles: { b: { command: ['sh'] }, a: { command: ['sh'] } } } }, 'defaultProfile must name'],
+    [{ config: { sandbox: { network: 'allowlist' } }, networkPolicy: { enabled: false } }, 'needs networkPolicy'],
     [{ ingress: { enabled: true } }, 'ingress.host is needed'],
   ])('refuses %j', (values, message) => {
     expect(() => render(values)).toThrow(message);
@@ -100,6 +101,13 @@ needing(missingProgram('helm'))('the chart', () => {
         kubernetes: { namespace: 'sandterm-sandboxes', tolerations },
       },
     });
+  });
+
+  test("with an allowlist, keeps the server's Service off it, and the gateway on the link", () => {
+    const values = { gatewayService: { enabled: true }, config: { sandbox: { network: 'allowlist' } } };
+    const { data } = render(values).find(({ kind }) => kind === 'ConfigMap');
+    expect(parse(data['sandterm.yaml']).sandbox.egress.deny).toEqual(['sandterm.sandterm.svc:7777']);
+    expect(loadConfig({ env: {}, config: file('allowlist.yaml', data['sandterm.yaml']) }).gateway.url).toBeUndefined();
   });
 
   test("passes annotations on to the sandboxes' Pods, as text", () => {

@@ -30,7 +30,15 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- if and .Values.ingress.enabled .Values.ingress.previewsHost (not (dig "previews" "url" "" $config)) -}}
 {{- $_ := set $config "previews" (dict "url" (printf "https://%s" .Values.ingress.previewsHost)) -}}
 {{- end -}}
-{{- if .Values.gatewayService.enabled -}}
+{{- $isAllowlist := eq (dig "sandbox" "network" "" $config | toString | lower) "allowlist" -}}
+{{- if $isAllowlist -}}
+{{- if not .Values.networkPolicy.enabled -}}
+{{- fail "sandbox.network: allowlist needs networkPolicy.enabled, or sandboxes can go round it." -}}
+{{- end -}}
+{{- $service := printf "%s.%s.svc:%v" (include "sandterm.name" .) .Release.Namespace .Values.service.port -}}
+{{- $_ := mergeOverwrite $config (dict "sandbox" (dict "egress" (dict "deny" (append (dig "sandbox" "egress" "deny" (list) $config) $service)))) -}}
+{{- end -}}
+{{- if and .Values.gatewayService.enabled (not $isAllowlist) -}}
 {{- $url := dig "gateway" "url" (printf "http://%s-gateway.%s.svc:7778" (include "sandterm.name" .) .Release.Namespace) $config -}}
 {{- $_ := mergeOverwrite $config (dict "gateway" (dict "host" "0.0.0.0" "port" 7778 "url" $url)) -}}
 {{- end -}}

@@ -3,6 +3,7 @@
 {{- $name := include "sandterm.name" $ -}}
 {{- $namespace := include "sandterm.sandboxNamespace" $ -}}
 # Nothing in and nothing out, but for what the other policies add. Sandboxes outlive the release, so this does too.
+# It is all that `network: allowlist` gets: its proxy and the gateway come by the supervisor's link, an exec.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
