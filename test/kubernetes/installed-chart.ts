@@ -5,6 +5,7 @@ import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { filesOf } from '../files/support.ts';
+import { Visitor } from '../previews/support.ts';
 import { ChatClient } from '../support/chat-client.ts';
 import {
   forward,
@@ -108,6 +109,19 @@ export function installedChart() {
     expect(await terminal.frame('exit')).toMatchObject({ message: expect.stringContaining('deleted from outside') });
     expect(await new V1Client(server).run('cat note')).toBe('typed');
     expect(Buffer.from(await (await files.get('upload')).arrayBuffer()).equals(bytes)).toBe(true);
+  });
+
+  test('a preview reaches a server on the loopback of a Pod', async () => {
+    const terminal = new V1Client(server);
+    await terminal.id();
+    terminal.type(`node -e "http.createServer((_, r) => r.end('inside')).listen(3000, '127.0.0.1')"\r`);
+    const headers = { authorization: `Bearer ${server.key}`, 'content-type': 'application/json' };
+    const ask = async (path, init = {}) => (await fetch(`${server.url}/api/${path}`, { headers, ...init })).json();
+    await expect.poll(() => ask('ports')).toEqual({ ports: [{ port: 3000, command: 'node' }] });
+    const visitor = new Visitor(server, (await ask('previews', { method: 'POST', body: '{"port":3000}' })).url);
+    await visitor.follow();
+    expect((await visitor.get()).body).toBe('inside');
+    terminal.type('\x03');
   });
 
   test('a restart of the API server loses no terminal, and leaks no program that ran by exec', async () => {
