@@ -26,8 +26,8 @@ const KEPT_ERROR_BYTES = 16 * 1024;
 /** This many small writes leave at once after input or quiet. Later ones are gathered for a moment. */
 const PROMPT_WRITES = 3;
 const GATHER_MS = 1;
-/** Long enough that the echo goes first. */
-const RECEIPT_AFTER_MS = 5;
+/** One receipt serves many keys, and none stands before an echo. */
+const RECEIPT_AFTER_MS = 40;
 
 export class Program {
   private readonly log = new Log();
@@ -41,6 +41,7 @@ export class Program {
   private inputBytes = 0;
   private follower?: { stream: Stream; offset: number; errorBytes: number; knowsOfExit?: true };
   private promptWrites = PROMPT_WRITES;
+  private lastOutputAt = 0;
   private gatherTimer?: NodeJS.Timeout;
   private receiptTimer?: NodeJS.Timeout;
   private dropTimer?: NodeJS.Timeout;
@@ -139,11 +140,13 @@ export class Program {
     log.append(bytes);
     if (this.overflow === 'drop') log.trim(log.end - MAX_LOG_BYTES);
     const unsent = log.end - (this.follower?.offset ?? log.end);
-    if (this.promptWrites-- > 0 || unsent >= PIECE_BYTES) this.flush();
-    else this.pace();
+    const now = performance.now();
+    if (now - this.lastOutputAt > GATHER_MS) this.promptWrites = PROMPT_WRITES;
+    this.lastOutputAt = now;
+    if (this.promptWrites-- > 0 || unsent >= PIECE_BYTES) return this.flush();
+    this.pace();
     this.gatherTimer ??= setTimeout(() => {
       this.gatherTimer = undefined;
-      if (this.follower?.offset === log.end) this.promptWrites = PROMPT_WRITES;
       this.flush();
     }, GATHER_MS);
   }

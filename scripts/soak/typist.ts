@@ -20,6 +20,7 @@ export class Typist {
   private typedInEpoch = 0;
   private pending?: string;
   private input = { epoch: '', bytes: 0 };
+  private dueAt?: number;
   private timer?: NodeJS.Timeout;
   private isStopping = false;
   private running?: Promise<void>;
@@ -110,15 +111,18 @@ export class Typist {
 
   private typeSoon(): void {
     clearTimeout(this.timer);
+    // A pause goes on over a reconnect, or a server that is killed often would see no typing.
+    this.dueAt ??= Date.now() + this.pauseMs * 2 * this.user.random();
     const type = () => {
       if (this.socket?.readyState !== WebSocket.OPEN) return;
+      this.dueAt = undefined;
       const line = ++this.typed;
       // Built-in commands only, which work in a sandbox that has no process to spare.
       const flood = this.typedInEpoch++ % LINES_BETWEEN_FLOODS ? '' : "printf '%s of a flood\\n' {1..3000}; ";
       this.pending = `${flood}echo ${line} >>${this.file} && echo "ok"${line}.\r`;
       this.send(this.pending);
     };
-    this.timer = setTimeout(type, this.pauseMs * 2 * this.user.random());
+    this.timer = setTimeout(type, this.dueAt - Date.now());
   }
 
   private send(data: string): void {

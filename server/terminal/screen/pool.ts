@@ -30,16 +30,17 @@ export class EmulatorPool {
         requests,
         requests.flatMap((request) => (request.type === 'write' ? [request.bytes.buffer] : [])),
       );
+    const { cols, rows } = options.size;
+    // Sent with the first job, so that making it does not compete with the program's own start.
+    const opening: Request[] = [{ id, type: 'open', size: { cols, rows }, scrollback: options.scrollback }];
     const emulator = new RemoteEmulator(options, {
-      send: (jobs) => post(jobs.map((job) => ({ id, ...job }))),
+      send: (jobs) => post([...opening.splice(0), ...jobs.map((job) => ({ id, ...job }))]),
       close() {
         emulators.delete(id);
         post([{ id, type: 'dispose' }]);
       },
     });
     emulators.set(id, emulator);
-    const { cols, rows } = options.size;
-    post([{ id, type: 'open', size: { cols, rows }, scrollback: options.scrollback }]);
     return emulator;
   }
 
