@@ -1,4 +1,5 @@
 // What kind of place an IP address is.
+import { isIP } from 'node:net';
 import ipaddr from 'ipaddr.js';
 
 /** `local` is the machine itself, its link, its cloud's metadata, and whatever is not an ordinary host. */
@@ -23,8 +24,9 @@ export function kindOf(written: string, own: readonly string[] = []): AddressKin
   return address.range() === 'unicast' ? 'public' : 'local';
 }
 
-/** Whether a connection to it ends on this machine. */
+/** Whether a connection to this address ends on this machine. Of names, only `localhost` is known to. */
 export function isThisMachine(written: string, own: readonly string[]): boolean {
+  if (!isIP(written)) return written === 'localhost';
   const address = ipaddr.process(written);
   return own.includes(`${address}`) || ['loopback', 'unspecified'].includes(address.range());
 }

@@ -1,7 +1,7 @@
 // The allow-list's rules and its check of addresses, as pure functions. Nothing here connects anywhere.
 import { expect, test } from 'vitest';
 import { canonicalHost, formatRule, readRule } from '../../server/config/egress.ts';
-import { kindOf } from '../../server/egress/addresses.ts';
+import { isThisMachine, kindOf } from '../../server/egress/addresses.ts';
 import { isExempt } from '../../server/egress/company-proxy.ts';
 import { judge, Refused } from '../../server/egress/policy.ts';
 import { MAX_REFUSALS_PER_USER, Refusals } from '../../server/egress/refusals.ts';
@@ -17,6 +17,11 @@ const KINDS = {
 
 test.each(Object.entries(KINDS))('%s addresses', (kind, addresses) => {
   expect(addresses.split(/\s+/).filter((address) => kindOf(address) !== kind)).toEqual([]);
+});
+
+test("the engine and the server's own proxy may be given by name", () => {
+  const hosts = ['proxy.example.com', 'docker', 'localhost', '127.0.0.2', '10.9.9.9', '10.9.9.8'];
+  expect(hosts.filter((host) => isThisMachine(host, ['10.9.9.9']))).toEqual(['localhost', '127.0.0.2', '10.9.9.9']);
 });
 
 test.each([
