@@ -24,7 +24,7 @@ export interface Target {
 
 /** The one spelling of a host: lower-case ASCII with no final dot, or an address. Undefined if it is not a host. */
 export function canonicalHost(written: string): string | undefined {
-  const bare = written.replace(/^\[(.*:.*)\]$/, '$1');
+  const bare = written.replace(/^\[([^:]*:.*)\]$/, '$1');
   const inUrl = isIPv6(bare) ? `[${bare}]` : bare;
   if (/[\s/\\?#@%]/.test(bare) || (bare.includes(':') && !isIPv6(bare)) || !URL.canParse(`http://${inUrl}`)) return;
   // This also reads 0x7f.1 and 2130706433 as the address that a resolver would take them for.
