@@ -6,8 +6,8 @@ const HOP_BY_HOP = /^(connection|keep-alive|proxy-.*|te|trailer|upgrade)$/;
 /** What a proxy in front says of the visitor, its own sign-in included. Frameworks would also check these hosts. */
 const FROM_PROXIES =
   /^(forwarded|x-real-ip|(x-forwarded|x-auth-request|cf-access|x-goog-iap|x-amzn-oidc|x-pomerium)-.*)$/;
-/** These act on a proxy in front, on sibling names, or on Sandterm's own paths. */
-const REACHING_FURTHER = /^(clear-site-data|strict-transport-security|alt-svc|service-worker-allowed|x-accel-.*)$/;
+/** These act on a proxy in front, on sibling names, or on Sandterm's own paths, whose addresses NEL would report. */
+const REACHING_FURTHER = /^(clear-site-data|strict-transport-security|alt-svc|nel|service-worker-allowed|x-accel-.*)$/;
 const LOOPBACK_URL = /^(?:https?:)?\/\/(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]):(\d+)(?=[/?#]|$)/i;
 
 export interface Passage {
@@ -59,7 +59,10 @@ export function headersForBrowser({ headers }: IncomingMessage, passage: Passage
   const { location, 'set-cookie': cookies = [], 'cache-control': caching = '' } = headers;
   const policy = String(headers['content-security-policy'] ?? '').replace(/frame-ancestors[^;,]*;?/gi, '');
   const toPreview = (url: string, port: string) => (Number(port) === passage.port ? passage.origin : url);
-  const forBrowser = caching.split(',').filter((each) => !/^\s*(public|private|s-maxage=.*)?\s*$/i.test(each));
+  const forBrowser = caching
+    .split(',')
+    .map((each) => each.trim())
+    .filter((each) => !/^(public|private|s-maxage=.*)?$/i.test(each));
   return {
     ...without(headers, (name) => REACHING_FURTHER.test(name) || name === 'transfer-encoding'),
     ...(location && { location: location.replace(LOOPBACK_URL, toPreview) }),
@@ -67,6 +70,6 @@ export function headersForBrowser({ headers }: IncomingMessage, passage: Passage
     'content-security-policy': [policy.trim() || [], framingPolicy(passage.framers)].flat().join(', '),
     'cross-origin-resource-policy': 'same-origin',
     // A shared cache in front would hand it to people with no pass.
-    'cache-control': [...forBrowser, 'private'].map((each) => each.trim()).join(', '),
+    'cache-control': [...forBrowser, 'private'].join(', '),
   };
 }

@@ -18,10 +18,12 @@ const LINK_LIFETIME_MS = 120_000;
 function exchangeOfUpgrade(request: IncomingMessage, socket: Socket, head: Buffer): Exchange {
   const response = new ServerResponse(request);
   response.shouldKeepAlive = false;
+  socket.on('error', () => {});
   response.assignSocket(socket);
   response.on('finish', () => socket.destroySoon());
-  socket.on('error', () => {}).on('drain', () => response.emit('drain'));
-  // A browser that has vanished would hold its place for ever.
+  socket.on('drain', () => response.emit('drain'));
+  // A browser that has given up on an app's answer, or has vanished, would hold its place for ever.
+  socket.allowHalfOpen = false;
   socket.setKeepAlive(true, 60_000).unshift(head);
   return { request, response, upgrade: socket };
 }
@@ -36,8 +38,13 @@ function divertPreviewHosts({ server }: App, { previews }: Services, waitingRoom
     server.removeAllListeners(event).on(event, (request: IncomingMessage, ...rest) => {
       const address = previews.names.addressOf(request.headers.host);
       if (!address) return listeners.forEach((listener) => void listener.call(server, request, ...rest));
-      const exchange = exchangeOf(request, ...(rest as Rest));
-      void previews.serve(exchange, address, () => waitingRoom.excuse(request.socket, exchange.response));
+      try {
+        const exchange = exchangeOf(request, ...(rest as Rest));
+        void previews.serve(exchange, address, () => waitingRoom.excuse(request.socket, exchange.response));
+      } catch {
+        // An upgrade that is sent behind an unanswered request finds its connection taken.
+        request.socket.destroy();
+      }
     });
   }
   divert('request', (request, response: ServerResponse) => ({ request, response }));

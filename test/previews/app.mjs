@@ -48,11 +48,12 @@ createServer((request, response) => {
   (routes[pathname] ?? page)(request, response, searchParams);
 })
   .on('connection', () => connections++)
-  .on('upgrade', ({ headers, rawHeaders }, socket) => {
+  .on('upgrade', ({ url, headers, rawHeaders }, socket) => {
     seen.push(rawHeaders.join(' '));
     const accept = createHash('sha1').update(`${headers['sec-websocket-key']}258EAFA5-E914-47DA-95CA-C5AB0DC85B11`);
     socket.on('error', () => {}).on('data', () => socket.write(Buffer.from('\x81\x05heard', 'latin1')));
     socket.on('end', () => socket.end());
+    if (url === '/silent') return;
     socket.write('HTTP/1.1 101 OK\r\nConnection: Upgrade\r\nUpgrade: websocket\r\nSet-Cookie: sandterm-preview=x\r\n');
     socket.write(`Sec-WebSocket-Accept: ${accept.digest('base64')}\r\n\r\n`);
   })

@@ -76,7 +76,7 @@ needing(process.platform !== 'linux' && 'The supervisor needs Linux.')('previews
       'set-cookie': ['who=ada; SameSite=Lax'],
     });
 
-    const further = ['clear-site-data', 'x-accel-redirect', 'service-worker-allowed', 'set-cookie'];
+    const further = ['clear-site-data', 'x-accel-redirect', 'nel', 'service-worker-allowed', 'set-cookie'];
     const query = new URLSearchParams([
       ...further.map((name) => [name, `${own}=1`]),
       ['cache-control', 'public, max-age=9'],
@@ -108,6 +108,23 @@ needing(process.platform !== 'linux' && 'The supervisor needs Linux.')('previews
     pipelined.destroy();
     await expect.poll(() => metric('preview_requests')).toBe(0);
     expect(await metric('preview_bytes_total')).toBeGreaterThan(1e7);
+  });
+
+  test('an upgrade that is pipelined, or that the browser gives up on, leaves nothing behind', async () => {
+    const visitor = await visit(server, (await startApp(server)).port);
+    const head = (path) => `GET ${path} HTTP/1.1\r\nHost: ${visitor.url.host}\r\nCookie: ${visitor.cookie}\r\n`;
+    const upgrade = `${head('/silent')}Connection: Upgrade\r\nUpgrade: websocket\r\n\r\n`;
+    const open = () => connect(server.port, '127.0.0.1').on('error', () => {});
+    const pipelined = open().resume();
+    pipelined.write(`${head('/events')}\r\n${upgrade}`);
+    await new Promise((resolve) => pipelined.on('close', resolve));
+    await expect.poll(() => metric('preview_requests')).toBe(0);
+
+    const impatient = open();
+    impatient.write(upgrade);
+    await expect.poll(() => metric('preview_requests')).toBe(1);
+    impatient.destroy();
+    await expect.poll(() => metric('preview_requests')).toBe(0);
   });
 
   test('traffic is activity and silence is not; all ends with the credential that opened it', async () => {
