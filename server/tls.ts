@@ -1,4 +1,4 @@
-// The certificate for built-in HTTPS. A renewed one is taken up without a restart, which would end terminals.
+// The certificate for built-in HTTPS. A renewed one is taken up without a restart.
 import { readFileSync, unwatchFile, watchFile } from 'node:fs';
 import { createSecureContext, type Server } from 'node:tls';
 import type { Logger } from 'pino';

@@ -9,7 +9,7 @@ export const GatewaySchema = z
     upstream: baseUrl.prefault('https://api.anthropic.com'),
     host: text.default('127.0.0.1'),
     port: integer(0, 65_535).default(7778),
-    /** How sandboxes reach the listener. Without it, each gets a relay on its own loopback. */
+    /** How sandboxes reach the listener. Without it, each has it on its own loopback, through its supervisor. */
     url: baseUrl.optional(),
     /** For each user, from midnight UTC. */
     dailyTokens: integer(1, 1e12).optional(),

@@ -22,6 +22,7 @@ export interface Route {
 }
 
 export interface Dial {
+  userId: string;
   target: Target;
   policy: Policy;
   proxy?: CompanyProxy;
@@ -40,6 +41,18 @@ function addressesOf(host: string): Promise<string[]> {
       .then((answers) => answers.flatMap(({ address }) => canonicalHost(address) ?? []))
       .finally(() => lookups.delete(host));
   lookups.set(host, found);
+  return found;
+}
+
+/** The newest lookup that each user has asked for. */
+const turns = new Map<string, Promise<unknown>>();
+
+/** One at a time for each user, whose slow names would otherwise take every thread. One that was given up is skipped. */
+function lookUpInTurn({ userId, target: { host }, signal }: Dial): Promise<string[]> {
+  if (isIP(host)) return addressesOf(host);
+  const found = (turns.get(userId) ?? Promise.resolve()).then(() => (signal.aborted ? [] : addressesOf(host)));
+  const turn: Promise<unknown> = found.catch(() => {}).then(() => turns.get(userId) === turn && turns.delete(userId));
+  turns.set(userId, turn);
   return found;
 }
 
@@ -87,7 +100,7 @@ export async function dial(given: Dial): Promise<Route> {
   // Before any lookup, since a name can itself carry data out.
   check(given.policy, target);
   // Behind a company's proxy, often only that can look names up.
-  const finding = addressesOf(target.host).catch((error) => (proxy ? [] : Promise.reject(error)));
+  const finding = lookUpInTurn(given).catch((error) => (proxy ? [] : Promise.reject(error)));
   const looking = Promise.all([finding, withAddresses(given.policy.denied, target.port)]);
   const [found, denied] = await unlessAborted(looking, signal);
   const policy = { ...given.policy, denied };

@@ -150,7 +150,7 @@ export class Egress {
     let route: Route | undefined;
     try {
       const proxy = this.survey().proxies.choose(target, isPlainHttp);
-      route = await dial({ target, policy: this.policyOf(userId), proxy, isPlainHttp, signal });
+      route = await dial({ userId, target, policy: this.policyOf(userId), proxy, isPlainHttp, signal });
       // Its rule may have been taken back meanwhile.
       check(this.policyOf(userId), target, route.address);
     } catch (error) {

@@ -43,7 +43,7 @@ function createRegistry({ sandboxes, terminals, chats, connections, egress, tunn
     'Claude Code processes that chats hold, warm ones included.',
     () => chats.activity().processes,
   );
-  gauge('sockets', 'Open terminal and chat sockets.', () => connections.count);
+  gauge('sockets', 'Open WebSockets of signed-in users and guests.', () => connections.count);
   gauge('tunnels', 'Open connections through /tunnel.', () => tunnels.count('ports'));
   gauge('ssh_connections', 'Open ssh connections.', () => tunnels.count('ssh'));
   new Counter({

@@ -136,13 +136,17 @@ export function installedChart() {
     expect(await say('mock:say back again')).toBe('back again');
   });
 
-  test('a terminal outlives a server that is killed, and no credential is logged', async () => {
+  test('a terminal and a chat outlive a server that is killed, and no credential is logged', async () => {
     const terminal = new V1Client(server);
     const pid = await terminal.run('echo $$');
     expect(await terminal.run('touch /.sandterm/file 2>&1')).toContain('Read-only');
     const log = await beside('logs', 'deploy/sandterm');
     expect(log).toContain('listening');
     expect(log).not.toMatch(new RegExp(`${server.key}|${API_KEY}`));
+
+    const before = new ChatClient(server);
+    const chatId = await before.create();
+    const { requestId } = await before.prompt(chatId, 'mock:bash touch allowed; ls allowed');
 
     // Deleting the Pod would let it stop in good order, and from inside, a container's first process cannot be killed.
     const podUid = await beside('get', 'pods', '-o', 'jsonpath={.items[0].metadata.uid}');
@@ -153,6 +157,11 @@ export function installedChart() {
     const again = new V1Client(server, { terminal: await terminal.id() });
     await again.frame('attached');
     expect(await again.run('echo $$')).toBe(pid);
+    const after = new ChatClient(server);
+    onTestFinished(() => after.close());
+    await after.call('chat.open', { chatId });
+    await after.call('permission.respond', { requestId, allow: true });
+    expect(await after.finished(chatId)).toMatchObject({ status: 'success', text: expect.stringContaining('allowed') });
   });
 
   test("the server may read no Secret, and touch no Pod outside the sandboxes' namespace", async () => {
