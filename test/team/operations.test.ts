@@ -121,7 +121,7 @@ withDocker('operations', () => {
           .match(/^\w+ +[\w ]+:/gm)
           .join()
           .replace(/ +/g, ' '),
-      ).toBe('ok engine:,ok image:,ok supervisor:,ok Claude Code:,note network:,ok port:,ok public URL:');
+      ).toBe('ok engine:,ok image:,ok supervisor:,ok Claude Code:,note network:,ok port:,ok public URL:,ok previews:');
       expect(code).toBe(0);
       expect(docker('volume', 'ls', '-q', '--filter', 'name=sandterm-doctor')).toBe('');
     });
