@@ -1,7 +1,9 @@
 # shellcheck shell=sh disable=SC2154
-# Serves one ssh connection on standard input and output. Argument: the one public key that may log in.
-folder=$(mktemp -d) || exit
-trap 'rm -rf "$folder"' EXIT
+# Serves one ssh connection on standard input and output. Arguments: the one public key that may log in, and a new folder.
+folder=$2
+mkdir -m 700 "$folder" || exit
+# The hang-up that ends this also reaches every process that it starts afterwards.
+trap 'trap "" HUP; rm -rf "$folder"' EXIT
 trap exit HUP TERM
 echo "$1" >"$folder/key"
 # sshd drops its environment. Values may be secrets, so they go in a file and not in its command line.

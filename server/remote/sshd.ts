@@ -1,5 +1,6 @@
 // OpenSSH's own sshd, started in the sandbox for one connection.
 import { Duplex } from 'node:stream';
+import { newId } from '../auth/secrets.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import { type SshHost, SshHostSchema } from '../protocol/remote.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
@@ -22,7 +23,10 @@ export async function describeSshHost(sandbox: Sandbox): Promise<SshHost> {
 
 /** Destroying the stream ends sshd, with all that its sessions started. */
 export async function startSshd(sandbox: Sandbox, publicKey: string): Promise<Duplex> {
-  const sshd = await sandbox.spawn({ argv: ['sh', '-c', SERVE, 'sh', publicKey] });
+  const folder = `/tmp/sandterm-ssh-${newId()}`;
+  const sshd = await sandbox.spawn({ argv: ['sh', '-c', SERVE, 'sh', publicKey, folder] });
+  // A script that is killed cannot remove it.
+  const removeFolder = () => sandbox.running?.run({ argv: ['rm', '-rf', folder] }).catch(() => {});
   const { input, output } = sshd;
   let hasSpoken = false;
   const stream: Duplex = new Duplex({
@@ -33,7 +37,7 @@ export async function startSshd(sandbox: Sandbox, publicKey: string): Promise<Du
       done();
     },
     destroy(error, done) {
-      void sshd.end();
+      void sshd.end().then(removeFolder);
       done(error);
     },
   });

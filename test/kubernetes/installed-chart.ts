@@ -1,5 +1,5 @@
 // The chart on the test cluster, with the real images, used through its Service.
-import { spawn } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
@@ -21,7 +21,7 @@ import { PlainClient, V1Client } from '../support/terminal-clients.ts';
 const API_KEY = 'made-up-key';
 
 /** The test cluster's node is this machine. */
-function pidsOfPod(uid: string): number[] {
+function pidsOfPod(uid: string): string[] {
   const isInPod = (pid: string) => {
     try {
       return readFileSync(`/proc/${pid}/cgroup`, 'utf8').includes(`/pod${uid}/`);
@@ -29,7 +29,7 @@ function pidsOfPod(uid: string): number[] {
       return false;
     }
   };
-  return readdirSync('/proc').filter(Number).filter(isInPod).map(Number);
+  return readdirSync('/proc').filter(Number).filter(isInPod);
 }
 
 export function installedChart() {
@@ -150,7 +150,8 @@ export function installedChart() {
 
     // Deleting the Pod would let it stop in good order, and from inside, a container's first process cannot be killed.
     const podUid = await beside('get', 'pods', '-o', 'jsonpath={.items[0].metadata.uid}');
-    for (const each of pidsOfPod(podUid)) process.kill(each, 'SIGKILL');
+    // Some end with the first, before their own turn.
+    spawnSync('sh', ['-c', 'kill -KILL "$@"', 'sh', ...pidsOfPod(podUid)]);
     await terminal.closed;
     await beside('delete', 'pods', '--all');
     await answers();

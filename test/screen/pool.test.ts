@@ -89,9 +89,9 @@ test('answers to a flood of queries are rationed', async () => {
 test('when the thread dies its terminals fail, and the next one gets a new thread', async () => {
   const post = vi.spyOn(Worker.prototype, 'postMessage');
   const { emulator, seen, write } = open({ cols: 1000, rows: 500 });
+  write('\x1bc'.repeat(100_000));
   const worker = post.mock.contexts[0];
   post.mockRestore();
-  write('\x1bc'.repeat(100_000));
   const rejected = expect(emulator.repaint('all')).rejects.toThrow('exited');
   await worker.terminate();
   await rejected;

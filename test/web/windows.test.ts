@@ -57,7 +57,9 @@ withBrowserAndDocker('several windows', () => {
   test('what one user began is refused once another is signed in, and every window shows who that is', async () => {
     const [ann, bob] = [await addUser('ann'), await addUser('bob')];
     const first = await openShell(`${server.url}/#key=${ann}`);
-    const stored = () => first.evaluate(() => Object.keys(sessionStorage).filter((key) => key.includes(':user:')));
+    const anns = `:user:${(await server.api('GET /api/me', { token: ann })).body.id}:`;
+    const stored = async () =>
+      (await first.evaluate(() => Object.keys(sessionStorage))).filter((key) => key.includes(anns));
     await button(first, 'New terminal').click();
     await expectTabs(first).toEqual(['shell', 'shell 2']);
     await expectScreen(first).toMatch(PROMPT);

@@ -39,8 +39,9 @@ export function openBeside(port: number): void {
 function openIfInSandbox(address: string): boolean {
   const ports = current?.events.ports.peek();
   if (!current || !ports || !URL.canParse(address)) return false;
-  const { protocol, hostname, port: given, pathname, search, hash } = new URL(address);
-  if (protocol !== 'http:' || !LOOPBACK_NAME.test(hostname)) return false;
+  const { origin, protocol, hostname, port: given, pathname, search, hash } = new URL(address);
+  // This server may itself be on localhost, as in a chat's link to a file.
+  if (origin === location.origin || protocol !== 'http:' || !LOOPBACK_NAME.test(hostname)) return false;
   const port = Number(given || 80);
   // With no isolation, localhost also has servers that were started elsewhere.
   if (!current.me.sandbox?.isolated && !ports.some((own) => own.port === port)) return false;
@@ -57,9 +58,7 @@ export function startPreviews(host: Host): () => void {
   const listening = new AbortController();
   const onClick = (event: MouseEvent) => {
     const link = (event.target as Element).closest?.<HTMLAnchorElement>('.chat-side a[target=_blank]');
-    // A chat also links to files of this server, which may itself be on localhost.
-    if (link && link.origin !== location.origin && event.button < 2 && openIfInSandbox(link.href))
-      event.preventDefault();
+    if (link && event.button < 2 && openIfInSandbox(link.href)) event.preventDefault();
   };
   current = host;
   besidePort.value = storageOf(host.me).get<number>(BESIDE_KEY) ?? 0;

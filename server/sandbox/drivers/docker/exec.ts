@@ -15,7 +15,7 @@ const DETACH_KEYS = 'ctrl-^,ctrl-@,ctrl-],ctrl-_,ctrl-@,ctrl-\\,ctrl-],ctrl-_';
 const RESIGNAL_AFTER_MS = [100, 400, 1500];
 const SETTLED_AFTER_MS = 3000;
 /** What the docker command adds to the output of a program that exits before its first resize. */
-const RESIZE_COMPLAINT = Buffer.from('failed to resize tty, using default size\n');
+const RESIZE_COMPLAINT = 'failed to resize tty, using default size';
 const COMPLAINS_WITHIN_MS = 10_000;
 /** The stream can end just before the engine records the exit code. */
 const EXIT_CODE_WAITS_MS = [0, 5, 20, 75, 400, 1500];
@@ -104,9 +104,17 @@ export async function openPtyThroughApi(container: Docker.Container, command: Co
   return { ...channel, output, resize };
 }
 
-function withoutComplaint(bytes: Buffer): Buffer {
-  const at = bytes.indexOf(RESIZE_COMPLAINT);
-  return at < 0 ? bytes : Buffer.concat([bytes.subarray(0, at), bytes.subarray(at + RESIZE_COMPLAINT.length)]);
+/** Its line ends in CR LF once the command has restored its terminal, and the kernel may pass that on apart. */
+function complaintFilter(): (bytes: Buffer) => Buffer {
+  const until = Date.now() + COMPLAINS_WITHIN_MS;
+  let isInLine = false;
+  return (bytes) => {
+    const at = isInLine ? 0 : Date.now() < until ? bytes.indexOf(RESIZE_COMPLAINT) : -1;
+    if (at < 0) return bytes;
+    const end = bytes.indexOf('\n', at) + 1;
+    isInLine = end === 0;
+    return Buffer.concat([bytes.subarray(0, at), bytes.subarray(end || bytes.length)]);
+  };
 }
 
 /** `hostEnv` must already point the docker command at the engine. */
@@ -129,8 +137,10 @@ export function openPtyThroughCli(
     if (!inline) cliEnv[name] = value;
   }
   const startedAt = Date.now();
-  const filter = (bytes: Buffer) => (Date.now() - startedAt < COMPLAINS_WITHIN_MS ? withoutComplaint(bytes) : bytes);
-  const pty = openHostPty([docker, 'exec', ...flags, container, ...argv], size, { env: cliEnv, filter });
+  const pty = openHostPty([docker, 'exec', ...flags, container, ...argv], size, {
+    env: cliEnv,
+    filter: complaintFilter(),
+  });
   let reminders: NodeJS.Timeout[] = [];
   const resize = (next: Size) => {
     pty.resize(next);
