@@ -62,6 +62,10 @@ export class Counter {
         return terminal.write(data);
       }
       const frame = JSON.parse(`${data}`);
+      if (frame.type === 'exit' && this.total === undefined) {
+        this.faults.push(`The count ended early: ${data}`);
+        this.total = 0;
+      }
       if (frame.type === 'repaint') isWhole = !frame.scrollbackFollows;
       if (frame.type !== 'attached') return;
       if (!this.terminalId) socket.send(Buffer.from(COUNT));

@@ -21,7 +21,7 @@ export async function killRepeatedly(report: Report, server: TestServer, users: 
   const [before, heard] = [tally(), users.map(({ notices }) => notices.length)];
   const startedAt = Date.now();
   for (let kill = 1; kill <= kills; kill++) {
-    await server.stop(kill % 10 ? 'SIGKILL' : 'SIGTERM');
+    await server.stop(kill % 4 ? 'SIGKILL' : 'SIGTERM');
     await server.start();
     await sleep(users[0].random() * LONGEST_LIFE_MS);
   }
@@ -31,7 +31,7 @@ export async function killRepeatedly(report: Report, server: TestServer, users: 
   // A plain terminal ends with its socket.
   const endings = users.flatMap(({ notices }, index) => notices.slice(heard[index]));
   report.count(
-    'Kills of the server, a tenth of them SIGTERM',
+    'Kills of the server, a quarter of them SIGTERM',
     `${kills} in ${Math.round((Date.now() - startedAt) / 1000)} s`,
   );
   report.count('  Lines typed and run meanwhile', after.lines - before.lines);

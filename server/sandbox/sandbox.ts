@@ -119,6 +119,7 @@ export class Sandbox {
       closing.throwIfAborted();
       const running = await this.adopt().catch((error) => (isOutage(error) ? undefined : Promise.reject(error)));
       if (running?.isCutOff) await this.checkAlive();
+      closing.throwIfAborted();
       if (running ? this.running === running && !running.isCutOff : !isOutage(this.stopCause)) return running;
     }
   }
@@ -228,6 +229,9 @@ export class Sandbox {
       try {
         const how = await reach(report);
         const running = how ? await this.takeUp(how !== 'started') : undefined;
+        // A shutdown that began meanwhile has passed it over, and would end programs that were resumed in it.
+        if (this.context.closing.aborted) running?.supervision.close();
+        this.context.closing.throwIfAborted();
         leave(
           running
             ? { name: 'running', running }

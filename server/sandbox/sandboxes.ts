@@ -65,7 +65,10 @@ export class Sandboxes {
       !this.closing.signal.aborted &&
       this.of(id)
         .adopt()
-        .catch((err) => this.context.log.warn({ err, sandbox: id }, 'could not adopt a sandbox'));
+        .catch(
+          (err) =>
+            this.closing.signal.aborted || this.context.log.warn({ err, sandbox: id }, 'could not adopt a sandbox'),
+        );
     await Promise.all([...doubted.map((sandbox) => sandbox.checkAlive()), ...[...running].map(adopt)]);
   }
 

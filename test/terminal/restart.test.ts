@@ -93,6 +93,20 @@ withDocker('a restart of the server', () => {
     expect(pidsOf('bash').split('\n')).not.toContain(pid);
   });
 
+  test('SIGTERM while the sandbox is being taken up ends nothing', async () => {
+    const [client, plain] = [new V1Client(server), new PlainClient(server)];
+    const pid = await client.run('echo $$');
+    // Taking the sandbox up includes ending this orphan, which takes a second.
+    plain.type(`sh -c 'trap ": >hung-up" HUP; echo deaf$((0+1)); while :; do sleep 0.1; done'\r`);
+    await plain.sees('deaf1');
+    await server.stop('SIGKILL');
+    await server.start();
+    await expect.poll(() => docker('exec', server.containerOf(), 'ls')).toContain('hung-up');
+    expect(await server.stop()).toBe(0);
+    await server.start();
+    expect(await new V1Client(server, { terminal: await client.id() }).run('echo $$')).toBe(pid);
+  });
+
   test('persistent programs wait for an engine that is away at the start, and one can be closed meanwhile', async () => {
     const [kept, closed] = [new V1Client(server, { profile: 'kept' }), new V1Client(server, { profile: 'kept' })];
     const pids = await Promise.all([kept.run('echo $$'), closed.run('echo $$')]);
