@@ -5,12 +5,14 @@ import { createTerminal } from '../../server/terminal/screen/create-terminal.ts'
 import { until } from './machine.ts';
 import type { User } from './user.ts';
 
-/** Slow enough that a line stays in the scrollback for 40 s, over which some reconnect sees it. */
-const COUNT = `stty -echo; n=0; until [ -e counted ]; do printf 'line %s.\\n' $((++n)); read -t 0.02; done; echo "total" $n.\r`;
+/** Slow enough that a line stays in the scrollback for 100 s, within which it is read. */
+const COUNT = `stty -echo; n=0; until [ -e counted ]; do printf 'line %s.\\n' $((++n)); read -t 0.05; done; echo "total" $n.\r`;
 const SCROLLBACK = 2000;
 const RETRY_MS = 200;
 
 export class Counter {
+  /** Whether the present socket has been sent the scrollback. */
+  isWhole = false;
   private readonly seen = new Set<number>();
   private readonly faults: string[] = [];
   private terminalId?: string;
@@ -40,7 +42,7 @@ export class Counter {
   private async watch(): Promise<void> {
     const socket = this.user.openTerminal(this.terminalId ? { terminal: this.terminalId } : { profile: 'shell' });
     const terminal = createTerminal({ cols: 120, rows: 40 }, SCROLLBACK);
-    let [received, isWhole] = [0, true];
+    let received = 0;
     const read = () => {
       const buffer = terminal.buffer.active;
       const text = Array.from({ length: buffer.length }, (_, y) => buffer.getLine(y)?.translateToString(true)).join(
@@ -52,7 +54,7 @@ export class Counter {
         this.seen.add(number);
       }
       const total = /^total (\d+)\./m.exec(text)?.[1];
-      if (total && isWhole) this.total = Number(total);
+      if (total && this.isWhole) this.total = Number(total);
     };
     const reading = setInterval(read, 2000);
     socket.on('message', (data: Buffer, isBinary) => {
@@ -66,7 +68,7 @@ export class Counter {
         this.faults.push(`The count ended early: ${data}`);
         this.total = 0;
       }
-      if (frame.type === 'repaint') isWhole = !frame.scrollbackFollows;
+      if (frame.type === 'repaint') this.isWhole = !frame.scrollbackFollows;
       if (frame.type !== 'attached') return;
       if (!this.terminalId) socket.send(Buffer.from(COUNT));
       this.terminalId = frame.terminalId;
@@ -75,6 +77,7 @@ export class Counter {
     clearInterval(reading);
     await new Promise<void>((resolve) => terminal.write('', resolve));
     read();
+    this.isWhole = false;
     terminal.dispose();
   }
 }

@@ -3,11 +3,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { TestServer } from '../../test/support/server.ts';
 import { type Report, sum } from './checks.ts';
 import { Counter } from './counter.ts';
+import { until } from './machine.ts';
 import type { User } from './user.ts';
 
 /** Some kills fall while the server takes its programs up, and some in steady work. */
 const LONGEST_LIFE_MS = 2500;
 const COUNTERS = 5;
+/** On a busy machine, no server would otherwise live long enough to send a scrollback. */
+const READ_EVERY_KILLS = 8;
 
 export async function killRepeatedly(report: Report, server: TestServer, users: User[], kills: number) {
   const typists = users.flatMap((user) => user.typists).filter(({ kind }) => kind !== 'plain');
@@ -24,6 +27,7 @@ export async function killRepeatedly(report: Report, server: TestServer, users: 
     await server.stop(kill % 4 ? 'SIGKILL' : 'SIGTERM');
     await server.start();
     await sleep(users[0].random() * LONGEST_LIFE_MS);
+    if (kill % READ_EVERY_KILLS === 1) await until(() => counters.every(({ isWhole }) => isWhole), 60_000);
   }
   const counted = await Promise.all(counters.map((counter) => counter.finish()));
   const after = tally();
