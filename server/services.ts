@@ -108,7 +108,7 @@ export async function startServices(
   }
 
   // The host is always there, and may hold the programs of an earlier run.
-  if (!driver.isolated) await driver.start({ id: OWNER_ID }, () => {});
+  if (!driver.isolated) await driver.start({ id: OWNER_ID, settings: config.sandbox }, () => {});
   chats.restore({ standsApart: !restoreTerminals });
   if (restoreTerminals) terminals.restore();
   void repeat(

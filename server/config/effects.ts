@@ -14,6 +14,7 @@ export const KEYS_BY_EFFECT: Record<Effect, string[]> = {
     'logLevel',
     'profiles',
     ...under('sandbox', ['outlive', 'idleTimeout', 'inputTimeout', 'env', 'docker.exec', 'kubernetes.startTimeout']),
+    'sandbox.disk',
     ...under('terminals', ['scrollback', 'keepExited']),
     ...under('sandbox.egress', ['allow', 'deny']),
     'chat.keepWarm',
@@ -27,7 +28,7 @@ export const KEYS_BY_EFFECT: Record<Effect, string[]> = {
   ],
   sandbox: [
     ...under('sandbox', ['image', 'supervisorImage', 'memory', 'cpus', 'pids', 'network', 'user', 'runtime']),
-    ...under('sandbox', ['workspace', 'workspaceRoot', 'docker.baseImage']),
+    ...under('sandbox', ['workspace', 'workspaceRoot', 'docker.baseImage', 'sudo', 'entrypoint', 'setup', 'mounts']),
     ...under('sandbox.kubernetes', ['requests.cpus', 'requests.memory', 'storageClass', 'storageSize']),
     ...under('sandbox.kubernetes', ['ephemeralStorage', 'runtimeClass', 'nodeSelector', 'podAnnotations']),
     ...under('sandbox.kubernetes', ['tolerations', 'imagePullSecrets', 'imagePullPolicy']),

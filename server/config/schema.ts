@@ -5,6 +5,7 @@ import { AuthSchema, TlsSchema } from './auth.ts';
 import { EgressSchema } from './egress.ts';
 import { GatewaySchema } from './gateway.ts';
 import { KubernetesSchema } from './kubernetes.ts';
+import { MountsSchema } from './mounts.ts';
 import { PortsSchema, PreviewsSchema, SshSchema } from './previews.ts';
 import {
   baseUrl,
@@ -28,10 +29,13 @@ const MIN_MEMORY_BYTES = 6 * 2 ** 20;
 
 const imageName = text.regex(/^\w[\w.:/@-]*$/, 'write an image name, such as debian:stable');
 
+const command = (example: string) =>
+  z
+    .array(z.string(), { error: `write a list of the program and its arguments, such as ${example}` })
+    .refine(([program]) => /^[^-]/.test(program ?? ''), `begin with the name of a program, such as ${example}`);
+
 const ProfileSchema = z.strictObject({
-  command: z
-    .array(z.string(), { error: 'write a list of the program and its arguments, such as [bash, -l]' })
-    .refine(([program]) => /^[^-]/.test(program ?? ''), 'begin with the name of a program, such as [bash, -l]'),
+  command: command('[bash, -l]'),
   cwd: text.optional(),
   env: variables.default({}),
   persist: toggle.default(false),
@@ -54,6 +58,11 @@ const SandboxSchema = z.strictObject({
   user: text
     .regex(/^[1-9]\d*:\d+$/, 'write a uid and a gid, such as 1000:1000; root is not allowed')
     .default('1000:1000'),
+  sudo: toggle.default(false),
+  entrypoint: toggle.default(false),
+  setup: command('[sh, /opt/setup.sh]').optional(),
+  mounts: MountsSchema.default([]),
+  disk: byteSize.optional(),
   runtime: text.optional(),
   workspace: text.optional(),
   workspaceRoot: text.optional(),

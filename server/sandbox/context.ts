@@ -1,7 +1,6 @@
 // What all of one server's sandboxes share.
 import type { EventEmitter } from 'node:events';
 import type { Logger } from 'pino';
-import type { SandboxSettings } from '../config/schema.ts';
 import type { SandtermError } from '../protocol/errors.ts';
 import type { SandboxDriver, SandboxId } from './driver.ts';
 import type { Markers } from './process-tree.ts';
@@ -22,7 +21,6 @@ export type SandboxChanges = EventEmitter<{
 export interface SandboxContext {
   changes: SandboxChanges;
   driver: SandboxDriver;
-  settings: SandboxSettings;
   instanceId: string;
   markers: Markers;
   log: Logger;

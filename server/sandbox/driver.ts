@@ -1,16 +1,21 @@
 // The one interface that carries every backend. test/sandbox/conformance.ts holds each driver to it.
 import type { Readable, Writable } from 'node:stream';
 import type { Mark } from '../../supervisor/protocol.ts';
+import type { SandboxSettings } from '../config/schema.ts';
 import type { SandboxInfo } from '../protocol/api.ts';
 import type { SandtermError } from '../protocol/errors.ts';
 import type { Size } from '../protocol/terminal.ts';
 import type { SupervisorDoor } from './supervisor/door.ts';
 
 export type SandboxId = string;
+/** Of a container or a Pod. Another one means that all outside the workspace and the home is as the image has it. */
+export type ContainerId = string;
 export type OnProgress = (message: string) => void;
 
 export interface SandboxSpec {
   id: SandboxId;
+  /** This user's own, as they are now: a reload or another template changes them. */
+  readonly settings: SandboxSettings;
   /** A folder of the host to use as the workspace, in place of the sandbox's own. */
   hostWorkspace?: string;
 }
@@ -111,9 +116,9 @@ export interface SandboxDriver {
   readonly door: SupervisorDoor;
 
   /** Idempotent. A sandbox that is running is left as it is; a stopped one starts with today's settings. */
-  start(spec: SandboxSpec, onProgress: OnProgress): Promise<void>;
-  /** Takes up one that is running, and never starts one. False if there is none, or it had to be stopped. */
-  adopt(spec: SandboxSpec): Promise<boolean>;
+  start(spec: SandboxSpec, onProgress: OnProgress): Promise<ContainerId>;
+  /** Takes up one that is running, and never starts one. Undefined if there is none, or it had to be stopped. */
+  adopt(spec: SandboxSpec): Promise<ContainerId | undefined>;
   /** Undefined if it does not run. */
   review?(spec: SandboxSpec): Promise<Review | undefined>;
   openPty(id: SandboxId, command: Command, size: Size): Promise<Pty>;

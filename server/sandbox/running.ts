@@ -1,10 +1,11 @@
 // A sandbox from one start to its stop. Programs run through it, and nothing in it can start a sandbox.
 import type { Duplex } from 'node:stream';
 import type { Life, Tree } from '../../supervisor/protocol.ts';
+import type { SandboxSettings } from '../config/schema.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { Size } from '../protocol/terminal.ts';
 import type { SandboxContext } from './context.ts';
-import type { Channel, Command, PipedProcess, Pty, Review, SandboxId } from './driver.ts';
+import type { Channel, Command, ContainerId, PipedProcess, Pty, Review, SandboxId } from './driver.ts';
 import { launchByExec } from './exec-launcher.ts';
 import { explainExit, supervisorLost } from './exits.ts';
 import { launchOf, type Program } from './launch.ts';
@@ -28,6 +29,7 @@ const silence = () => new SandtermError('SANDBOX_UNAVAILABLE', 'The sandbox does
 /** What it needs of the Sandbox whose present run it is. */
 export interface RunningOwner {
   id: SandboxId;
+  readonly settings: SandboxSettings;
   /** The programs that a terminal or a chat wants kept. */
   claims: Set<string>;
   checkAlive(): Promise<SandtermError | undefined>;
@@ -52,6 +54,7 @@ export class RunningSandbox {
   constructor(
     private readonly owner: RunningOwner,
     private readonly context: SandboxContext,
+    readonly containerId: ContainerId,
     isAdopted: boolean,
   ) {
     const { id, claims } = owner;
@@ -68,6 +71,10 @@ export class RunningSandbox {
       onAbsence: (problem) => this.noteAbsence(problem),
       warn: (details, message) => log.warn({ ...details, sandbox: id }, message),
     });
+  }
+
+  get settings(): SandboxSettings {
+    return this.owner.settings;
   }
 
   get workspace(): string {
@@ -90,7 +97,7 @@ export class RunningSandbox {
 
   /** On the host, only a persistent program outlives the server. */
   private get outliveMs(): number {
-    return this.context.driver.isolated ? this.context.settings.outlive : 0;
+    return this.context.driver.isolated ? this.settings.outlive : 0;
   }
 
   openPty(program: Program, size: Size): Promise<PtyProcess> {
@@ -190,7 +197,7 @@ export class RunningSandbox {
   }
 
   private envWith({ env }: Command): Record<string, string> {
-    return { ...this.context.settings.env, ...this.context.envFor?.(this.owner.id), ...env };
+    return { ...this.settings.env, ...this.context.envFor?.(this.owner.id), ...env };
   }
 
   private markerOf(programId: string): string {

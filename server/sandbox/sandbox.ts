@@ -1,11 +1,12 @@
 // One user's sandbox, and its lifecycle. docs/architecture.md has the diagram.
 import { EventEmitter } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { SandboxSettings } from '../config/schema.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { Size } from '../protocol/terminal.ts';
 import { Activity } from './activity.ts';
 import type { SandboxContext } from './context.ts';
-import type { Command, OnProgress, SandboxSpec } from './driver.ts';
+import type { Command, ContainerId, OnProgress, SandboxSpec } from './driver.ts';
 import type { Program } from './launch.ts';
 import type { PtyProcess, SpawnedProcess } from './process.ts';
 import { type RunResult, runToEnd } from './run.ts';
@@ -51,11 +52,24 @@ export class Sandbox {
     private readonly spec: SandboxSpec,
     private readonly context: SandboxContext,
   ) {
-    this.activity = new Activity(context.settings, () => context.changes.emit('quiet', spec.id));
+    const limits = {
+      get idleTimeout() {
+        return spec.settings.idleTimeout;
+      },
+      get inputTimeout() {
+        return spec.settings.inputTimeout;
+      },
+    };
+    this.activity = new Activity(limits, () => context.changes.emit('quiet', spec.id));
   }
 
   get id(): string {
     return this.spec.id;
+  }
+
+  /** Its user's own, as they are now. A container that runs may have been made with earlier ones. */
+  get settings(): SandboxSettings {
+    return this.spec.settings;
   }
 
   /** The workspace's path inside the sandbox. */
@@ -108,7 +122,7 @@ export class Sandbox {
   /** Takes it up if the engine has it running. */
   async adopt(): Promise<RunningSandbox | undefined> {
     const { current } = this;
-    if (current.name === 'stopped') return this.begin(() => this.context.driver.adopt(this.spec), current.cause);
+    if (current.name === 'stopped') return this.begin('adopt', current.cause);
     return current.name === 'starting' ? current.done.catch(() => undefined) : this.running;
   }
 
@@ -202,7 +216,7 @@ export class Sandbox {
       else if (current.name === 'starting') await current.done;
       else {
         context.admit(this.id);
-        await this.begin((report) => context.driver.start(this.spec, report).then(() => 'started'));
+        await this.begin('start');
       }
     }
   }
@@ -216,8 +230,7 @@ export class Sandbox {
     if (isOutage(cause)) throw cause;
   }
 
-  /** `reach` starts or adopts it. */
-  private begin(reach: (report: OnProgress) => Promise<'started' | boolean>, lastCause?: SandtermError) {
+  private begin(how: 'start' | 'adopt', lastCause?: SandtermError) {
     const report: OnProgress = (progress) => {
       starting.progress = progress;
       this.events.emit('progress', progress);
@@ -227,8 +240,9 @@ export class Sandbox {
     const leave = (next: State) => this.current === starting && this.enter(next);
     const done = (async () => {
       try {
-        const how = await reach(report);
-        const running = how ? await this.takeUp(how !== 'started') : undefined;
+        const { driver } = this.context;
+        const containerId = await (how === 'start' ? driver.start(this.spec, report) : driver.adopt(this.spec));
+        const running = containerId ? await this.takeUp(containerId, how === 'adopt') : undefined;
         // A shutdown that began meanwhile has passed it over, and would end programs that were resumed in it.
         if (this.context.closing.aborted) running?.supervision.close();
         this.context.closing.throwIfAborted();
@@ -251,9 +265,9 @@ export class Sandbox {
     return done;
   }
 
-  private async takeUp(isAdopted: boolean): Promise<RunningSandbox | undefined> {
+  private async takeUp(containerId: ContainerId, isAdopted: boolean): Promise<RunningSandbox | undefined> {
     const { driver, markers, log } = this.context;
-    const running = new RunningSandbox(this, this.context, isAdopted);
+    const running = new RunningSandbox(this, this.context, containerId, isAdopted);
     await running.supervision.whenLinked();
     if (isAdopted && running.supervision.absence?.remedy === 'restart' && !(await this.holdsSessions(running))) {
       log.info({ sandbox: this.id }, 'stopping a sandbox that has no supervisor and holds no work');

@@ -1,6 +1,6 @@
 // All users' sandboxes: who may start one, and adopting those that exist.
 import { EventEmitter, setMaxListeners } from 'node:events';
-import type { Config } from '../config/schema.ts';
+import type { Config, SandboxSettings } from '../config/schema.ts';
 import { OWNER_ID } from '../protocol/constants.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { SandboxChanges, SandboxContext } from './context.ts';
@@ -9,27 +9,31 @@ import { Markers } from './process-tree.ts';
 import { Sandbox } from './sandbox.ts';
 
 type Options = Pick<SandboxContext, 'instanceId' | 'log' | 'envFor' | 'prepare'> &
-  Partial<Pick<SandboxContext, 'services' | 'standsApart'>>;
+  Partial<Pick<SandboxContext, 'services' | 'standsApart'>> & {
+    /** A user's own `sandbox` settings; by default, the config's. Asked at each use, so it is quick and never throws. */
+    settingsFor?(userId: string): SandboxSettings;
+  };
 
 export class Sandboxes {
   readonly changes: SandboxChanges = new EventEmitter();
   private readonly byUser = new Map<string, Sandbox>();
   private readonly context: SandboxContext;
+  private readonly settingsFor: (userId: string) => SandboxSettings;
   private readonly closing = new AbortController();
 
   constructor(
     readonly driver: SandboxDriver,
     private readonly config: Config,
-    { services = [], standsApart = false, ...options }: Options,
+    { services = [], standsApart = false, settingsFor = () => config.sandbox, ...options }: Options,
   ) {
     setMaxListeners(0, this.closing.signal);
+    this.settingsFor = settingsFor;
     this.context = {
       ...options,
       driver,
       services,
       standsApart,
       changes: this.changes,
-      settings: config.sandbox,
       markers: new Markers(options.instanceId),
       closing: this.closing.signal,
       admit: (id) => this.admit(id),
@@ -38,11 +42,14 @@ export class Sandboxes {
 
   /** Starts nothing. */
   of(userId: string): Sandbox {
-    const { settings } = this.context;
+    const { settingsFor } = this;
     const spec = {
       id: userId,
+      get settings() {
+        return settingsFor(userId);
+      },
       get hostWorkspace() {
-        return userId === OWNER_ID ? settings.workspace : undefined;
+        return userId === OWNER_ID ? settingsFor(userId).workspace : undefined;
       },
     };
     const sandbox = this.byUser.get(userId) ?? new Sandbox(spec, this.context);

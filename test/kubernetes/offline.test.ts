@@ -43,7 +43,8 @@ test('an unknown context, a host workspace and an API server that is down are na
   );
   const driver = await driverFor({ kubernetes: { kubeconfig } });
   const message = 'Cannot reach the Kubernetes API server: ECONNREFUSED.';
-  await expect(driver.start({ id: 'owner' }, () => {})).rejects.toThrow(message);
+  const settings = loadConfig({ dataDir: folder, env: {} }).sandbox;
+  await expect(driver.start({ id: 'owner', settings }, () => {})).rejects.toThrow(message);
   await expect(driver.spawn('owner', { argv: ['true'] })).rejects.toThrow(message);
   expect((await driver.diagnose('owner')).message).toBe(message);
   driver.close();

@@ -58,7 +58,7 @@ export function pods(namespace) {
 
     const review = (changes) => {
       Object.assign(config.sandbox, changes);
-      return driver.review({ id: 'owner' });
+      return driver.review({ id: 'owner', settings: config.sandbox });
     };
     expect(await review({})).toEqual({ mustStop: false, outdated: [] });
     expect(await review({ memory: 2 ** 30 })).toEqual({ mustStop: false, outdated: ['config'] });
@@ -75,7 +75,9 @@ export function pods(namespace) {
 
   test('starts that race make one Pod, and long commands reach a terminal whole', async (context) => {
     const { sandbox, driver } = await newSandbox(context, namespace());
-    await Promise.all(Array.from({ length: 3 }, () => driver.start({ id: 'owner' }, () => {})));
+    await Promise.all(
+      Array.from({ length: 3 }, () => driver.start({ id: 'owner', settings: sandbox.settings }, () => {})),
+    );
     context.expect(await driver.list()).toEqual([{ id: 'owner', running: true }]);
     const long = "it's\n\x03\x04é\\".repeat(3000);
     const program = {

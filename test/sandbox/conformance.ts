@@ -65,7 +65,7 @@ export function conformance(settings: () => Record<string, unknown>) {
   });
 
   test('starts once, however often it is asked', async () => {
-    await sandboxes.driver.start({ id: 'owner' }, () => {});
+    await sandboxes.driver.start({ id: 'owner', settings: sandboxes.of('owner').settings }, () => {});
     expect(await sandboxes.driver.list()).toEqual([{ id: 'owner', running: true }]);
     expect(await sandboxes.driver.diagnose('owner')).toBeUndefined();
   });

@@ -10,7 +10,17 @@ import treeKill from 'tree-kill';
 import type { Config, Environment } from '../../config/schema.ts';
 import { SandtermError } from '../../protocol/errors.ts';
 import type { Size } from '../../protocol/terminal.ts';
-import type { Channel, Command, PipedProcess, Pty, SandboxDriver, SandboxId, SandboxSpec, Usage } from '../driver.ts';
+import type {
+  Channel,
+  Command,
+  ContainerId,
+  PipedProcess,
+  Pty,
+  SandboxDriver,
+  SandboxId,
+  SandboxSpec,
+  Usage,
+} from '../driver.ts';
 import { CLOSED_DOOR, type SupervisorDoor } from '../supervisor/door.ts';
 import { openHostPty } from './host-pty.ts';
 import { LocalDoor } from './local-supervisor.ts';
@@ -20,6 +30,9 @@ const LOGIN_VARIABLES =
   /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|LC_\w+|TZ|TMPDIR|TE?MP|PATHEXT|COMSPEC|SYSTEM(ROOT|DRIVE)|WINDIR|USER(NAME|PROFILE)|(LOCAL)?APPDATA)$/i;
 /** Behind a company's proxy, no program reaches the internet without these. */
 const PROXY_VARIABLES = /^((HTTPS?|ALL|NO)_PROXY|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR))$/i;
+
+/** The host is never made anew. */
+const HOST_ID = 'host';
 
 interface Host {
   /** The processes that it started, each with the way to end it. */
@@ -49,12 +62,13 @@ export class LocalDriver implements SandboxDriver {
     return this.settings.workspace ?? homedir();
   }
 
-  async start({ id }: SandboxSpec): Promise<void> {
+  async start({ id }: SandboxSpec): Promise<ContainerId> {
     if (!this.running.has(id)) this.running.set(id, { roots: new Map(), cpuMsByPid: new Map(), cpuMs: 0 });
+    return HOST_ID;
   }
 
-  async adopt({ id }: SandboxSpec): Promise<boolean> {
-    return this.running.has(id);
+  async adopt({ id }: SandboxSpec): Promise<ContainerId | undefined> {
+    return this.running.has(id) ? HOST_ID : undefined;
   }
 
   async openPty(id: SandboxId, { argv, env, cwd = '.' }: Command, size: Size): Promise<Pty> {

@@ -3,7 +3,7 @@ import type Docker from 'dockerode';
 import type { Config, Environment, SandboxSettings } from '../../../config/schema.ts';
 import { SandtermError } from '../../../protocol/errors.ts';
 import type { Size } from '../../../protocol/terminal.ts';
-import type { Command, OnProgress, Review, SandboxDriver, SandboxId, SandboxSpec } from '../../driver.ts';
+import type { Command, ContainerId, OnProgress, Review, SandboxDriver, SandboxId, SandboxSpec } from '../../driver.ts';
 import { RECIPE_LABEL, recipeOf } from '../../recipe.ts';
 import { CLOSED_DOOR, type SupervisorDoor } from '../../supervisor/door.ts';
 import { DockerDoor, type Fitting } from './door.ts';
@@ -35,7 +35,8 @@ export class DockerDriver implements SandboxDriver {
   readonly hasShell = true;
   readonly workspace = WORKSPACE;
   readonly door: SupervisorDoor;
-  private readonly settings: SandboxSettings;
+  /** Only for what is the same for every user. */
+  private readonly shared: SandboxSettings;
   private readonly hostEnv: Environment;
   private readonly engine: Engine;
   private readonly images = new Map<string, SandboxImage>();
@@ -46,37 +47,37 @@ export class DockerDriver implements SandboxDriver {
     private readonly instanceId: string,
   ) {
     const { sandbox: settings, hostEnv } = config;
-    [this.settings, this.hostEnv] = [settings, hostEnv];
+    [this.shared, this.hostEnv] = [settings, hostEnv];
     this.engine = connectEngine(settings.docker.host, hostEnv);
     if (settings.supervisor)
       this.dockerDoor = new DockerDoor(this.engine, config, instanceId, (id) => this.container(id));
     this.door = this.dockerDoor ?? CLOSED_DOOR;
   }
 
-  start(spec: SandboxSpec, onProgress: OnProgress): Promise<void> {
+  start(spec: SandboxSpec, onProgress: OnProgress): Promise<ContainerId> {
     return this.startContainer(spec, onProgress).catch(fail);
   }
 
-  async adopt(spec: SandboxSpec): Promise<boolean> {
+  async adopt(spec: SandboxSpec): Promise<ContainerId | undefined> {
     const { existing, fits } = await this.survey(spec).catch(fail);
     if (existing?.State.Running && !fits) await this.stop(spec.id);
-    return fits && !!existing?.State.Running;
+    return fits && existing?.State.Running ? existing.Id : undefined;
   }
 
   async review(spec: SandboxSpec): Promise<Review | undefined> {
     const { existing, fits } = await this.survey(spec).catch(fail);
     if (!existing?.State.Running) return undefined;
     const { Labels } = existing.Config;
-    const image = await this.engine.api.getImage(this.settings.image).inspect().catch(ignoring(404)).catch(fail);
+    const image = await this.engine.api.getImage(spec.settings.image).inspect().catch(ignoring(404)).catch(fail);
     const outdated: Review['outdated'] = [];
-    if (Labels[RECIPE_LABEL] !== recipeOf('docker', this.settings)) outdated.push('config');
+    if (Labels[RECIPE_LABEL] !== recipeOf('docker', spec.settings)) outdated.push('config');
     if (image && image.Id !== existing.Image) outdated.push('image');
     if (this.dockerDoor?.isOutdated(Labels)) outdated.push('supervisor');
     return { mustStop: !fits, outdated };
   }
 
   async openPty(id: SandboxId, command: Command, size: Size) {
-    if (this.settings.docker.exec === 'api') return openPtyThroughApi(this.container(id), command).catch(fail);
+    if (this.shared.docker.exec === 'api') return openPtyThroughApi(this.container(id), command).catch(fail);
     const env = { ...this.hostEnv, ...this.engine.cliEnv };
     return openPtyThroughCli(this.nameOf(id), command, size, env);
   }
@@ -93,7 +94,7 @@ export class DockerDriver implements SandboxDriver {
 
   async remove(id: SandboxId): Promise<void> {
     await this.removeContainer(id).catch(fail);
-    await this.storageOf(id).remove().catch(fail);
+    await this.storageOf(id, this.shared).remove().catch(fail);
     this.dockerDoor?.remove(id);
   }
 
@@ -135,47 +136,52 @@ export class DockerDriver implements SandboxDriver {
   private async survey(spec: SandboxSpec) {
     await ping(this.engine);
     const path = spec.hostWorkspace;
-    const storage = this.storageOf(spec.id, path ? { path, isRootless: await isRootless(this.engine) } : undefined);
+    const storage = this.storageOf(
+      spec.id,
+      spec.settings,
+      path ? { path, isRootless: await isRootless(this.engine) } : undefined,
+    );
     const existing = await this.container(spec.id).inspect().catch(ignoring(404));
     // A running container with other folders would show the wrong files, so that change does not wait.
     const hasSameStorage = existing?.Config.Labels[STORAGE_LABEL] === labelOf(storage);
     // Nor does taking the internet away.
-    const fits = hasSameStorage && (this.settings.network === 'internet' || existing.HostConfig.NetworkMode === 'none');
+    const fits = hasSameStorage && (spec.settings.network === 'internet' || existing.HostConfig.NetworkMode === 'none');
     return { storage, existing, hasSameStorage, fits };
   }
 
-  private async startContainer(spec: SandboxSpec, onProgress: OnProgress): Promise<void> {
+  private async startContainer(spec: SandboxSpec, onProgress: OnProgress): Promise<ContainerId> {
     const slow = setTimeout(onProgress, SLOW_MS, 'Waiting for the Docker engine, which does not answer…');
     const { storage, existing, hasSameStorage, fits } = await this.survey(spec).finally(() => clearTimeout(slow));
-    if (fits && existing?.State.Paused) return void (await this.container(spec.id).unpause());
-    if (fits && existing?.State.Running) return;
+    if (fits && existing?.State.Paused) await this.container(spec.id).unpause();
+    if (fits && existing?.State.Running) return existing.Id;
 
-    await this.ensureImage(onProgress);
+    await this.ensureImage(spec, onProgress);
     onProgress('Starting your sandbox…');
     if (!hasSameStorage) await storage.prepare();
-    const create = (fitting: Fitting) => this.createContainer(spec.id, storage, fitting);
+    const create = (fitting: Fitting) => this.createContainer(spec, storage, fitting);
     await (this.dockerDoor?.fit(spec.id, create, onProgress) ?? create({ mounts: [], labels: {} }));
+    return (await this.container(spec.id).inspect()).Id;
   }
 
-  private async ensureImage(onProgress: OnProgress): Promise<void> {
-    const { image: name } = this.settings;
-    const options = buildOptions(this.settings, this.hostEnv);
+  private async ensureImage(spec: SandboxSpec, onProgress: OnProgress): Promise<void> {
+    const { image: name } = spec.settings;
+    const options = buildOptions(spec.settings, this.hostEnv);
     // Sandboxes that start together share one download.
     const image = this.images.get(name) ?? new SandboxImage(this.engine.api, name, options);
     this.images.set(name, image);
     await image.ensure(onProgress).finally(() => this.images.delete(name));
     // A reload may have named another meanwhile.
-    if (name !== this.settings.image) await this.ensureImage(onProgress);
+    if (name !== spec.settings.image) await this.ensureImage(spec, onProgress);
   }
 
   /** Made anew each time, which is what applies a changed image or limit. All that lasts is in the storage. */
-  private async createContainer(id: SandboxId, storage: Storage, fitting: Fitting): Promise<void> {
+  private async createContainer({ id, settings }: SandboxSpec, storage: Storage, fitting: Fitting): Promise<void> {
     await this.removeContainer(id);
     const { Binds, Mounts = [] } = storage.mounts;
     const container = await this.engine.api.createContainer({
       name: this.nameOf(id),
       Hostname: 'sandbox',
-      Image: this.settings.image,
+      Image: settings.image,
       // Waits for ever on an input that nobody writes to, with nothing but sh.
       Entrypoint: ['sh', '-c', 'read -r _'],
       Cmd: [],
@@ -189,16 +195,16 @@ export class DockerDriver implements SandboxDriver {
         ...this.labelsOf(id),
         ...fitting.labels,
         [STORAGE_LABEL]: labelOf(storage),
-        [RECIPE_LABEL]: recipeOf('docker', this.settings),
+        [RECIPE_LABEL]: recipeOf('docker', settings),
       },
-      HostConfig: { ...(await this.confinement()), Binds, Mounts: [...Mounts, ...fitting.mounts] },
+      HostConfig: { ...(await this.confinement(settings)), Binds, Mounts: [...Mounts, ...fitting.mounts] },
     });
     await fitting.check?.(container);
     await container.start();
   }
 
-  private async confinement(): Promise<Docker.HostConfig> {
-    const { memory, cpus, pids, runtime } = this.settings;
+  private async confinement(settings: SandboxSettings): Promise<Docker.HostConfig> {
+    const { memory, cpus, pids, runtime } = settings;
     return {
       Init: true,
       CapDrop: ['ALL'],
@@ -210,7 +216,7 @@ export class DockerDriver implements SandboxDriver {
       CpuQuota: Math.round(cpus * CPU_PERIOD_MICROSECONDS),
       PidsLimit: pids,
       Runtime: runtime,
-      NetworkMode: await ensureNetwork(this.engine.api, this.settings),
+      NetworkMode: await ensureNetwork(this.engine.api, settings),
       // Anything in the sandbox can write to the first process's output, and the engine would keep it all.
       LogConfig: { Type: 'none', Config: {} },
     };
@@ -233,7 +239,7 @@ export class DockerDriver implements SandboxDriver {
     return this.engine.api.getContainer(this.nameOf(id));
   }
 
-  private storageOf(id: SandboxId, hostWorkspace?: HostWorkspace): Storage {
-    return new Storage(this.engine.api, this.settings, this.nameOf(id), this.labelsOf(id), hostWorkspace);
+  private storageOf(id: SandboxId, settings: SandboxSettings, hostWorkspace?: HostWorkspace): Storage {
+    return new Storage(this.engine.api, settings, this.nameOf(id), this.labelsOf(id), hostWorkspace);
   }
 }

@@ -3,7 +3,7 @@ import type { V1ObjectMeta, V1Pod } from '@kubernetes/client-node';
 import type { Environment, SandboxSettings } from '../../../config/schema.ts';
 import { SandtermError } from '../../../protocol/errors.ts';
 import type { Size } from '../../../protocol/terminal.ts';
-import type { Command, OnProgress, SandboxDriver, SandboxId, SandboxSpec } from '../../driver.ts';
+import type { Command, ContainerId, OnProgress, SandboxDriver, SandboxId, SandboxSpec } from '../../driver.ts';
 import { collect } from '../../run.ts';
 import { CLOSED_DOOR, type SupervisorDoor } from '../../supervisor/door.ts';
 import { type Cluster, clusterError, connectCluster, ignoring, wasCreated } from './cluster.ts';
@@ -41,7 +41,7 @@ export class KubernetesDriver implements SandboxDriver {
   private readonly watch: PodWatch;
 
   constructor(
-    private readonly settings: SandboxSettings,
+    settings: SandboxSettings,
     private readonly instanceId: string,
     hostEnv: Environment,
   ) {
@@ -52,21 +52,20 @@ export class KubernetesDriver implements SandboxDriver {
     this.door = settings.supervisor ? podDoor(instanceId, readPod, this.spawn.bind(this)) : CLOSED_DOOR;
   }
 
-  start({ id }: SandboxSpec, onProgress: OnProgress): Promise<void> {
+  start(spec: SandboxSpec, onProgress: OnProgress): Promise<ContainerId> {
     this.watch.open();
-    return this.startPod(id, onProgress).catch(fail);
+    return this.startPod(spec, onProgress).catch(fail);
   }
 
-  async adopt(spec: SandboxSpec): Promise<boolean> {
+  async adopt(spec: SandboxSpec): Promise<ContainerId | undefined> {
     const pod = await this.readPod(spec.id).catch(fail);
-    if (!pod || hasEnded(pod)) return false;
-    await this.start(spec, () => {});
-    return true;
+    if (!pod || hasEnded(pod)) return undefined;
+    return this.start(spec, () => {});
   }
 
-  async review({ id }: SandboxSpec) {
-    const pod = await this.readPod(id).catch(fail);
-    return pod && isRunning(pod) ? reviewPod(pod, this.settings) : undefined;
+  async review(spec: SandboxSpec) {
+    const pod = await this.readPod(spec.id).catch(fail);
+    return pod && isRunning(pod) ? reviewPod(pod, spec.settings) : undefined;
   }
 
   openPty(id: SandboxId, command: Command, size: Size) {
@@ -128,8 +127,10 @@ export class KubernetesDriver implements SandboxDriver {
   }
 
   /** Reads, takes the one step that is due, and reads again: so it carries on from whatever state it finds. */
-  private async startPod(id: SandboxId, onProgress: OnProgress): Promise<void> {
-    const deadline = Date.now() + this.settings.kubernetes.startTimeout;
+  private async startPod(spec: SandboxSpec, onProgress: OnProgress): Promise<ContainerId> {
+    const { id } = spec;
+    const { startTimeout } = spec.settings.kubernetes;
+    const deadline = Date.now() + startTimeout;
     let changed = this.watch.nextChange(this.nameOf(id));
     let pod = await this.readPod(id);
     let isAwaited = false;
@@ -144,7 +145,7 @@ export class KubernetesDriver implements SandboxDriver {
       if (failure) return this.giveUp(id, failure);
 
       let step = 'Waiting for the last sandbox to go…';
-      if (!pod && (await this.create(id, runtimeProblem))) [isAwaited, step] = [true, 'Starting your sandbox…'];
+      if (!pod && (await this.create(spec, runtimeProblem))) [isAwaited, step] = [true, 'Starting your sandbox…'];
       else if (pod && isAwaited) step = waitingFor(pod);
       else if (pod && !pod.metadata?.deletionTimestamp) await this.stop(id);
       if (step !== progress) onProgress(step);
@@ -160,22 +161,25 @@ export class KubernetesDriver implements SandboxDriver {
           if (Date.now() > deadline) throw error;
         }
       }
-      if (Date.now() > deadline && !isRunning(pod)) return this.giveUp(id, await this.tooSlow(progress, pod));
+      if (Date.now() > deadline && !isRunning(pod))
+        return this.giveUp(id, await this.tooSlow(startTimeout, progress, pod));
     }
+    return pod?.metadata?.uid as ContainerId;
   }
 
   /** False if it has to be tried again, as while a deleted claim still holds the name. "Already exists" is success. */
-  private async create(id: SandboxId, runtimeProblem?: string): Promise<boolean> {
+  private async create(spec: SandboxSpec, runtimeProblem?: string): Promise<boolean> {
+    const { id } = spec;
     const { api, namespace } = this.cluster;
     const metadata = { name: this.nameOf(id), labels: { [INSTANCE_LABEL]: this.instanceId, [SANDBOX_LABEL]: id } };
     // Read first: a full quota refuses even a claim that exists.
     const claim = await api.readNamespacedPersistentVolumeClaim(this.addressOf(id)).catch(ignoring(404));
     if (claim?.metadata?.deletionTimestamp) return false;
     if (!claim) {
-      const body = claimManifest(metadata, this.settings);
+      const body = claimManifest(metadata, spec.settings);
       if (!(await wasCreated(api.createNamespacedPersistentVolumeClaim({ namespace, body })))) return false;
     }
-    const body = podManifest(metadata, this.settings, runtimeProblem);
+    const body = podManifest(metadata, spec.settings, runtimeProblem);
     return wasCreated(api.createNamespacedPod({ namespace, body }));
   }
 
@@ -186,7 +190,7 @@ export class KubernetesDriver implements SandboxDriver {
   }
 
   /** A volume that cannot be made or mounted shows only in events. The Pod and its claim share a name. */
-  private async tooSlow(progress: string, pod?: V1Pod): Promise<SandtermError> {
+  private async tooSlow(timeoutMs: number, progress: string, pod?: V1Pod): Promise<SandtermError> {
     const { api, namespace } = this.cluster;
     const fieldSelector = `involvedObject.name=${pod?.metadata?.name},type=Warning,reason!=FailedScheduling`;
     const events = await api.listNamespacedEvent({ namespace, fieldSelector }).catch(() => undefined);
@@ -194,7 +198,7 @@ export class KubernetesDriver implements SandboxDriver {
     const warning = events?.items.findLast(({ involvedObject: { kind, uid } }) =>
       kind === 'Pod' ? uid === pod?.metadata?.uid : !pod?.spec?.nodeName,
     )?.message;
-    const seconds = Math.round(this.settings.kubernetes.startTimeout / 1000);
+    const seconds = Math.round(timeoutMs / 1000);
     const problem = `The sandbox did not start within ${seconds} s. ${progress} ${warning?.slice(0, 500) ?? ''}`;
     return new SandtermError('SANDBOX_UNAVAILABLE', problem.trim());
   }
