@@ -27,8 +27,11 @@ export function admit(
   const isManaged = !GOOGLE.test(issuer) || !!signed.hd;
   const isAtDomain = isManaged && domains.some((name) => email?.toLowerCase().endsWith(`@${name}`));
 
-  const isIn = (group?: string) => !!group && [claims[groupsClaim]].flat().includes(group);
+  const ownGroups = [claims[groupsClaim]].flat().filter((group) => typeof group === 'string');
+  const isIn = (group?: string) => !!group && ownGroups.includes(group);
   const admin = isIn(adminGroup);
   const name = email ?? String(claims.preferred_username ?? subject);
-  return { issuer, subject, name, admin, isAllowed: admin || groups.some(isIn) || isAtDomain };
+  const fullName = typeof claims.name === 'string' ? claims.name : null;
+  const isAllowed = admin || groups.some(isIn) || isAtDomain;
+  return { issuer, subject, name, admin, email: email ?? null, fullName, groups: ownGroups, isAllowed };
 }

@@ -5,11 +5,12 @@ import type { HeaderSettings } from '../config/auth.ts';
 import { MAX_NAME_CHARS } from '../protocol/constants.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { Credentials, Principal } from './credentials.ts';
-import type { Users } from './users.ts';
+import { PROXY_ISSUER, type Users } from './users.ts';
 
-const ISSUER = 'proxy';
 const LABEL = 'Signed in by the proxy';
 
+/** Node reads a header's bytes as Latin-1. */
+const asUtf8 = (value: string) => Buffer.from(value, 'latin1').toString();
 const familyOf = (address: string) => (isIPv6(address) ? 'ipv6' : 'ipv4');
 
 export class IdentityHeader {
@@ -30,17 +31,20 @@ export class IdentityHeader {
   principalOf({ socket: { remoteAddress = '' }, headersDistinct }: IncomingMessage): Principal | undefined {
     const [value, ...more] = headersDistinct[this.settings.name] ?? [];
     if (!value || !this.proxies.check(remoteAddress, familyOf(remoteAddress))) return undefined;
-    // Node reads a header's bytes as Latin-1. The subject keeps them so, and two names can never become one.
-    const name = Buffer.from(value, 'latin1').toString();
+    // The subject keeps the bytes as they came, so that two names can never become one.
+    const name = asUtf8(value);
     if (more.length || name.length > MAX_NAME_CHARS) {
       const rule = `once, with at most ${MAX_NAME_CHARS} characters`;
       throw new SandtermError('FORBIDDEN', `The proxy must send ${this.settings.name} ${rule}.`);
     }
     const user = this.users.vouchedFor({
-      issuer: ISSUER,
+      issuer: PROXY_ISSUER,
       subject: value,
       name,
       admin: this.settings.admins.includes(name),
+      email: /^[^\s@]+@[^\s@]+$/.test(name) ? name : null,
+      fullName: null,
+      groups: this.groupsIn(headersDistinct),
     });
     if (user.removedAt) throw new SandtermError('FORBIDDEN', 'Your account was removed.');
 
@@ -50,5 +54,11 @@ export class IdentityHeader {
     const principal = this.credentials.current(id);
     if (principal && !standing) this.onSignIn(principal);
     return principal;
+  }
+
+  private groupsIn(headers: IncomingMessage['headersDistinct']): string[] {
+    const { groupsHeader, groupsSeparator } = this.settings;
+    const lines = (groupsHeader && headers[groupsHeader]) || [];
+    return lines.flatMap((line) => asUtf8(line).split(groupsSeparator)).map((group) => group.trim());
   }
 }

@@ -1,4 +1,6 @@
 // The people who may have a sandbox.
+import { EventEmitter } from 'node:events';
+import { isDeepStrictEqual } from 'node:util';
 import { MAX_NAME_CHARS, OWNER_ID } from '../protocol/constants.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { Database } from '../store/database.ts';
@@ -14,16 +16,42 @@ export interface User {
   removedAt: number | null;
 }
 
+/** What an identity provider or a proxy said of a user when they last signed in. */
+export interface Claims {
+  /** Only one that was verified. */
+  email: string | null;
+  fullName: string | null;
+  groups: string[];
+}
+
 /** Someone as an identity provider or a proxy knows them. Only the issuer and the subject say who it is. */
-export interface Identity {
+export interface Identity extends Claims {
   issuer: string;
   subject: string;
   name: string;
   admin: boolean;
 }
 
+/** The issuer of those whom a proxy names. */
+export const PROXY_ISSUER = 'proxy';
+/** Later groups, and a longer address or group, are left out. Cutting one short could make it another's. */
+export const MAX_GROUPS = 1000;
+const MAX_CLAIM_CHARS = 320;
+
+const fits = (claim: string | null) => !!claim && claim.length <= MAX_CLAIM_CHARS;
+const asLabel = (name: string) => name.replace(/\p{Cc}/gu, ' ').slice(0, MAX_NAME_CHARS);
+
 export class Users {
-  constructor(private readonly db: Database) {}
+  readonly changes = new EventEmitter<{ claims: [userId: string] }>();
+  private readonly selectUser;
+  private readonly selectClaims;
+
+  constructor(private readonly db: Database) {
+    this.selectUser = db.prepare<[string], User>('SELECT * FROM users WHERE id = ?');
+    this.selectClaims = db.prepare<[string], Omit<Claims, 'groups'> & { groups: string }>(
+      'SELECT email, fullName, groups FROM claims WHERE userId = ?',
+    );
+  }
 
   list(): User[] {
     return this.db.prepare<[], User>('SELECT * FROM users ORDER BY rowid').all();
@@ -33,8 +61,12 @@ export class Users {
     return this.db.prepare<[], string>('SELECT id FROM users WHERE removedAt IS NOT NULL').pluck().all();
   }
 
+  find(id: string): User | undefined {
+    return this.selectUser.get(id);
+  }
+
   byId(id: string): User {
-    const user = this.db.prepare<[string], User>('SELECT * FROM users WHERE id = ?').get(id);
+    const user = this.find(id);
     if (!user) throw new SandtermError('NOT_FOUND', 'There is no such user.');
     return user;
   }
@@ -66,14 +98,37 @@ export class Users {
   }
 
   /** Adds them the first time, and follows their name and role afterwards. One who was removed stays so. */
-  vouchedFor({ issuer, subject, ...given }: Identity): User {
-    const [name, admin] = [given.name.replace(/\p{Cc}/gu, ' ').slice(0, MAX_NAME_CHARS), Number(given.admin)];
-    const find = this.db.prepare<string[], User>('SELECT * FROM users WHERE issuer = ? AND subject = ?');
-    const known = find.get(issuer, subject);
-    if (known?.name === name && known.admin === admin) return known;
+  vouchedFor(identity: Identity): User {
+    const { issuer, subject } = identity;
+    const [name, admin] = [asLabel(identity.name), Number(identity.admin)];
     const upsert = `INSERT INTO users VALUES (?, ?, ?, ?, ?, ?, NULL)
       ON CONFLICT (issuer, subject) DO UPDATE SET name = excluded.name, admin = excluded.admin RETURNING *`;
-    return this.db.prepare(upsert).get(newId(), name, admin, issuer, subject, Date.now()) as User;
+    const known = this.byIdentity(identity);
+    const user =
+      known?.name === name && known.admin === admin
+        ? known
+        : (this.db.prepare(upsert).get(newId(), name, admin, issuer, subject, Date.now()) as User);
+    this.saveClaims(user.id, identity);
+    return user;
+  }
+
+  /** Someone who may no longer enter can still have an earlier sign-in, which must not keep their old groups. */
+  noteRefused(identity: Identity): void {
+    const known = this.byIdentity(identity);
+    if (known) this.saveClaims(known.id, identity);
+  }
+
+  /** Empty for a user with a token. */
+  claimsOf(id: string): Claims {
+    const saved = this.selectClaims.get(id);
+    return saved ? { ...saved, groups: JSON.parse(saved.groups) } : { email: null, fullName: null, groups: [] };
+  }
+
+  /** The name that an admin or a proxy gave them, or the address that their provider verified. Never another's id. */
+  provenNameOf(id: string): string | undefined {
+    const user = this.find(id);
+    const name = user?.issuer && user.issuer !== PROXY_ISSUER ? this.claimsOf(id).email : user?.name;
+    return name && !this.find(name) ? name : undefined;
   }
 
   /** Deletes a removed user, with all that the database holds of theirs but the audit log. */
@@ -97,5 +152,23 @@ export class Users {
     if (!this.db.prepare('UPDATE OR IGNORE users SET removedAt = NULL WHERE id = ?').run(id).changes) {
       throw new SandtermError('CONFLICT', `Another user is named ${JSON.stringify(name)} now. Remove them first.`);
     }
+  }
+
+  private byIdentity({ issuer, subject }: Identity): User | undefined {
+    return this.db.prepare<string[], User>('SELECT * FROM users WHERE issuer = ? AND subject = ?').get(issuer, subject);
+  }
+
+  /** A proxy's come with every request, so only a change is written. */
+  private saveClaims(userId: string, given: Claims): void {
+    const claims = {
+      email: fits(given.email) ? given.email : null,
+      fullName: given.fullName && asLabel(given.fullName),
+      groups: [...new Set(given.groups.filter(fits))].slice(0, MAX_GROUPS).sort(),
+    };
+    if (isDeepStrictEqual(claims, this.claimsOf(userId))) return;
+    this.db
+      .prepare('REPLACE INTO claims VALUES (:userId, :email, :fullName, :groups)')
+      .run({ ...claims, userId, groups: JSON.stringify(claims.groups) });
+    this.changes.emit('claims', userId);
   }
 }

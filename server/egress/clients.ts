@@ -1,7 +1,7 @@
 // What makes a sandbox's programs use the proxy with no set-up: variables, and helpers for those that read none.
 import { readFileSync } from 'node:fs';
+import type { Logger } from 'pino';
 import { proxyVariables } from '../config/proxy.ts';
-import type { DataFolder } from '../data-folder.ts';
 import { packagePath } from '../package.ts';
 import type { RunningSandbox } from '../sandbox/running.ts';
 import { loadScript } from '../sandbox/scripts.ts';
@@ -23,7 +23,7 @@ export class Clients {
   /** The sandboxes that have the helpers, each with its image's NODE_OPTIONS. */
   private readonly prepared = new WeakMap<RunningSandbox, string>();
 
-  constructor(private readonly folder: Pick<DataFolder, 'config' | 'log'>) {}
+  constructor(private readonly log: Logger) {}
 
   envFor(sandbox?: RunningSandbox): Record<string, string> {
     const variables = {
@@ -35,7 +35,7 @@ export class Clients {
     if (ofImage === undefined) return variables;
     return {
       ...variables,
-      NODE_OPTIONS: `--require ${FOLDER}/fetch.cjs ${this.folder.config.sandbox.env.NODE_OPTIONS ?? ofImage}`.trim(),
+      NODE_OPTIONS: `--require ${FOLDER}/fetch.cjs ${sandbox?.settings.env.NODE_OPTIONS ?? ofImage}`.trim(),
       SANDTERM_PROXY_COMMAND: `env NODE_OPTIONS= ${NODE} ${FOLDER}/connect.cjs %h %p`,
       GIT_SSH_COMMAND: `sh ${FOLDER}/git-ssh.sh`,
       GIT_SSH_VARIANT: 'ssh',
@@ -51,7 +51,7 @@ export class Clients {
       if (code !== 0) throw new Error(`Could not write to ${FOLDER}.`);
       this.prepared.set(sandbox, stdout.slice(0, MAX_NODE_OPTIONS_CHARS));
     } catch (err) {
-      this.folder.log.warn({ err }, "git over ssh and Node's fetch will not use the allow-list's proxy");
+      this.log.warn({ err }, "git over ssh and Node's fetch will not use the allow-list's proxy");
     }
   }
 }

@@ -1,12 +1,15 @@
 // `sandbox.network: allowlist`. A sandbox has no route out; its supervisor brings connections here, to be judged.
 import { EventEmitter } from 'node:events';
 import { formatRule, type Rule, type Target } from '../config/egress.ts';
-import type { Config, DriverName } from '../config/schema.ts';
+import type { Config, DriverName, SandboxSettings } from '../config/schema.ts';
+import { allSandboxSettings } from '../config/templates.ts';
 import type { DataFolder } from '../data-folder.ts';
 import type { AdminEgress, EgressInfo } from '../protocol/egress.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { RunningSandbox } from '../sandbox/running.ts';
+import type { ExistingSandbox } from '../sandbox/sandbox.ts';
 import type { LoopbackService } from '../sandbox/supervisor/ports.ts';
+import type { Templates } from '../templates/templates.ts';
 import { isThisMachine } from './addresses.ts';
 import { Clients, PORT_IN_SANDBOX } from './clients.ts';
 import { companyProxies } from './company-proxy.ts';
@@ -26,6 +29,9 @@ interface Connection extends Route {
   userId: string;
   target: Target;
 }
+
+const hasAllowList = ({ network }: SandboxSettings) => network === 'allowlist';
+const spell = (rules: Rule[]) => [...new Set(rules.map(formatRule))];
 
 function checkDriver({ sandbox }: Config, driver: DriverName): void {
   if (sandbox.network !== 'allowlist' || driver !== 'local') return;
@@ -51,43 +57,49 @@ export class Egress {
   constructor(
     private readonly folder: DataFolder,
     private readonly driver: DriverName,
+    private readonly templates: Templates,
   ) {
     checkDriver(folder.config, driver);
     folder.reloader.vet((next) => checkDriver(next, driver));
     folder.reloader.onChange(() => this.applyRules());
     // A bad HTTPS_PROXY should stop the start, not the first download.
-    if (this.isOn) this.survey();
+    if (this.isInUse) this.survey();
     this.grants = new Grants(folder.db);
     this.traffic = new Traffic(folder);
-    this.clients = new Clients(folder);
+    this.clients = new Clients(folder.log);
     this.service = {
       port: PORT_IN_SANDBOX,
       maxConnections: MAX_CONNECTIONS_PER_SANDBOX,
-      isOffered: () => this.isOn,
+      isOffered: (userId) => this.isOnFor(userId),
       serve: createProxy((...request) => this.open(...request)),
     };
   }
 
-  get isOn(): boolean {
-    return this.folder.config.sandbox.network === 'allowlist';
+  /** By the default settings, or by any template. */
+  get isInUse(): boolean {
+    return allSandboxSettings(this.folder.config).some(hasAllowList);
   }
 
   get openConnections(): number {
     return this.connections.size;
   }
 
-  envFor(sandbox?: RunningSandbox): Record<string, string> {
-    return this.isOn ? this.clients.envFor(sandbox) : {};
+  isOnFor(userId: string): boolean {
+    return hasAllowList(this.templates.settingsFor(userId));
+  }
+
+  envFor({ settings, running }: ExistingSandbox): Record<string, string> {
+    return hasAllowList(settings) ? this.clients.envFor(running) : {};
   }
 
   /** For a sandbox that is starting. Never rejects. */
   async prepare(sandbox: RunningSandbox): Promise<void> {
-    if (this.isOn) await this.clients.prepare(sandbox);
+    if (hasAllowList(sandbox.settings)) await this.clients.prepare(sandbox);
   }
 
   describe(userId: string): EgressInfo {
-    const rules = [...this.folder.config.sandbox.egress.allow, ...this.grants.of(userId)];
-    return { allow: [...new Set(rules.map(formatRule))], refused: this.refusals.of(userId) };
+    const rules = [...this.templates.settingsFor(userId).egress.allow, ...this.grants.of(userId)];
+    return { allow: spell(rules), refused: this.refusals.of(userId) };
   }
 
   describeAll(): AdminEgress {
@@ -97,7 +109,10 @@ export class Egress {
       .flatMap(({ id, name }) => this.refusals.of(id).map((each) => Object.assign(each, { userId: id, name })))
       .sort((a, b) => b.lastAt - a.lastAt);
     return {
-      configured: [...new Set(config.sandbox.egress.allow.map(formatRule))],
+      configured: spell(config.sandbox.egress.allow),
+      templates: Object.entries(config.templates).flatMap(([name, { egress }]) =>
+        egress?.allow ? { name, allow: spell(egress.allow) } : [],
+      ),
       rules: this.grants.list(),
       refused: refused.slice(0, MAX_REFUSALS_FOR_ADMINS),
     };
@@ -132,11 +147,12 @@ export class Egress {
   }
 
   private policyOf(userId: string): Policy {
-    const { allow, deny } = this.folder.config.sandbox.egress;
+    const settings = this.templates.settingsFor(userId);
+    const [isOn, { allow, deny }] = [hasAllowList(settings), settings.egress];
     const [{ closed }, addresses] = [this.survey(), ownAddresses()];
     return {
-      configured: this.isOn ? allow : [],
-      granted: this.isOn ? this.grants.of(userId) : [],
+      configured: isOn ? allow : [],
+      granted: isOn ? this.grants.of(userId) : [],
       denied: [...deny, ...closed],
       ownAddresses: addresses,
       ownPorts: [

@@ -2,10 +2,12 @@
 import { connect, isIPv6 } from 'node:net';
 import { splice } from '../../supervisor/duplex.ts';
 import { bypassingProxy } from '../config/proxy.ts';
+import type { SandboxSettings } from '../config/schema.ts';
 import type { DataFolder } from '../data-folder.ts';
 import type { SandboxDriver } from '../sandbox/driver.ts';
 import type { RunningSandbox } from '../sandbox/running.ts';
 import type { LoopbackService } from '../sandbox/supervisor/ports.ts';
+import type { Templates } from '../templates/templates.ts';
 import { readApiKey } from './key.ts';
 import { Listener, MAX_CONNECTIONS_PER_SANDBOX } from './listener.ts';
 import { GatewayTokens } from './tokens.ts';
@@ -31,12 +33,18 @@ export interface Gateway {
 }
 
 /** Undefined if no key is configured. */
-export async function startGateway(folder: DataFolder, driver: SandboxDriver): Promise<Gateway | undefined> {
+export async function startGateway(
+  folder: DataFolder,
+  driver: SandboxDriver,
+  templates: Templates,
+): Promise<Gateway | undefined> {
   const { config, db, log } = folder;
   const apiKey = readApiKey(config);
   if (!apiKey) return undefined;
   const tokens = new GatewayTokens(db, apiKey);
-  const listener = new Listener(folder, tokens, new Upstream(config.gateway.upstream, apiKey, config.hostEnv));
+  const upstream = new Upstream(config.gateway.upstream, apiKey, config.hostEnv);
+  const isOpenTo = (userId: string) => templates.settingsFor(userId).network !== 'none';
+  const listener = new Listener(folder, tokens, upstream, isOpenTo);
   const { host, port } = await listener.listen();
   log.info({ host: config.gateway.host, port, upstream: config.gateway.upstream }, 'the gateway is listening');
 
@@ -48,20 +56,26 @@ export async function startGateway(folder: DataFolder, driver: SandboxDriver): P
   };
   const address = isCarried ? `127.0.0.1:${PORT_IN_SANDBOX}` : `${isIPv6(host) ? `[${host}]` : host}:${port}`;
   const url = config.gateway.url ?? `http://${address}`;
-  const isOffline = () => driver.isolated && config.sandbox.network !== 'internet';
+  const isOffline = ({ network }: SandboxSettings) => driver.isolated && network !== 'internet';
+
+  function envFor(userId: string): Record<string, string> {
+    if (!isOpenTo(userId)) return {};
+    const settings = templates.settingsFor(userId);
+    return {
+      ...bypassingProxy(url, { ...(!driver.isolated && config.hostEnv), ...settings.env }),
+      ANTHROPIC_BASE_URL: url,
+      // As ANTHROPIC_API_KEY, Claude Code would first ask whether to use it.
+      ANTHROPIC_AUTH_TOKEN: tokens.of(userId) ?? '',
+      ...(isOffline(settings) && { CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1' }),
+    };
+  }
 
   return {
     port,
     services: isCarried ? [service] : [],
-    envFor: (userId) => ({
-      ...bypassingProxy(url, { ...(!driver.isolated && config.hostEnv), ...config.sandbox.env }),
-      ANTHROPIC_BASE_URL: url,
-      // As ANTHROPIC_API_KEY, Claude Code would first ask whether to use it.
-      ANTHROPIC_AUTH_TOKEN: tokens.of(userId) ?? '',
-      ...(isOffline() && { CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1' }),
-    }),
+    envFor,
     async prepare(sandbox) {
-      if (!isOffline()) return;
+      if (!isOffline(sandbox.settings)) return;
       await sandbox
         .run({ argv: ['sh', '-c', SKIP_WIZARD] })
         .catch((err) => log.warn({ err }, 'could not prepare a sandbox for the gateway'));

@@ -2,6 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { isAbsolute, relative, sep } from 'node:path';
 import type { Config } from '../config/schema.ts';
+import { checkEachTemplate } from '../config/templates.ts';
 import { SandtermError } from '../protocol/errors.ts';
 
 function refuse(problem: string): never {
@@ -30,22 +31,16 @@ function checkNotShared(key: string, { sandbox, profiles = {}, gateway, file }: 
   if (holder && sandbox.workspace && isInside(sandbox.workspace, holder)) {
     refuse(`${holder} holds the gateway's key and lies in the workspace, where the sandbox can read it. Move it.`);
   }
+  const mount = sandbox.mounts.find(({ source }) => holder && isAbsolute(source) && isInside(source, holder));
+  if (mount) refuse(`${holder} holds the gateway's key and lies in the mount ${mount.source}. Move it.`);
 }
 
-/** Undefined if none is configured. No message quotes the key. */
-export function readApiKey(config: Config): string | undefined {
+/** Whether sandboxes with these settings can use the gateway, and cannot learn its key. */
+function checkSandbox(key: string | undefined, config: Config): void {
   const { gateway, sandbox } = config;
-  const key = gateway.apiKeyFile ? readKeyFile(gateway.apiKeyFile) : gateway.apiKey;
   if (key === undefined) {
-    if (sandbox.network !== 'gateway') return undefined;
+    if (sandbox.network !== 'gateway') return;
     refuse('sandbox.network is gateway, but no key is set. Set SANDTERM_GATEWAY_API_KEY or gateway.apiKeyFile.');
-  }
-  if (!/^[!-~]{1,1024}$/.test(key)) refuse("The gateway's key must be one word of up to 1,024 ASCII characters.");
-  if (/^sk-ant-(oat|ort|sid)/.test(key)) {
-    refuse("The gateway's key is a Claude.ai login, which may not be shared. Use an API key from the Claude Console.");
-  }
-  if (sandbox.network === 'none') {
-    refuse('sandbox.network is none, which rules out the gateway too. Write gateway there, or remove the key.');
   }
   // Only a cluster can let a sandbox reach one address and no other.
   if (sandbox.network === 'gateway' && gateway.url && sandbox.driver !== 'kubernetes') {
@@ -60,5 +55,24 @@ export function readApiKey(config: Config): string | undefined {
     );
   }
   checkNotShared(key, config);
+}
+
+function checkKey(key: string, { sandbox }: Config): void {
+  if (!/^[!-~]{1,1024}$/.test(key)) refuse("The gateway's key must be one word of up to 1,024 ASCII characters.");
+  if (/^sk-ant-(oat|ort|sid)/.test(key)) {
+    refuse("The gateway's key is a Claude.ai login, which may not be shared. Use an API key from the Claude Console.");
+  }
+  if (sandbox.network === 'none') {
+    refuse('sandbox.network is none, which rules out the gateway too. Write gateway there, or remove the key.');
+  }
+}
+
+/** Undefined if none is configured. No message quotes the key. */
+export function readApiKey(config: Config): string | undefined {
+  const { gateway } = config;
+  const key = gateway.apiKeyFile ? readKeyFile(gateway.apiKeyFile) : gateway.apiKey;
+  if (key !== undefined) checkKey(key, config);
+  checkSandbox(key, config);
+  checkEachTemplate(config, (own) => checkSandbox(key, own));
   return key;
 }

@@ -32,6 +32,7 @@ export class Listener {
     private readonly folder: DataFolder,
     private readonly tokens: GatewayTokens,
     private readonly upstream: Upstream,
+    private readonly isOpenTo = (_userId: string) => true,
   ) {
     this.ledger = new Ledger(folder.db);
     this.server.on('connection', (socket) => this.admit(socket));
@@ -84,6 +85,8 @@ export class Listener {
     const token = /^Bearer +(\S+)$/i.exec(authorization)?.[1] ?? String(apiKeyHeader);
     const userId = this.tokens.holderOf(token);
     if (!userId) throw unauthorized();
+    if (!this.isOpenTo(userId))
+      throw new Refusal(403, 'Your template has no network, which rules out the gateway too.');
     this.checkBudget(userId);
 
     const user = this.folder.users.byId(userId);

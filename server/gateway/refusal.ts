@@ -3,6 +3,7 @@ import type { ServerResponse } from 'node:http';
 
 const ERROR_TYPES = {
   401: 'authentication_error',
+  403: 'permission_error',
   404: 'not_found_error',
   413: 'request_too_large',
   429: 'rate_limit_error',

@@ -1,8 +1,10 @@
 // The programs that a browser may ask for. It only ever gives a name.
 import { basename } from 'node:path';
 import type { Config, Profile } from '../config/schema.ts';
+import type { Template } from '../config/templates.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { SandboxDriver } from '../sandbox/driver.ts';
+import type { Templates } from '../templates/templates.ts';
 
 export interface Launch extends Profile {
   name: string;
@@ -29,31 +31,37 @@ export class Profiles {
   constructor(
     private readonly config: Config,
     private readonly driver: SandboxDriver,
+    private readonly templates: Templates,
     private readonly extras: { command?: string[]; builtIn?: BuiltInProfiles; retake?: RetakeProfile },
   ) {}
 
-  get all(): Launch[] {
-    const profiles = this.config.profiles ?? defaultProfiles(this.config, this.driver);
+  of(userId: string): Launch[] {
+    return this.under(this.templates.of(userId));
+  }
+
+  under(template?: Template): Launch[] {
+    const profiles = template?.profiles ?? this.config.profiles ?? defaultProfiles(this.config, this.driver);
     const all = Object.entries(profiles).map(([name, profile]) => ({ ...profile, name }));
     const { command = [] } = this.extras;
-    if (!command[0]) return all;
+    if (!command[0] || template?.profiles) return all;
     // It takes the first profile's place, under its own name.
     const name = basename(command[0]);
     return [{ ...profileOf(command), name }, ...all.slice(1).filter((other) => other.name !== name)];
   }
 
-  get defaultName(): string {
-    return this.all[0]?.name ?? '';
+  defaultNameOf(userId: string): string {
+    return this.of(userId)[0]?.name ?? '';
   }
 
   retake(userId: string, name: string): Launch['release'] {
     return this.extras.retake?.(userId, name);
   }
 
-  async resolve(userId: string, name = this.defaultName): Promise<Launch> {
-    const launch = this.all.find((profile) => profile.name === name) ?? this.extras.builtIn?.(userId, name);
+  async resolve(userId: string, name = this.defaultNameOf(userId)): Promise<Launch> {
+    const own = this.of(userId);
+    const launch = own.find((profile) => profile.name === name) ?? this.extras.builtIn?.(userId, name);
     if (launch) return launch;
-    const known = this.all.map((profile) => profile.name).join(', ');
+    const known = own.map((profile) => profile.name).join(', ');
     throw new SandtermError('PROFILE_NOT_FOUND', `There is no profile "${name}". The profiles are: ${known}.`);
   }
 }

@@ -1,0 +1,18 @@
+// Refuses a template that asks for what the driver cannot give.
+import type { Config, DriverName } from '../config/schema.ts';
+import { checkEachTemplate, overridesOf } from '../config/templates.ts';
+import { SandtermError } from '../protocol/errors.ts';
+
+/** Under `sandbox` a driver passes over such keys. In a template, each is a promise to the user who picks it. */
+const HAS_EFFECT: Record<DriverName, (key: string) => boolean> = {
+  local: (key) => key === 'env',
+  docker: (key) => key !== 'kubernetes',
+  kubernetes: (key) => key !== 'pids' && key !== 'runtime',
+};
+
+export function checkTemplates(config: Config, driver: DriverName): void {
+  checkEachTemplate(config, (_, template) => {
+    const key = Object.keys(overridesOf(template)).find((each) => !HAS_EFFECT[driver](each));
+    if (key) throw new SandtermError('INVALID_CONFIG', `The ${driver} driver cannot enforce ${key}. Remove that key.`);
+  });
+}
