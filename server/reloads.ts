@@ -41,15 +41,15 @@ export class Reloads {
   }
 
   private async reload(actor: Actor): Promise<ReloadOutcome> {
-    const { reloader, config, sandboxes, audit, log } = this.services;
+    const { reloader, config, sandboxes, templateSwitches, audit, log } = this.services;
     try {
       const changed = await reloader.reload();
-      const stopped = await sandboxes.review();
+      const [withdrawn, stopped] = await Promise.all([templateSwitches.withdrawLost(), sandboxes.review()]);
       const { now, sandbox, restart } = changed;
       const detail = { now: now.join(' '), sandbox: sandbox.join(' '), restart: restart.join(' '), stopped };
       audit.record(actor, 'config.reload', detail);
       log[restart.length ? 'warn' : 'info']({ ...changed, stopped }, 'reloaded the config');
-      return { isApplied: true, file: config.file, changed, stopped };
+      return { isApplied: true, file: config.file, changed, stopped, withdrawn };
     } catch (error) {
       const { code, message } = userError(error);
       audit.record(actor, 'config.reload-failed', { error: code, message });

@@ -18,6 +18,9 @@ import { Tunnels } from './remote/tunnels.ts';
 import { createDriver } from './sandbox/drivers/index.ts';
 import { reap, reaperIntervalMs } from './sandbox/reaper.ts';
 import { Sandboxes } from './sandbox/sandboxes.ts';
+import { checkTemplates } from './templates/check.ts';
+import { TemplateSwitches } from './templates/switches.ts';
+import { Templates } from './templates/templates.ts';
 import { serverStopped } from './terminal/endings.ts';
 import { Profiles } from './terminal/profiles.ts';
 import { Terminals } from './terminal/terminals.ts';
@@ -25,6 +28,8 @@ import { Terminals } from './terminal/terminals.ts';
 /** Commands beside the server revoke through the database, so it is polled. Sockets close within this time. */
 const REVOCATION_CHECK_MS = 500;
 const PRUNE_TERMINALS_MS = 5000;
+/** A reload or a sign-in withdraws at once. This is for the start, and for a stop that failed. */
+const WITHDRAW_AGAIN_MS = 5000;
 const SAVE_AGAIN_MS = 2000;
 const AUDIT_TRAFFIC_MS = 5000;
 const PRUNE_AUDIT_MS = 10 * 60_000;
@@ -38,14 +43,18 @@ export async function startServices(
 ) {
   const { config, db, log, saved, credentials, users, audit } = folder;
   const { instanceId } = saved;
-  const egress = new Egress(folder, driverName);
+  checkTemplates(config, driverName);
+  folder.reloader.vet((next) => checkTemplates(next, driverName));
+  const templates = new Templates(folder);
+  const egress = new Egress(folder, driverName, templates);
   const driver = await createDriver(driverName, config, instanceId);
-  const gateway = await startGateway(folder, driver);
+  const gateway = await startGateway(folder, driver, templates);
   if (gateway) egress.ownPorts.push(gateway.port);
   const sandboxes: Sandboxes = new Sandboxes(driver, config, {
     instanceId,
     log,
-    envFor: (userId) => ({ ...gateway?.envFor(userId), ...egress.envFor(sandboxes.of(userId).running) }),
+    settingsFor: (userId) => templates.settingsFor(userId),
+    envFor: (userId) => ({ ...gateway?.envFor(userId), ...egress.envFor(sandboxes.of(userId)) }),
     async prepare(sandbox) {
       await egress.prepare(sandbox);
       await gateway?.prepare(sandbox);
@@ -54,12 +63,17 @@ export async function startServices(
     standsApart: !restoreTerminals,
   });
   const chats = new Chats(folder, sandboxes, driverName, claudeCode);
-  const profiles = new Profiles(config, driver, {
+  const profiles = new Profiles(config, driver, templates, {
     command,
     builtIn: chats.builtInProfiles,
     retake: chats.retakeProfile,
   });
   const terminals = new Terminals(config, sandboxes, profiles, db, log);
+  const templateSwitches = new TemplateSwitches(folder, templates, sandboxes);
+  templateSwitches.changes.on('change', (userId) => {
+    egress.applyRules();
+    chats.readiness.forget(userId);
+  });
   const connections = new Connections(credentials, config.limits);
   const tunnels = new Tunnels(config, audit);
   folder.reloader.onChange(() => tunnels.closeForbidden());
@@ -116,6 +130,7 @@ export async function startServices(
     () => reaperIntervalMs(config.sandbox),
     () => reap(sandboxes),
   );
+  void repeat('withdrawing lost templates', WITHDRAW_AGAIN_MS, () => templateSwitches.withdrawLost());
   void repeat('ending what was revoked', REVOCATION_CHECK_MS, endRevoked);
   void repeat("stopping removed users' sandboxes", REVOCATION_CHECK_MS, stopRemovedUsers);
   const pruneTerminalsMs = () => Math.min(PRUNE_TERMINALS_MS, config.terminals.keepExited);
@@ -150,6 +165,8 @@ export async function startServices(
     egress,
     gateway,
     sandboxes,
+    templates,
+    templateSwitches,
     terminals,
     chats,
     stop,

@@ -1,6 +1,6 @@
 // The keys under `auth` and `tls`: ways to sign in besides a token, and serving HTTPS without a proxy.
 import { z } from 'zod';
-import { duration, httpUrl, list, text } from './values.ts';
+import { choice, duration, httpUrl, list, text } from './values.ts';
 
 const IN_THE_CLEAR = /^http:\/\/(?!(localhost|127(\.\d+){3}|\[::1\])(:\d+)?(\/|$))/i;
 const domain = text
@@ -26,9 +26,14 @@ const OidcSchema = z
     'say who may enter, with domains, groups or adminGroup',
   );
 
+const headerName = (example: string) =>
+  text.toLowerCase().regex(/^[\w-]+$/, `write the name of a header, such as ${example}`);
+
 const HeaderSchema = z.strictObject({
-  name: text.toLowerCase().regex(/^[\w-]+$/, 'write the name of a header, such as X-Forwarded-User'),
+  name: headerName('X-Forwarded-User'),
   admins: list(text).default([]),
+  groupsHeader: headerName('X-Forwarded-Groups').optional(),
+  groupsSeparator: choice(',', '|', ';').default(','),
 });
 
 export const AuthSchema = z.strictObject({ oidc: OidcSchema.optional(), header: HeaderSchema.optional() });

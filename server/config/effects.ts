@@ -13,6 +13,7 @@ export const KEYS_BY_EFFECT: Record<Effect, string[]> = {
     'heartbeat',
     'logLevel',
     'profiles',
+    'templates',
     ...under('sandbox', ['outlive', 'idleTimeout', 'inputTimeout', 'env', 'docker.exec', 'kubernetes.startTimeout']),
     'sandbox.disk',
     ...under('terminals', ['scrollback', 'keepExited']),

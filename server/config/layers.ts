@@ -61,7 +61,8 @@ export function environmentLayers(env: Environment): Layer[] {
 
 /** A section whose keys are all commented out reads as empty text, and means the same as no section. */
 function dropEmptySections(tree: Tree, path: string[] = []): Tree {
-  const isSection = (key: string) => key === 'env' || key === 'profiles' || keysAt([...path, key]).length > 0;
+  const isSection = (key: string) =>
+    ['env', 'profiles', 'templates'].includes(key) || keysAt([...path, key]).length > 0;
   const entries = Object.entries(tree).filter(([key, value]) => value || !isSection(key));
   return Object.fromEntries(
     entries.map(([key, value]) => [key, isTree(value) ? dropEmptySections(value, [...path, key]) : value]),

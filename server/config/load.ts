@@ -65,6 +65,8 @@ function withAbsolutePaths(layer: Layer, base: string): Layer {
 
 function suggest(path: PropertyKey[], key: string): string {
   const near = didYouMean(key, keysAt(path));
+  if (path[0] === 'templates')
+    return near ? `Did you mean "${near}"?` : `The keys here are: ${keysAt(path).join(', ')}.`;
   const elsewhere = allKeyPaths().find((known) => known.at(-1)?.toLowerCase() === key.toLowerCase());
   const guess = near?.toLowerCase() === key.toLowerCase() ? near : (elsewhere?.join('.') ?? near);
   return guess ? `Did you mean "${guess}"?` : `The keys here are: ${keysAt(path).join(', ')}.`;
@@ -76,7 +78,12 @@ function explain(issue: z.core.$ZodIssue, layers: Layer[]): string[] {
     return `${(holding(path) ?? holding(path.slice(0, -1)))?.source}: ${path.join('.')}: ${fix}`;
   };
   if (issue.code === 'unrecognized_keys') {
-    return issue.keys.map((key) => line([...issue.path, key], `unknown key. ${suggest(issue.path, key)}`));
+    const shared = issue.path[0] === 'templates' ? keysAt(['sandbox', ...issue.path.slice(2)]) : [];
+    const fixFor = (key: string) =>
+      shared.includes(key)
+        ? `a template cannot set this key. Set it under sandbox. The keys here are: ${keysAt(issue.path).join(', ')}.`
+        : `unknown key. ${suggest(issue.path, key)}`;
+    return issue.keys.map((key) => line([...issue.path, key], fixFor(key)));
   }
   const keys = issue.code === 'invalid_type' ? keysAt(issue.path) : [];
   return [line(issue.path, keys.length ? `write a section with keys among: ${keys.join(', ')}` : issue.message)];

@@ -4,13 +4,15 @@ import type { Logger } from 'pino';
 import { type Effect, effectOf } from './effects.ts';
 import { allKeyPaths, type Tree, valueAt } from './layers.ts';
 import type { Config } from './schema.ts';
+import { templateChanges } from './templates.ts';
 
 /** The keys that differ, such as `sandbox.memory`. Never their values, which may be secrets. */
 export type ChangedKeys = Record<Effect, string[]>;
 
 export type ReloadOutcome =
-  /** `stopped` counts the sandboxes that could not run on. */
-  { isApplied: true; file?: string; changed: ChangedKeys; stopped: number } | { isApplied: false; problem: string };
+  /** `stopped` counts the sandboxes that could not run on, and `withdrawn` the users who lost their template. */
+  | { isApplied: true; file?: string; changed: ChangedKeys; stopped: number; withdrawn?: number }
+  | { isApplied: false; problem: string };
 
 function copyKey(key: string, from: Config, to: Config): void {
   const path = key.split('.');
@@ -54,6 +56,10 @@ export class Reloader {
       if (!isDeepStrictEqual(valueAt(config, path), valueAt(next, path))) changed[effectOf(key)].push(key);
     }
     const keys = [...changed.now, ...changed.sandbox];
+    if (keys.includes('templates')) {
+      changed.now = changed.now.filter((key) => key !== 'templates');
+      for (const [key, effect] of templateChanges(config, next)) changed[effect].push(key);
+    }
     for (const key of keys) copyKey(key, next, config);
     config.file = next.file;
 

@@ -7,6 +7,7 @@ import { GatewaySchema } from './gateway.ts';
 import { KubernetesSchema } from './kubernetes.ts';
 import { MountsSchema } from './mounts.ts';
 import { PortsSchema, PreviewsSchema, SshSchema } from './previews.ts';
+import { templatesSchema } from './templates.ts';
 import {
   baseUrl,
   byteSize,
@@ -40,6 +41,14 @@ const ProfileSchema = z.strictObject({
   env: variables.default({}),
   persist: toggle.default(false),
 });
+
+const ProfilesSchema = z
+  .record(
+    z.string().refine((name) => /^\p{L}.{0,99}$/u.test(name)),
+    ProfileSchema,
+    { error: 'write NAME: { command: [...] } entries, each name beginning with a letter' },
+  )
+  .refine((profiles) => Object.keys(profiles).length > 0, 'add a profile, or remove the key');
 
 const SandboxSchema = z.strictObject({
   driver: choice('docker', 'local', 'kubernetes').optional(),
@@ -89,16 +98,8 @@ export const SettingsSchema = z.strictObject({
   heartbeat: duration.prefault('15s'),
   logLevel: choice('silent', 'error', 'warn', 'info', 'debug').default('info'),
   sandbox: SandboxSchema.prefault({}),
-  profiles: z
-    .record(
-      z.string().refine((name) => /^\p{L}.{0,99}$/u.test(name)),
-      ProfileSchema,
-      {
-        error: 'write NAME: { command: [...] } entries, each name beginning with a letter',
-      },
-    )
-    .refine((profiles) => Object.keys(profiles).length > 0, 'add a profile, or remove the key')
-    .optional(),
+  templates: templatesSchema(SandboxSchema.shape, ProfilesSchema),
+  profiles: ProfilesSchema.optional(),
   terminals: z
     .strictObject({ scrollback: integer(0, 20_000).default(2000), keepExited: duration.prefault('24h') })
     .prefault({}),

@@ -1,6 +1,7 @@
 // The bodies of the HTTP API. The OpenAPI description is generated from these. Times are milliseconds since 1970.
 import { z } from 'zod';
 import { MAX_NAME_CHARS, MAX_SHARE_SECONDS } from './constants.ts';
+import { TemplatesSchema } from './templates.ts';
 
 const time = z.int();
 export const NameSchema = z.string().trim().min(1).max(MAX_NAME_CHARS);
@@ -23,9 +24,13 @@ export const MeSchema = z.object({
   scrollback: z.int(),
   /** A guest has this, and none of the fields below. */
   share: z.object({ terminalId: z.string(), writable: z.boolean() }).optional(),
-  sandbox: z.object({ driver: z.string(), isolated: z.boolean(), workspace: z.string() }).optional(),
+  sandbox: z
+    .object({ driver: z.string(), isolated: z.boolean(), workspace: z.string(), network: z.string().optional() })
+    .optional(),
   /** The first is the default. */
   profiles: z.array(z.object({ name: z.string(), persist: z.boolean() })).optional(),
+  /** Only for a user who has a choice, or has lost a template. */
+  templates: TemplatesSchema.optional(),
   files: z.object({ upload: z.boolean(), download: z.boolean(), maxUpload: z.number() }).optional(),
 });
 export type Me = z.infer<typeof MeSchema>;
@@ -107,6 +112,8 @@ export const UserInfoSchema = z.object({
   createdAt: time,
   removedAt: time.nullable(),
   terminals: z.int(),
+  /** Only on a server that has templates. */
+  template: z.string().optional(),
   sandbox: SandboxInfoSchema.extend({
     /** Cores in use. */
     cpu: z.number().optional(),

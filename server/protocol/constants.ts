@@ -29,3 +29,6 @@ export const MAX_NAME_CHARS = 254;
 export const ACK_EVERY_BYTES = 16 * KIB;
 export const ACK_EVERY_MS = 50;
 export const MAX_SHARE_SECONDS = 7 * 24 * 3600;
+
+/** The name of the settings under `sandbox`, which every user may choose. */
+export const DEFAULT_TEMPLATE = 'default';

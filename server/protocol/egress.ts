@@ -30,6 +30,8 @@ export type EgressRule = z.infer<typeof EgressRuleSchema>;
 export const AdminEgressSchema = z.object({
   /** The rules of the config file, which only that file can take back. */
   configured: z.array(z.string()),
+  /** The templates whose users get other rules in place of those. */
+  templates: z.array(z.object({ name: z.string(), allow: z.array(z.string()) })),
   rules: z.array(EgressRuleSchema),
   refused: z.array(EgressRefusalSchema.extend({ userId: z.string(), name: z.string() })),
 });

@@ -9,5 +9,6 @@ export * from './errors.ts';
 export * from './events.ts';
 export * from './files.ts';
 export * from './previews.ts';
+export * from './templates.ts';
 export * from './terminal.ts';
 export * from './usage.ts';

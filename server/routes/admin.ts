@@ -38,6 +38,7 @@ export function adminRoutes(app: App, services: Services): void {
       ...user,
       admin: user.admin === 1,
       terminals: terminals.countRunning(user.id),
+      template: Object.keys(services.config.templates).length ? services.templates.nameOf(user.id) : undefined,
       sandbox: { ...describeSandbox(sandbox), ...(use ?? { lastActiveAt: lastSeenAt() }) },
     };
   }

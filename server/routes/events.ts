@@ -42,8 +42,8 @@ function createReaders(services: Services, lastActivity: Map<string, number>): R
       recheckIn(PORTS_RECHECK_MS);
       return { ports: services.previews.ports.peek(userId) };
     },
-    egress: ({ userId }) => (egress.isOn ? egress.describe(userId) : undefined),
-    'egress.all': ({ role }) => (egress.isOn && role === 'admin' ? { revision: egress.revision } : undefined),
+    egress: ({ userId }) => (egress.isOnFor(userId) ? egress.describe(userId) : undefined),
+    'egress.all': ({ role }) => (egress.isInUse && role === 'admin' ? { revision: egress.revision } : undefined),
     totals({ role }) {
       if (role !== 'admin') return undefined;
       const running = sandboxes.active().filter(({ state }) => state === 'running');
@@ -95,8 +95,9 @@ export function eventRoutes(app: App, services: Services): void {
   });
   services.previews.ports.changes.on('change', (userId) => tell(userId, 'ports'));
   services.reloader.onChange(() => {
-    for (const stream of streams.keys()) stream.noteChange('ports');
+    for (const stream of streams.keys()) for (const kind of ['me', 'ports'] as const) stream.noteChange(kind);
   });
+  services.templateSwitches.changes.on('change', (userId) => tell(userId, 'me'));
   services.egress.changes.on('change', (userId) => {
     for (const [stream, owner] of streams) {
       if (owner === (userId ?? owner)) stream.noteChange('egress');

@@ -58,6 +58,7 @@ export function oidcRoutes(app: App, services: Services): void {
       const arrivedAt = new URL(new URL(request.url, 'http://unused').search, callbackUrl(request));
       const { isAllowed, ...identity } = await oidc.finish(arrivedAt, JSON.parse(attempt));
       const user = isAllowed ? users.vouchedFor(identity) : undefined;
+      if (!user) users.noteRefused(identity);
       if (!user || user.removedAt) {
         audit.record({ userId: user?.id ?? null, name: identity.name }, 'session.refuse', { address: request.ip });
         reply.setCookie(refusedCookie(request), '1', cookieOptions(services, request));

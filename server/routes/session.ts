@@ -7,6 +7,7 @@ import { VERSION } from '../package.ts';
 import { type Me, MeSchema, SignInMethodsSchema } from '../protocol/api.ts';
 import type { Services } from '../services.ts';
 import { cookieName, hasSiblingPreviews, publicIdOf } from './gate.ts';
+import { describeTemplates } from './templates.ts';
 import { type App, allow } from './types.ts';
 
 const DEVICE_LIFETIME_MS = 30 * 86_400_000;
@@ -42,13 +43,17 @@ export function signInDevice(
   services.audit.record(who, 'session.sign-in', { method, address: request.ip });
 }
 
-export function describeMe({ config, sandboxes, terminals, driverName }: Services, principal: Principal): Me {
-  const { name, role, share } = principal;
+export function describeMe(services: Services, principal: Principal): Me {
+  const { config, sandboxes, terminals, driverName } = services;
+  const { userId, name, role, share } = principal;
   const common = { id: publicIdOf(principal), name, role, version: VERSION, scrollback: config.terminals.scrollback };
   if (share) return { ...common, share };
   const { isolated, workspace } = sandboxes.driver;
-  const profiles = terminals.profiles.all.map(({ name, persist }) => ({ name, persist }));
-  return { ...common, sandbox: { driver: driverName, isolated, workspace }, profiles, files: config.files };
+  const profiles = terminals.profiles.of(userId).map(({ name, persist }) => ({ name, persist }));
+  const sandbox = { driver: driverName, isolated, workspace, network: sandboxes.of(userId).settings.network };
+  const templates = describeTemplates(services, userId);
+  const hasTemplates = templates.offered.length > 1 || templates.lost !== undefined;
+  return { ...common, sandbox, profiles, files: config.files, ...(hasTemplates && { templates }) };
 }
 
 export function sessionRoutes(app: App, services: Services): void {

@@ -150,6 +150,11 @@ export class Sandbox {
     return this.current.name === 'stopping' ? this.current.done : this.windDown(cause);
   }
 
+  /** As `stop`, and no start comes before `change` is made. */
+  stopAnd(cause: SandtermError, change: () => void): Promise<void> {
+    return this.windDown(cause, async () => change());
+  }
+
   /** Deletes it with its files. No start comes between, which would be left with folders that it cannot write to. */
   purge(cause: SandtermError): Promise<void> {
     return this.windDown(cause, () => this.context.driver.remove(this.id));

@@ -66,7 +66,7 @@ export function serveV1({ terminals, audit, requestRate }: Services, request: Te
       onSize = resolve;
       setTimeout(resolve, SIZE_WAIT_MS);
     });
-  const create = (profile = terminals.profiles.defaultName) => {
+  const create = (profile = terminals.profiles.defaultNameOf(userId)) => {
     try {
       const terminal = terminals.create(userId, profile, viewer.wantedSize ? undefined : awaitSize());
       const { started, failed } = auditStart(audit, principal, { terminal: terminal.record.id, profile, address });

@@ -93,7 +93,7 @@ export class Terminals {
   }
 
   /** Its id is reserved at once. The program starts after `sized`, and viewers are told if it cannot. */
-  create(userId: string, profile = this.profiles.defaultName, sized?: Promise<void>): Terminal {
+  create(userId: string, profile = this.profiles.defaultNameOf(userId), sized?: Promise<void>): Terminal {
     this.checkRoom(userId);
     const createdAt = Date.now();
     const terminal = this.add({

@@ -69,6 +69,10 @@ const ROUTES = {
   'POST /api/sandbox/keepalive': USERS(),
   'POST /api/sandbox/stop': USERS(),
   'POST /api/sandbox/rebuild': USERS(),
+  'GET /api/templates': USERS(),
+  // With no name given, 400 is what those get who are let through.
+  'PUT /api/templates/current': USERS(400),
+  'DELETE /api/templates/lost': USERS(204),
   'GET /metrics': ADMIN(),
   'GET /api/egress': USERS(),
   'GET /api/admin/egress': ADMIN(),

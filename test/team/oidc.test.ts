@@ -1,8 +1,7 @@
 // Signing in through a real OpenID provider, in a browser.
-import { once } from 'node:events';
-import Provider from 'oidc-provider';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { openPage, withBrowser } from '../support/browser.ts';
+import { signInAs, startProvider } from '../support/oidc.ts';
 import { freePort, TestServer } from '../support/server.ts';
 
 const ACCOUNTS = {
@@ -16,53 +15,21 @@ const ACCOUNTS = {
 
 withBrowser('OpenID Connect', () => {
   const server = new TestServer();
-  let listener;
+  let provider;
 
   beforeAll(async () => {
-    const [port, providerPort] = [await freePort(), await freePort()];
-    // Another site than 127.0.0.1, as a real provider is, so that the cookies' SameSite rules apply.
-    const issuer = `http://localhost:${providerPort}`;
-    const provider = new Provider(issuer, {
-      clients: [
-        {
-          client_id: 'sandterm',
-          client_secret: 'made-up',
-          redirect_uris: [`http://127.0.0.1:${port}/auth/oidc/callback`],
-        },
-      ],
-      pkce: { required: () => true },
-      claims: { email: ['email', 'email_verified'], profile: ['groups'] },
-      findAccount: (_, sub) => ({ accountId: sub, claims: () => ({ sub, ...ACCOUNTS[sub] }) }),
-    });
-    // Its sign-in page would fetch a font.
-    provider.use(async (context, next) => {
-      await next();
-      if (typeof context.body === 'string') context.body = context.body.replace(/@import url\(.*?\);/, '');
-    });
-    listener = provider.listen(providerPort, '127.0.0.1');
-    await once(listener, 'listening');
+    const port = await freePort();
+    provider = await startProvider(port, ACCOUNTS);
     const who = { domains: ['example.com'], groups: ['builders'], adminGroup: 'operators' };
-    server.configure({ auth: { oidc: { issuer, clientId: 'sandterm', clientSecret: 'made-up', ...who } } });
+    server.configure({ auth: { oidc: { ...provider.settings, ...who } } });
     await server.start(['--port', `${port}`]);
   });
   afterAll(() => {
-    listener.close();
+    provider.close();
     return server.dispose();
   });
 
-  async function signIn(account, page?) {
-    page ??= await openPage(server.url);
-    await page.locator('a[href$="auth/oidc/start"]').click();
-    await page.locator('[name=login]').fill(account);
-    await page.locator('[name=password]').fill('any');
-    await page.getByRole('button', { name: 'Sign-in' }).click();
-    const callback = page.waitForResponse(/oidc\/callback/);
-    await page.getByRole('button', { name: 'Continue' }).click();
-    const [location, callbackUrl] = [(await callback).headers().location, (await callback).url()];
-    await page.waitForURL(({ origin, pathname }) => origin === server.url && pathname === '/');
-    const me = await page.evaluate(() => fetch('api/me').then((reply) => reply.json()));
-    return { page, me, error: location.split('#error=')[1], callbackUrl };
-  }
+  const signIn = async (account, page?) => signInAs(account, page ?? (await openPage(server.url)));
   const users = async () => (await server.api('GET /api/admin/users')).body.users;
 
   test('a verified domain or a group lets someone in, and the admin group makes an admin', async () => {
@@ -93,7 +60,7 @@ withBrowser('OpenID Connect', () => {
 
   test('the doctor tells the right issuer from a wrong one', async () => {
     expect((await server.cli('doctor')).stdout).toMatch(/^ok +sign-in: /m);
-    server.env.SANDTERM_AUTH_OIDC_ISSUER = `http://127.0.0.1:${listener.address().port}`;
+    server.env.SANDTERM_AUTH_OIDC_ISSUER = `http://127.0.0.1:${provider.port}`;
     expect((await server.cli('doctor')).stdout).toMatch(/^FAIL +sign-in: .*issuer.*\n +Fix: Set auth.oidc.issuer/m);
   });
 

@@ -6,7 +6,7 @@ export function doctorCommand(program: Command): void {
   program
     .command('doctor')
     .description(
-      'check the engine, the image, the supervisor, Claude Code, the network, the gateway, the port, the public URL, previews and sign-in, and name each fix',
+      'check the engine, the image, the supervisor, Claude Code, the network, templates, the gateway, the port, the public URL, previews and sign-in, and name each fix',
     )
     .action((_, self: Command) =>
       withDataFolder(self, async (folder) => {
@@ -17,6 +17,7 @@ export function doctorCommand(program: Command): void {
           { checkPreviews },
           { checkSandbox },
           { checkSignIn },
+          { checkEveryTemplate },
         ] = await Promise.all([
           import('../doctor/addresses.ts'),
           import('../doctor/gateway.ts'),
@@ -24,6 +25,7 @@ export function doctorCommand(program: Command): void {
           import('../doctor/previews.ts'),
           import('../doctor/sandbox.ts'),
           import('../doctor/sign-in.ts'),
+          import('../doctor/templates.ts'),
         ]);
         // The report says in words what the log would.
         folder.log.level = 'silent';
@@ -31,6 +33,7 @@ export function doctorCommand(program: Command): void {
         for (const findings of [
           sandbox,
           checkNetwork(folder),
+          checkEveryTemplate(folder, console.error),
           checkGateway(folder),
           checkAddresses(folder),
           checkPreviews(folder),

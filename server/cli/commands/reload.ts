@@ -37,13 +37,14 @@ async function askServer(dataDir: string): Promise<ReloadOutcome> {
   }
 }
 
-function describe({ file, changed, stopped }: ReloadOutcome & { isApplied: true }): string[] {
+function describe({ file, changed, stopped, withdrawn }: ReloadOutcome & { isApplied: true }): string[] {
   const line = (title: string, keys: string[]) => (keys.length ? [`${title}: ${keys.join(', ')}`] : []);
   const changes = [
     ...line('Applied', changed.now),
     ...line("Applied at each sandbox's next start", changed.sandbox),
     ...line('Not applied until the server restarts', changed.restart),
     ...(stopped ? [`Sandboxes stopped, because their network or folders changed: ${stopped}`] : []),
+    ...(withdrawn ? [`Users who lost their template, and are back on the default: ${withdrawn}`] : []),
   ];
   return [file ? `Read ${file}.` : 'There is no config file.', ...(changes.length ? changes : ['Nothing changed.'])];
 }

@@ -10,7 +10,9 @@ export interface Finding {
     | 'port'
     | 'public URL'
     | 'previews'
-    | 'sign-in';
+    | 'sign-in'
+    | 'groups'
+    | `template${string}`;
   said: string;
   /** Set if something is wrong. */
   fix?: string;

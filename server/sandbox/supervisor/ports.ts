@@ -12,7 +12,7 @@ export interface LoopbackService {
   /** For each sandbox. Both ends keep to it. */
   maxConnections: number;
   /** Asked at each new link. Without it, always. */
-  isOffered?(): boolean;
+  isOffered?(sandbox: SandboxId): boolean;
   /** Whose it is follows from the link that it came by. */
   serve(connection: Duplex, sandbox: SandboxId): void;
 }

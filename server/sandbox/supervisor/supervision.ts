@@ -174,7 +174,7 @@ export class Supervision {
     try {
       const programs = await unlessAborted(link.hello, signal);
       for (const id of programs) if (!this.owner.isWanted(id)) void link.order({ op: 'forget', id });
-      const services = this.owner.services.filter((each) => each.isOffered?.() ?? true);
+      const services = this.owner.services.filter((each) => each.isOffered?.(this.id) ?? true);
       await unlessAborted(Promise.all(services.map((each) => this.offer(link, each))), signal);
       for (const program of this.lasting.keys()) this.attach(link, program);
       this.enter({ name: 'linked', link });

@@ -16,6 +16,7 @@ export function NetworkView({ host: { api, events } }: { host: Host }) {
   const refused = useSteadyOrder(value?.refused ?? [], (refusal) => `${refusal.userId} ${keyOf(refusal)}`);
   if (!value) return problem ? <Problem text={problem} /> : <Loading />;
 
+  const everyone = value.templates.length ? 'everyone whose template has no rules of its own' : 'everyone';
   const post = (allow = '', userId?: string) => api.request('POST', 'api/admin/egress', { body: { allow, userId } });
   const action = (label: string, run: () => Promise<unknown>) => (
     // The row goes at the first click, and the second of a double click would fall on the next one.
@@ -61,7 +62,14 @@ export function NetworkView({ host: { api, events } }: { host: Host }) {
               {action('Remove', () => api.request('DELETE', `api/admin/egress/${id}`))}
             </Row>
           )),
-          ...value.configured.map((rule) => <Row key={rule} name={rule} detail="For everyone, in the config file." />),
+          ...value.configured.map((rule) => (
+            <Row key={rule} name={rule} detail={`For ${everyone}, in the config file.`} />
+          )),
+          ...value.templates.flatMap(({ name, allow }) =>
+            allow.map((rule) => (
+              <Row key={`${name} ${rule}`} name={rule} detail={`For the template ${name}, in the config file.`} />
+            )),
+          ),
         ]}
       </Rows>
     </div>

@@ -17,8 +17,8 @@ export class Events {
   readonly activity = this.select((newest) => newest.activity?.at);
   /** Stays undefined for a user who may not use previews. */
   readonly ports = this.select((newest) => newest.ports?.ports);
-  /** Undefined unless the server has an allow-list. */
-  readonly egress = this.select((newest) => newest.egress);
+  /** Undefined unless the user's sandbox has an allow-list. */
+  readonly egress = this.select(({ me, egress }) => (me?.me.sandbox?.network === 'allowlist' ? egress : undefined));
   /** For admins. Changes with anyone's rules or refusals. */
   readonly egressRevision = this.select((newest) => newest['egress.all']?.revision);
   /** For admins. */

@@ -71,6 +71,11 @@ export function MainMenu({ workspace }: { workspace: Workspace }) {
           Account
         </MenuItem>
       )}
+      {me.templates && me.templates.offered.length > 1 && (
+        <MenuItem icon="columns" onSelect={showDialog('templates')}>
+          Switch template
+        </MenuItem>
+      )}
       {me.role === 'admin' && (
         <MenuItem icon="shield" onSelect={showDialog('admin')}>
           Admin

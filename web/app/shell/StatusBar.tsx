@@ -4,6 +4,7 @@ import type { TerminalInfo } from '../../client/protocol.ts';
 import type { Host } from '../host.ts';
 import { NetworkStatus } from '../network/NetworkStatus.tsx';
 import { PortOffers } from '../previews/PortOffers.tsx';
+import { TemplateStatus } from '../templates/TemplateStatus.tsx';
 import { Button } from '../ui/Button.tsx';
 import { Icon } from '../ui/Icon.tsx';
 import { notifyError } from '../ui/notices.tsx';
@@ -59,6 +60,7 @@ export function StatusBar({ workspace, host }: { workspace: Workspace; host: Hos
           <span>Not isolated: programs run directly on the server's machine</span>
         </span>
       )}
+      <TemplateStatus host={host} onOpen={showDialog('templates')} />
       {me.share && <span class="status-item">Shared with you: {me.share.writable ? 'you can type' : 'view only'}</span>}
       {tab && state === 'connected' && <Watchers viewers={tab.viewers.value} />}
       <PortOffers host={host} />

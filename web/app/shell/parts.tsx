@@ -8,4 +8,5 @@ export const FilesPanel = lazy(async () => (await import('../files/FilesPanel.ts
 export const ShareDialog = lazy(async () => (await import('../team/ShareDialog.tsx')).ShareDialog);
 export const AccountDialog = lazy(async () => (await import('../team/AccountDialog.tsx')).AccountDialog);
 export const NetworkDialog = lazy(async () => (await import('../network/NetworkDialog.tsx')).NetworkDialog);
+export const TemplateDialog = lazy(async () => (await import('../templates/TemplateDialog.tsx')).TemplateDialog);
 export const AdminPage = lazy(async () => (await import('../team/AdminPage.tsx')).AdminPage);

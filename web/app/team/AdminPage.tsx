@@ -17,7 +17,7 @@ const NETWORK_TAB = { title: 'Network', View: NetworkView };
 export function AdminPage({ host, onClose }: { host: Host; onClose(): void }) {
   const [current, setCurrent] = useState(0);
   const id = useId();
-  const tabs = host.events.egress.value ? [...TABS, NETWORK_TAB] : TABS;
+  const tabs = host.events.egressRevision.value === undefined ? TABS : [...TABS, NETWORK_TAB];
   const { View } = tabs[current] ?? TABS[0];
 
   function onKeyDown({ key }: KeyboardEvent) {

@@ -14,6 +14,7 @@ import { hasToken, USER_ACTIONS, type UserAction } from './user-actions.ts';
 
 const NOTHING = '–';
 
+const TEMPLATE_COLUMN: Column<UserInfo> = { title: 'Template', cell: ({ template }) => template };
 const COLUMNS: Column<UserInfo>[] = [
   {
     title: 'Sandbox',
@@ -147,6 +148,7 @@ export function UsersView({ host: { api, me, events } }: { host: Host }) {
           label="Users"
           columns={[
             { title: 'User', kind: 'lead', cell: describe },
+            ...(users.some(({ template }) => template) ? [TEMPLATE_COLUMN] : []),
             ...COLUMNS,
             { title: 'Actions', kind: 'wide', cell: actionsFor },
           ]}

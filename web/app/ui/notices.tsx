@@ -9,6 +9,8 @@ interface Notice {
   action?: { label: string; run(): void };
   /** It must not be missed, so it stays until it is dismissed, and no later notice replaces it. */
   isKept?: boolean;
+  /** The user has closed it. */
+  onDismiss?(): void;
 }
 
 const SHOWN_MS = 6000;
@@ -19,18 +21,24 @@ function dismiss(notice: Notice): void {
   notices.value = notices.value.filter((other) => other !== notice);
 }
 
-export function notify(text: string, action?: Notice['action'], { isKept = false } = {}): void {
-  const notice = { text, action, isKept };
+/** Returns the way to take it back. */
+export function notify(
+  text: string,
+  action?: Notice['action'],
+  { isKept, onDismiss }: Pick<Notice, 'isKept' | 'onDismiss'> = {},
+): () => void {
+  const notice = { text, action, isKept, onDismiss };
   const newest = notices.value.filter((other) => !other.isKept && other.text !== text).slice(1 - MAX_NOTICES);
   notices.value = [...notices.value.filter((other) => other.isKept || newest.includes(other)), notice];
   if (!action && !isKept) setTimeout(() => dismiss(notice), SHOWN_MS);
+  return () => dismiss(notice);
 }
 
 export function clearNotices(): void {
   notices.value = [];
 }
 
-export const notifyError = (error: Error): void => notify(error.message);
+export const notifyError = (error: Error): void => void notify(error.message);
 
 export function Notices() {
   const list = useRef<HTMLDivElement>(null);
@@ -46,11 +54,15 @@ export function Notices() {
           notice.action?.run();
           dismiss(notice);
         };
+        const close = () => {
+          notice.onDismiss?.();
+          dismiss(notice);
+        };
         return (
           <div class="notice" key={notice}>
             <span>{notice.text}</span>
             {notice.action && <Button onClick={act}>{notice.action.label}</Button>}
-            <Button icon="close" label="Dismiss" onClick={() => dismiss(notice)} />
+            <Button icon="close" label="Dismiss" onClick={close} />
           </div>
         );
       })}
