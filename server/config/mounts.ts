@@ -28,4 +28,24 @@ export const MountsSchema = z
   .max(MAX_MOUNTS, `give at most ${MAX_MOUNTS} mounts`)
   .refine((mounts) => new Set(mounts.map(({ target }) => target)).size === mounts.length, 'give each its own target');
 
+type Section = { mounts?: unknown } | undefined;
+
+/** For a config that is not checked yet: makes each source that is a relative path a full one, in templates too. */
+export function withAbsoluteMounts<Values extends object>(values: Values, absolute: (path: string) => string): Values {
+  const resolveMount = (mount?: { source?: unknown }) => {
+    const source = typeof mount?.source === 'string' ? mount.source.trim() : '';
+    return source && !isVolumeName(source) ? { ...mount, source: absolute(source) } : mount;
+  };
+  const resolveIn = (section: Section) =>
+    Array.isArray(section?.mounts) ? { ...section, mounts: section.mounts.map(resolveMount) } : section;
+  const { sandbox, templates } = values as { sandbox?: Section; templates?: Record<string, Section> };
+  const isMap = templates?.constructor === Object;
+  const each = Object.entries(isMap ? templates : {}).map(([name, template]) => [name, resolveIn(template)]);
+  return {
+    ...values,
+    ...(sandbox && { sandbox: resolveIn(sandbox) }),
+    ...(isMap && { templates: Object.fromEntries(each) }),
+  };
+}
+
 export type Mount = z.output<typeof MountSchema>;

@@ -92,9 +92,9 @@ export interface SandboxStatus {
   running: boolean;
 }
 
-/** A running sandbox, beside what a new one would be. */
+/** A sandbox, beside what a new one would be. */
 export interface Review {
-  /** It has more network than it may now have, or other folders. */
+  /** It runs with a right that it may no longer have, or with other folders. */
   mustStop: boolean;
   outdated: NonNullable<SandboxInfo['outdated']>;
 }
@@ -119,12 +119,16 @@ export interface SandboxDriver {
   start(spec: SandboxSpec, onProgress: OnProgress): Promise<ContainerId>;
   /** Takes up one that is running, and never starts one. Undefined if there is none, or it had to be stopped. */
   adopt(spec: SandboxSpec): Promise<ContainerId | undefined>;
-  /** Undefined if it does not run. */
+  /** Undefined if it has no container. */
   review?(spec: SandboxSpec): Promise<Review | undefined>;
+  /** An image's ENTRYPOINT, where the engine tells it. */
+  entrypointOf?(image: string): Promise<string[]>;
   openPty(id: SandboxId, command: Command, size: Size): Promise<Pty>;
   spawn(id: SandboxId, command: Command): Promise<PipedProcess>;
   /** Keeps the files. */
   stop(id: SandboxId): Promise<void>;
+  /** Where a stop keeps the container: deletes it, so that the next start makes one. Keeps the workspace and the home. */
+  discard?(id: SandboxId): Promise<void>;
   /** Deletes the files too, except a host workspace. */
   remove(id: SandboxId): Promise<void>;
   /** What really exists, by label. */

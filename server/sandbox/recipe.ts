@@ -8,9 +8,9 @@ import { type SandboxSettings, SettingsSchema } from '../config/schema.ts';
 export const RECIPE_LABEL = 'sandterm.recipe';
 
 const DEFAULTS = SettingsSchema.parse({});
-/** The keys that making a sandbox anew would not apply. */
+/** The keys that making a sandbox anew would not apply. A workspace is the owner's alone, and has its own label. */
 const IGNORED = {
-  docker: /^sandbox\.(kubernetes\.|docker\.baseImage)/,
+  docker: /^sandbox\.(kubernetes\.|docker\.baseImage|workspace$)/,
   kubernetes: /^sandbox\.(docker\.|pids|runtime$|kubernetes\.storage)/,
 };
 

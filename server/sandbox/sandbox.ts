@@ -6,7 +6,8 @@ import { SandtermError } from '../protocol/errors.ts';
 import type { Size } from '../protocol/terminal.ts';
 import { Activity } from './activity.ts';
 import type { SandboxContext } from './context.ts';
-import type { Command, ContainerId, OnProgress, SandboxSpec } from './driver.ts';
+import type { Command, ContainerId, OnProgress, Review, SandboxSpec } from './driver.ts';
+import { awaitEntrypoint } from './entrypoint/entrypoint.ts';
 import type { Program } from './launch.ts';
 import type { PtyProcess, SpawnedProcess } from './process.ts';
 import { type RunResult, runToEnd } from './run.ts';
@@ -35,7 +36,7 @@ const isOutage = (error: unknown) => error instanceof SandtermError && error.cod
 const settingsChanged = () =>
   new SandtermError(
     'SANDBOX_STOPPED',
-    'The sandbox was stopped, because its network or folders changed. Files are kept.',
+    'The sandbox was stopped, because its rights, network or folders changed. Your home and workspace are kept.',
   );
 
 /** A sandbox, for clean-up, polling and reattaching. None of these may start one. */
@@ -45,6 +46,8 @@ export class Sandbox {
   readonly activity: Activity;
   /** The programs that a terminal or a chat wants kept. A supervisor is told to end all others. */
   readonly claims = new Set<string>();
+  /** What is newer than its container, which may be a stopped one. */
+  outdated: Review['outdated'] = [];
   private current: State = { name: 'stopped' };
   private readonly events = new EventEmitter().setMaxListeners(0);
 
@@ -171,25 +174,26 @@ export class Sandbox {
 
   /** Notes what is newer than it, or stops it for a change that cannot wait. True if it was stopped. Never rejects. */
   async review(): Promise<boolean> {
-    const { running, context } = this;
+    const { current, context } = this;
+    if (current.name !== 'running' && !(current.name === 'stopped' && context.driver.discard)) return false;
     try {
-      const review = running && (await context.driver.review?.(this.spec));
-      if (!review || running !== this.running || context.closing.aborted) return false;
-      if (review.mustStop) await this.stop(settingsChanged());
-      else if (`${review.outdated}` !== `${running.outdated}`) {
-        running.outdated = review.outdated;
+      const { mustStop = false, outdated = [] } = (await context.driver.review?.(this.spec)) ?? {};
+      if (current !== this.current || context.closing.aborted) return false;
+      if (`${outdated}` !== `${this.outdated}`) {
+        this.outdated = outdated;
         context.changes.emit('state', this.id);
       }
-      return review.mustStop;
+      if (mustStop) await this.stop(settingsChanged());
+      return mustStop;
     } catch (err) {
       context.log.debug({ err, sandbox: this.id }, 'could not compare a sandbox with the config');
       return false;
     }
   }
 
-  /** Makes it anew from today's settings, keeping the files. */
+  /** Makes it anew from today's settings, keeping the workspace and the home. */
   async rebuild(cause: SandtermError): Promise<void> {
-    await this.stop(cause);
+    await this.windDown(cause, async () => this.context.driver.discard?.(this.id));
     await this.ensureRunning();
   }
 
@@ -207,6 +211,8 @@ export class Sandbox {
   }
 
   private enter(state: State): void {
+    // The next review says what a new container lacks, or whether a stopped one is kept.
+    if (state.name === 'running' || !this.context.driver.discard) this.outdated = [];
     this.current = state;
     this.context.changes.emit('state', this.id);
   }
@@ -230,7 +236,11 @@ export class Sandbox {
   private async recover(running: RunningSandbox, onProgress: OnProgress): Promise<void> {
     if (running.trouble) onProgress(running.trouble.message);
     if (!isOutage(await this.checkAlive())) return;
-    await this.context.driver.start(this.spec, onProgress);
+    if ((await this.context.driver.start(this.spec, onProgress)) !== running.containerId && running === this.running) {
+      const cause = new SandtermError('SANDBOX_STOPPED', "The sandbox's container was replaced. Files are kept.");
+      running.abandon(cause);
+      return this.enter({ name: 'stopped', cause });
+    }
     const cause = await this.checkAlive();
     if (isOutage(cause)) throw cause;
   }
@@ -272,7 +282,9 @@ export class Sandbox {
 
   private async takeUp(containerId: ContainerId, isAdopted: boolean): Promise<RunningSandbox | undefined> {
     const { driver, markers, log } = this.context;
+    const entrypoint = this.settings.entrypoint ? await this.awaitEntrypoint() : undefined;
     const running = new RunningSandbox(this, this.context, containerId, isAdopted);
+    running.entrypoint = entrypoint;
     await running.supervision.whenLinked();
     if (isAdopted && running.supervision.absence?.remedy === 'restart' && !(await this.holdsSessions(running))) {
       log.info({ sandbox: this.id }, 'stopping a sandbox that has no supervisor and holds no work');
@@ -283,6 +295,14 @@ export class Sandbox {
     await this.context.prepare?.(running);
     this.activity.noteStart();
     return running;
+  }
+
+  private async awaitEntrypoint() {
+    const { driver, log } = this.context;
+    const outcome = await awaitEntrypoint((command) => driver.spawn(this.id, command));
+    // Its output is the sandbox's, and stays out of the log.
+    if (outcome?.problem) log.warn({ sandbox: this.id }, "the image's entrypoint did not run its arguments");
+    return outcome;
   }
 
   private async holdsSessions(running: RunningSandbox): Promise<boolean> {
@@ -297,6 +317,7 @@ export class Sandbox {
       await this.context.driver.stop(this.id);
       this.context.log.info({ sandbox: this.id, cause: cause.message }, 'sandbox stopped');
       await then?.();
+      if (then) this.outdated = [];
     })().finally(() => this.current === stopping && this.enter({ name: 'stopped', cause }));
     const stopping: State = { name: 'stopping', done };
     this.enter(stopping);

@@ -30,10 +30,14 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- if and .Values.ingress.enabled .Values.ingress.previewsHost (not (dig "previews" "url" "" $config)) -}}
 {{- $_ := set $config "previews" (dict "url" (printf "https://%s" .Values.ingress.previewsHost)) -}}
 {{- end -}}
-{{- $isAllowlist := eq (dig "sandbox" "network" "" $config | toString | lower) "allowlist" -}}
+{{- /* What one template's sandboxes need, the whole server is set up for. */ -}}
+{{- $isAllowlist := false -}}
+{{- range append (values ($config.templates | default dict)) $config.sandbox -}}
+{{- $isAllowlist = or $isAllowlist (eq (get (. | default dict) "network" | toString | trim | lower) "allowlist") -}}
+{{- end -}}
 {{- if $isAllowlist -}}
 {{- if not .Values.networkPolicy.enabled -}}
-{{- fail "sandbox.network: allowlist needs networkPolicy.enabled, or sandboxes can go round it." -}}
+{{- fail "network: allowlist needs networkPolicy.enabled, or sandboxes can go round it." -}}
 {{- end -}}
 {{- $service := printf "%s.%s.svc:%v" (include "sandterm.name" .) .Release.Namespace .Values.service.port -}}
 {{- $_ := mergeOverwrite $config (dict "sandbox" (dict "egress" (dict "deny" (append (dig "sandbox" "egress" "deny" (list) $config) $service)))) -}}

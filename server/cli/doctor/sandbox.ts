@@ -7,7 +7,8 @@ import type { Config, DriverName } from '../../config/schema.ts';
 import type { DataFolder } from '../../data-folder.ts';
 import { DEFAULT_SIZE, OWNER_ID } from '../../protocol/constants.ts';
 import { SandtermError } from '../../protocol/errors.ts';
-import type { OnProgress } from '../../sandbox/driver.ts';
+import { checkSandboxSettings } from '../../sandbox/check-settings.ts';
+import type { OnProgress, SandboxDriver } from '../../sandbox/driver.ts';
 import { createDriver, detectDriver } from '../../sandbox/drivers/index.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
 import { Sandboxes } from '../../sandbox/sandboxes.ts';
@@ -77,6 +78,25 @@ function checkSupervisor({ running, isolated }: Sandbox, config: Config): Findin
   return { topic, said, fix, isOptional: !isNeeded };
 }
 
+async function* checkContainer(sandbox: Sandbox, driver: SandboxDriver): AsyncGenerator<Finding> {
+  const { image, entrypoint, sudo } = sandbox.settings;
+  const problem = sandbox.running?.entrypoint?.problem;
+  const [program] = (await driver.entrypointOf?.(image)) ?? [];
+  if (problem) {
+    const fix = 'It runs as sandbox.user, and should end with `exec "$@"`. Mend it, or remove sandbox.entrypoint.';
+    yield { topic: 'entrypoint', said: problem, fix };
+  } else if (entrypoint) yield { topic: 'entrypoint', said: 'It runs.' };
+  else if (program) {
+    const said = `${image} has an ENTRYPOINT, ${program}, which sandboxes skip.`;
+    const fix = 'If it starts a service or sets variables that users need, set sandbox.entrypoint: true.';
+    yield { topic: 'entrypoint', said, fix, isOptional: true };
+  }
+  if (!sudo) return;
+  const { code, stderr } = await sandbox.run({ argv: ['sh', '-c', 'sudo -n true'] });
+  const fix = 'Install the sudo package in the image, or remove sandbox.sudo.';
+  yield { topic: 'sudo', ...(code === 0 ? { said: 'It works.' } : { said: `It fails: ${stderr.trim()}`, fix }) };
+}
+
 async function checkClaude(sandbox: Sandbox, config: Config, isolated: boolean): Promise<Finding> {
   const { installed, loggedIn, version } = await claudeCode.check(sandbox);
   const finding = { topic: 'Claude Code', isOptional: true } as const;
@@ -94,15 +114,30 @@ export async function* checkSandbox({ config, log }: DataFolder, onProgress: OnP
   // Supervisors listen in the data folder. A trial that met the server's would end the programs that it does not know.
   const dataDir = mkdtempSync(join(config.dataDir, 'try'));
   try {
-    yield* tryIn({ ...config, dataDir }, log, onProgress);
+    yield* tryIn(config, dataDir, log, onProgress);
   } finally {
     rmSync(dataDir, { recursive: true, force: true });
   }
 }
 
-async function* tryIn(config: Config, log: DataFolder['log'], onProgress: OnProgress): AsyncGenerator<Finding> {
+async function* tryIn(
+  real: Config,
+  dataDir: string,
+  log: DataFolder['log'],
+  onProgress: OnProgress,
+): AsyncGenerator<Finding> {
+  const config = { ...real, dataDir };
   const instanceId = `doctor${newId().slice(0, 6)}`;
   const name = config.sandbox.driver ?? (await detectDriver(config, instanceId));
+  try {
+    checkSandboxSettings(real, name);
+  } catch (error) {
+    return yield {
+      topic: 'config',
+      said: messageOf(error),
+      fix: 'Change that key. The server does not start with it.',
+    };
+  }
   let sandboxes: Sandboxes | undefined;
   try {
     sandboxes = new Sandboxes(await createDriver(name, config, instanceId), config, { instanceId, log });
@@ -119,6 +154,7 @@ async function* tryIn(config: Config, log: DataFolder['log'], onProgress: OnProg
   try {
     yield await checkImage(sandbox, config, onProgress);
     yield checkSupervisor(sandbox, config);
+    yield* checkContainer(sandbox, sandboxes.driver);
     yield await checkClaude(sandbox, config, isolated);
   } catch (error) {
     yield { topic: 'image', said: messageOf(error), fix: isolated ? IMAGE_FIX : ENGINE_FIXES.local };

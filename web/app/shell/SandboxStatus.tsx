@@ -5,11 +5,12 @@ import { Button } from '../ui/Button.tsx';
 import { Dialog } from '../ui/Dialog.tsx';
 import { Icon } from '../ui/Icon.tsx';
 import { notifyError } from '../ui/notices.tsx';
+import { whatIsKept } from './rebuild.ts';
 import type { Workspace } from './workspace.ts';
 
 const NEWER = {
-  config: "The server's settings have changed since the sandbox started.",
-  image: 'There is a newer image than the one that the sandbox runs.',
+  config: "The server's settings have changed since the sandbox was made.",
+  image: 'There is a newer image than the one that the sandbox was made from.',
   supervisor: 'There is a newer supervisor, which is what keeps programs running while the server restarts.',
 };
 
@@ -19,14 +20,20 @@ function describeState({ state, cause }: SandboxInfo): string {
 }
 
 /** Undefined if there is no more to say than its state. */
-function headlineOf({ trouble, withoutSupervisor, outdated }: SandboxInfo): string | undefined {
+function headlineOf(sandbox: SandboxInfo): string | undefined {
+  const { state, trouble, withoutSupervisor, entrypointProblem, outdated } = sandbox;
   if (trouble) return 'Sandbox out of reach';
   if (withoutSupervisor) return 'Sandbox has no supervisor';
-  return outdated && 'Sandbox can be updated';
+  if (entrypointProblem) return "Sandbox's entrypoint did not finish";
+  if (state === 'stopped' && isMadeAnew(sandbox)) return `${describeState(sandbox)}, will be rebuilt`;
+  return state === 'running' && outdated ? 'Sandbox can be updated' : undefined;
 }
 
+/** Whether its next start replaces the container. A newer supervisor alone waits for a rebuild. */
+const isMadeAnew = ({ outdated }: SandboxInfo) => !!outdated?.some((reason) => reason !== 'supervisor');
+
 function Details({ sandbox, workspace }: { sandbox: SandboxInfo; workspace: Workspace }) {
-  const { trouble, withoutSupervisor, outdated } = sandbox;
+  const { state, trouble, withoutSupervisor, entrypointProblem, outdated } = sandbox;
   if (trouble) return <p>{trouble} Your programs may well be running. The page carries on when it is back.</p>;
   const reasons = outdated?.filter((reason) => reason !== 'supervisor' || !withoutSupervisor);
   return (
@@ -37,11 +44,21 @@ function Details({ sandbox, workspace }: { sandbox: SandboxInfo; workspace: Work
           ports and ssh do not work.
         </p>
       )}
-      {!!reasons?.length && <p>{reasons.map((reason) => NEWER[reason]).join(' ')} Its next start updates it.</p>}
+      {entrypointProblem && (
+        <>
+          <p class="sandbox-output">{entrypointProblem}</p>
+          <p>Terminals and chats work, but a service or variables that the image sets up may be missing.</p>
+        </>
+      )}
+      {!!reasons?.length && (
+        <p>
+          {reasons.map((reason) => NEWER[reason]).join(' ')} {isMadeAnew(sandbox) && 'Its next start rebuilds it.'}
+        </p>
+      )}
       {outdated && (
         <p>
-          Rebuilding now ends every terminal and running chat in it. Your home folder, {workspace.me.sandbox?.workspace}{' '}
-          and your chats are kept. Files anywhere else, such as in /tmp, are lost.
+          {state === 'running' && 'Rebuilding now ends every terminal and running chat in it. '}
+          {whatIsKept(workspace)}
         </p>
       )}
     </>

@@ -3,7 +3,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type Docker from 'dockerode';
 import type { Config } from '../../../config/schema.ts';
-import type { OnProgress, SandboxId } from '../../driver.ts';
+import type { ContainerId, OnProgress, SandboxId } from '../../driver.ts';
 import { NoSupervisor, type SupervisorDoor, type Transport } from '../../supervisor/door.ts';
 import { pipeDoor, RUNTIME_MOUNT, SOCKET_MOUNT } from '../../supervisor/pipe.ts';
 import { makeSocketFolder, offerSocket } from '../../supervisor/socket.ts';
@@ -53,24 +53,35 @@ export class DockerDoor implements SupervisorDoor {
   }
 
   /** Has `create` make the container with the best that works: the runtime and a socket, the runtime, or neither. */
-  async fit(id: SandboxId, create: (fitting: Fitting) => Promise<void>, onProgress: OnProgress): Promise<void> {
+  async fit(
+    id: SandboxId,
+    create: (fitting: Fitting) => Promise<ContainerId>,
+    onProgress: OnProgress,
+  ): Promise<ContainerId> {
     try {
       const { name, fill } = await this.runtime.volume(onProgress);
       const runtime = { Type: 'volume', Source: name, Target: RUNTIME_MOUNT, ReadOnly: true } as const;
       const labels = { [RUNTIME_LABEL]: name, [VERSION_LABEL]: supervisorVersion() };
       const fitting = { mounts: [runtime], labels, check: fill };
       const Source = this.engine.address.startsWith('unix://') && makeSocketFolder(this.socketFolder(id));
-      if (!Source) await create(fitting);
-      else {
-        const socket = { Type: 'bind', Source, Target: SOCKET_MOUNT, ReadOnly: true } as const;
-        // The engine may not see this machine's folders, as when the server is in a container itself.
-        await create({ ...fitting, mounts: [runtime, socket] }).catch(() => create(fitting));
-      }
+      const socket = Source && ({ Type: 'bind', Source, Target: SOCKET_MOUNT, ReadOnly: true } as const);
+      // The engine may not see this machine's folders, as when the server is in a container itself.
+      const containerId = await (socket
+        ? create({ ...fitting, mounts: [runtime, socket] }).catch(() => create(fitting))
+        : create(fitting));
       void this.runtime.removeOthers(name).catch(() => {});
+      return containerId;
     } catch (error) {
       const why = `Its runtime could not be had. ${engineError(error).message.split('\n')[0]}`;
-      await create({ mounts: [], labels: { [RUNTIME_LABEL]: why } });
+      return create({ mounts: [], labels: { [RUNTIME_LABEL]: why } });
     }
+  }
+
+  /** Readies a stopped container for another start. False if it was made with no supervisor, or for another data folder. */
+  reopen(id: SandboxId, { Config, HostConfig }: Docker.ContainerInspectInfo): boolean {
+    const socket = HostConfig.Mounts?.find(({ Target }) => Target === SOCKET_MOUNT);
+    // A data folder that was restored from a backup has no such folder.
+    return !!Config.Labels[RUNTIME_LABEL] && (!socket || socket.Source === makeSocketFolder(this.socketFolder(id)));
   }
 
   /** Whether the container with these labels has no supervisor, or another release's. */

@@ -1,30 +1,36 @@
-// One Docker container per sandbox.
+// One Docker container per sandbox. A stop keeps it, with whatever was installed in it.
 import type Docker from 'dockerode';
 import type { Config, Environment, SandboxSettings } from '../../../config/schema.ts';
 import { SandtermError } from '../../../protocol/errors.ts';
 import type { Size } from '../../../protocol/terminal.ts';
 import type { Command, ContainerId, OnProgress, Review, SandboxDriver, SandboxId, SandboxSpec } from '../../driver.ts';
-import { RECIPE_LABEL, recipeOf } from '../../recipe.ts';
 import { CLOSED_DOOR, type SupervisorDoor } from '../../supervisor/door.ts';
+import {
+  changesSince,
+  containerOptions,
+  entrypointOf,
+  hasStorage,
+  mayRunOn,
+  type Plan,
+  STORAGE_LABEL,
+} from './container.ts';
 import { DockerDoor, type Fitting } from './door.ts';
 import { connectEngine, type Engine, engineError, ignoring, isRootless, ping } from './engine.ts';
 import { openPtyThroughApi, openPtyThroughCli, spawnThroughApi } from './exec.ts';
 import { buildOptions, SandboxImage } from './image.ts';
-import { ensureNetwork } from './network.ts';
-import { HOME, type HostWorkspace, ROOT, Storage, WORKSPACE } from './storage.ts';
+import { vetMounts } from './mounts.ts';
+import { ensureNetwork, rejoinNetwork } from './network.ts';
+import { type HostWorkspace, Storage, WORKSPACE } from './storage.ts';
+import { grantSudo } from './sudo.ts';
 
 const INSTANCE_LABEL = 'sandterm.instance';
 const SANDBOX_LABEL = 'sandterm.sandbox';
-/** The user and the mounts that the container was made with. */
-const STORAGE_LABEL = 'sandterm.storage';
 const STOP_GRACE_SECONDS = 2;
-const CPU_PERIOD_MICROSECONDS = 100_000;
 /** An engine can hang on one container, and the reaper must still get to the others. */
 const STUCK_AFTER_MS = 60_000;
 
 const SLOW_MS = 3000;
-
-const labelOf = ({ user, mounts }: Storage) => JSON.stringify([user, mounts]);
+const RENEWAL = 'Making your sandbox anew, because its image or settings changed. Your home and workspace are kept…';
 
 const fail = (error: unknown): never => {
   throw engineError(error);
@@ -38,6 +44,7 @@ export class DockerDriver implements SandboxDriver {
   /** Only for what is the same for every user. */
   private readonly shared: SandboxSettings;
   private readonly hostEnv: Environment;
+  private readonly dataDir: string;
   private readonly engine: Engine;
   private readonly images = new Map<string, SandboxImage>();
   private readonly dockerDoor?: DockerDoor;
@@ -47,7 +54,7 @@ export class DockerDriver implements SandboxDriver {
     private readonly instanceId: string,
   ) {
     const { sandbox: settings, hostEnv } = config;
-    [this.shared, this.hostEnv] = [settings, hostEnv];
+    [this.shared, this.hostEnv, this.dataDir] = [settings, hostEnv, config.dataDir];
     this.engine = connectEngine(settings.docker.host, hostEnv);
     if (settings.supervisor)
       this.dockerDoor = new DockerDoor(this.engine, config, instanceId, (id) => this.container(id));
@@ -65,15 +72,17 @@ export class DockerDriver implements SandboxDriver {
   }
 
   async review(spec: SandboxSpec): Promise<Review | undefined> {
-    const { existing, fits } = await this.survey(spec).catch(fail);
-    if (!existing?.State.Running) return undefined;
-    const { Labels } = existing.Config;
-    const image = await this.engine.api.getImage(spec.settings.image).inspect().catch(ignoring(404)).catch(fail);
-    const outdated: Review['outdated'] = [];
-    if (Labels[RECIPE_LABEL] !== recipeOf('docker', spec.settings)) outdated.push('config');
-    if (image && image.Id !== existing.Image) outdated.push('image');
-    if (this.dockerDoor?.isOutdated(Labels)) outdated.push('supervisor');
-    return { mustStop: !fits, outdated };
+    const { existing, storage, fits } = await this.survey(spec).catch(fail);
+    if (!existing) return undefined;
+    const { settings } = spec;
+    const outdated = changesSince(existing, { settings, storage, image: await this.findImage(settings.image) });
+    if (this.dockerDoor?.isOutdated(existing.Config.Labels)) outdated.push('supervisor');
+    return { mustStop: existing.State.Running && !fits, outdated };
+  }
+
+  async entrypointOf(name: string): Promise<string[]> {
+    const image = await this.findImage(name);
+    return image ? entrypointOf(image) : [];
   }
 
   async openPty(id: SandboxId, command: Command, size: Size) {
@@ -92,8 +101,13 @@ export class DockerDriver implements SandboxDriver {
     await this.container(id).stop(options).catch(ignoring(304, 404)).catch(fail);
   }
 
+  /** `v` takes the image's anonymous volumes along, and never the named ones. */
+  async discard(id: SandboxId): Promise<void> {
+    await this.container(id).remove({ force: true, v: true }).catch(ignoring(404)).catch(fail);
+  }
+
   async remove(id: SandboxId): Promise<void> {
-    await this.removeContainer(id).catch(fail);
+    await this.discard(id);
     await this.storageOf(id, this.shared).remove().catch(fail);
     this.dockerDoor?.remove(id);
   }
@@ -142,89 +156,73 @@ export class DockerDriver implements SandboxDriver {
       path ? { path, isRootless: await isRootless(this.engine) } : undefined,
     );
     const existing = await this.container(spec.id).inspect().catch(ignoring(404));
-    // A running container with other folders would show the wrong files, so that change does not wait.
-    const hasSameStorage = existing?.Config.Labels[STORAGE_LABEL] === labelOf(storage);
-    // Nor does taking the internet away.
-    const fits = hasSameStorage && (spec.settings.network === 'internet' || existing.HostConfig.NetworkMode === 'none');
-    return { storage, existing, hasSameStorage, fits };
+    return { storage, existing, fits: !!existing && mayRunOn(existing, spec.settings, storage) };
   }
 
   private async startContainer(spec: SandboxSpec, onProgress: OnProgress): Promise<ContainerId> {
     const slow = setTimeout(onProgress, SLOW_MS, 'Waiting for the Docker engine, which does not answer…');
-    const { storage, existing, hasSameStorage, fits } = await this.survey(spec).finally(() => clearTimeout(slow));
+    const { storage, existing, fits } = await this.survey(spec).finally(() => clearTimeout(slow));
     if (fits && existing?.State.Paused) await this.container(spec.id).unpause();
     if (fits && existing?.State.Running) return existing.Id;
 
-    await this.ensureImage(spec, onProgress);
-    onProgress('Starting your sandbox…');
-    if (!hasSameStorage) await storage.prepare();
-    const create = (fitting: Fitting) => this.createContainer(spec, storage, fitting);
-    await (this.dockerDoor?.fit(spec.id, create, onProgress) ?? create({ mounts: [], labels: {} }));
-    return (await this.container(spec.id).inspect()).Id;
+    const image = await this.ensureImage(spec, onProgress);
+    // A copy, so that a reload from here on cannot give the container one thing and its labels another.
+    const [{ id }, settings] = [spec, { ...spec.settings }];
+    await vetMounts(this.engine, settings, this.dataDir, `${this.nameOf(id)}-mounts`);
+    const plan = { settings, storage, image, networkMode: await ensureNetwork(this.engine.api, settings) };
+    // One that never started may be half made.
+    const isKept =
+      existing &&
+      existing.State.Status !== 'created' &&
+      !changesSince(existing, plan).length &&
+      (this.dockerDoor?.reopen(id, existing) ?? true);
+    onProgress(existing && !isKept ? RENEWAL : 'Starting your sandbox…');
+    if (isKept) return this.restart(existing, plan);
+
+    if (!hasStorage(existing, storage)) await storage.prepare();
+    const create = (fitting: Fitting) => this.create(id, plan, fitting);
+    return this.dockerDoor?.fit(id, create, onProgress) ?? create({ mounts: [], labels: {} });
   }
 
-  private async ensureImage(spec: SandboxSpec, onProgress: OnProgress): Promise<void> {
+  private findImage(name: string): Promise<Docker.ImageInspectInfo | undefined> {
+    return this.engine.api.getImage(name).inspect().catch(ignoring(404)).catch(fail);
+  }
+
+  private async ensureImage(spec: SandboxSpec, onProgress: OnProgress): Promise<Docker.ImageInspectInfo> {
     const { image: name } = spec.settings;
-    const options = buildOptions(spec.settings, this.hostEnv);
-    // Sandboxes that start together share one download.
-    const image = this.images.get(name) ?? new SandboxImage(this.engine.api, name, options);
-    this.images.set(name, image);
-    await image.ensure(onProgress).finally(() => this.images.delete(name));
+    let found = await this.findImage(name);
+    if (!found) {
+      const options = buildOptions(spec.settings, this.hostEnv);
+      // Sandboxes that start together share one download.
+      const image = this.images.get(name) ?? new SandboxImage(this.engine.api, name, options);
+      this.images.set(name, image);
+      await image.ensure(onProgress).finally(() => this.images.delete(name));
+      found = await this.engine.api.getImage(name).inspect();
+    }
     // A reload may have named another meanwhile.
-    if (name !== spec.settings.image) await this.ensureImage(spec, onProgress);
+    return name === spec.settings.image ? found : this.ensureImage(spec, onProgress);
   }
 
-  /** Made anew each time, which is what applies a changed image or limit. All that lasts is in the storage. */
-  private async createContainer({ id, settings }: SandboxSpec, storage: Storage, fitting: Fitting): Promise<void> {
-    await this.removeContainer(id);
-    const { Binds, Mounts = [] } = storage.mounts;
-    const container = await this.engine.api.createContainer({
-      name: this.nameOf(id),
-      Hostname: 'sandbox',
-      Image: settings.image,
-      // Waits for ever on an input that nobody writes to, with nothing but sh.
-      Entrypoint: ['sh', '-c', 'read -r _'],
-      Cmd: [],
-      OpenStdin: true,
-      Healthcheck: { Test: ['NONE'] },
-      User: storage.user,
-      WorkingDir: WORKSPACE,
-      // As uid 0, Claude Code skips permissions only if it is told that it is in a sandbox.
-      Env: [`HOME=${HOME}`, ...(storage.user === ROOT ? ['IS_SANDBOX=1'] : [])],
-      Labels: {
-        ...this.labelsOf(id),
-        ...fitting.labels,
-        [STORAGE_LABEL]: labelOf(storage),
-        [RECIPE_LABEL]: recipeOf('docker', settings),
-      },
-      HostConfig: { ...(await this.confinement(settings)), Binds, Mounts: [...Mounts, ...fitting.mounts] },
-    });
-    await fitting.check?.(container);
+  /** One that fails is not replaced, which would lose what was installed in it. Its user can rebuild it. */
+  private async restart(existing: Docker.ContainerInspectInfo, { networkMode }: Plan): Promise<ContainerId> {
+    try {
+      await rejoinNetwork(this.engine.api, existing, networkMode);
+      await this.engine.api.getContainer(existing.Id).start().catch(ignoring(304));
+      return existing.Id;
+    } catch (cause) {
+      const problem = `${engineError(cause).message.replace(/\.?$/, '.')} If this lasts, rebuild the sandbox.`;
+      throw new SandtermError('SANDBOX_UNAVAILABLE', problem, { cause });
+    }
+  }
+
+  private async create(id: SandboxId, plan: Plan, { labels, mounts, check }: Fitting): Promise<ContainerId> {
+    await this.discard(id);
+    const options = containerOptions(plan, { mounts, labels: { ...this.labelsOf(id), ...labels } });
+    const container = await this.engine.api.createContainer({ ...options, name: this.nameOf(id) });
+    if (plan.settings.sudo) await grantSudo(container);
+    await check?.(container);
     await container.start();
-  }
-
-  private async confinement(settings: SandboxSettings): Promise<Docker.HostConfig> {
-    const { memory, cpus, pids, runtime } = settings;
-    return {
-      Init: true,
-      CapDrop: ['ALL'],
-      SecurityOpt: ['no-new-privileges'],
-      Memory: memory,
-      MemorySwap: memory,
-      // Not NanoCpus, which an engine refuses above its own count of cores, and wherever it cannot enforce it.
-      CpuPeriod: CPU_PERIOD_MICROSECONDS,
-      CpuQuota: Math.round(cpus * CPU_PERIOD_MICROSECONDS),
-      PidsLimit: pids,
-      Runtime: runtime,
-      NetworkMode: await ensureNetwork(this.engine.api, settings),
-      // Anything in the sandbox can write to the first process's output, and the engine would keep it all.
-      LogConfig: { Type: 'none', Config: {} },
-    };
-  }
-
-  /** `v` takes the image's anonymous volumes along, and never the named ones. */
-  private async removeContainer(id: SandboxId): Promise<void> {
-    await this.container(id).remove({ force: true, v: true }).catch(ignoring(404));
+    return container.id;
   }
 
   private nameOf(id: SandboxId): string {

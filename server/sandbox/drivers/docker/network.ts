@@ -33,6 +33,14 @@ export async function ensureNetwork(docker: Docker, { network: mode }: SandboxSe
   return id;
 }
 
+/** `docker network prune` removes the network of stopped containers, which then cannot start. */
+export async function rejoinNetwork(docker: Docker, stopped: Docker.ContainerInspectInfo, mode: string): Promise<void> {
+  const joined = Object.entries(stopped.NetworkSettings.Networks);
+  if (mode === 'none' || joined.some(([, { NetworkID }]) => NetworkID === mode)) return;
+  for (const [name] of joined) await docker.getNetwork(name).disconnect({ Container: stopped.Id, Force: true });
+  await docker.getNetwork(mode).connect({ Container: stopped.Id });
+}
+
 async function findOrCreate(docker: Docker): Promise<string> {
   let network = await find(docker);
   if (!network) {

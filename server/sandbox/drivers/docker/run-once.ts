@@ -2,12 +2,12 @@
 import type Docker from 'dockerode';
 import { ignoring } from './engine.ts';
 
-/** Resolves with its last words if it fails. `archive` is unpacked into it first. */
-export async function runOnce(
+async function run<Result>(
   docker: Docker,
   options: Docker.ContainerCreateOptions,
+  read: (container: Docker.Container, code: number) => Promise<Result>,
   archive?: NodeJS.ReadableStream,
-): Promise<string | undefined> {
+): Promise<Result> {
   const remove = () => docker.getContainer(`${options.name}`).remove({ force: true, v: true }).catch(ignoring(404));
   // A server that was killed may have left one.
   await remove();
@@ -22,9 +22,26 @@ export async function runOnce(
   try {
     if (archive) await container.putArchive(archive, { path: '/' });
     await container.start();
-    if ((await container.wait()).StatusCode === 0) return undefined;
-    return `${await container.logs({ stdout: true, stderr: true, tail: 3 })}`.trim();
+    return await read(container, (await container.wait()).StatusCode);
   } finally {
     await remove();
   }
+}
+
+/** Resolves with its last words if it fails. `archive` is unpacked into it first. */
+export function runOnce(
+  docker: Docker,
+  options: Docker.ContainerCreateOptions,
+  archive?: NodeJS.ReadableStream,
+): Promise<string | undefined> {
+  const lastWords = async (container: Docker.Container, code: number) =>
+    code === 0 ? undefined : `${await container.logs({ stdout: true, stderr: true, tail: 3 })}`.trim();
+  return run(docker, options, lastWords, archive);
+}
+
+/** All that it printed, however it ended. */
+export function outputOf(docker: Docker, options: Docker.ContainerCreateOptions): Promise<string> {
+  // The engine's own choice may be one that cannot be read back.
+  const HostConfig = { ...options.HostConfig, LogConfig: { Type: 'json-file', Config: {} } };
+  return run(docker, { ...options, HostConfig }, async (container) => `${await container.logs({ stdout: true })}`);
 }

@@ -64,14 +64,8 @@ export class Runtime {
     return { name, fill };
   }
 
-  /** Removes the volumes of other versions. One that a running container has stays until a later start. */
+  /** Removes the volumes of other versions, but for those that a container has, even a stopped one. */
   async removeOthers(current: string): Promise<void> {
-    const filters = { label: [`sandterm.instance=${this.instanceId}`, RUNTIME_LABEL], status: ['exited'] };
-    for (const { Id, Labels } of await this.docker.listContainers({ all: true, filters })) {
-      // It would be made anew at its next start anyway.
-      if (Labels[RUNTIME_LABEL] !== current)
-        await this.docker.getContainer(Id).remove({ v: true }).catch(ignoring(404, 409));
-    }
     const { Volumes } = await this.docker.listVolumes({ filters: { name: [RUNTIME_PREFIX], dangling: ['true'] } });
     for (const { Name } of Volumes ?? []) {
       if (Name !== current && Name.startsWith(RUNTIME_PREFIX))

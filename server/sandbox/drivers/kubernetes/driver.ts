@@ -4,14 +4,24 @@ import type { Environment, SandboxSettings } from '../../../config/schema.ts';
 import { SandtermError } from '../../../protocol/errors.ts';
 import type { Size } from '../../../protocol/terminal.ts';
 import type { Command, ContainerId, OnProgress, SandboxDriver, SandboxId, SandboxSpec } from '../../driver.ts';
+import { awaitEntrypoint } from '../../entrypoint/entrypoint.ts';
 import { collect } from '../../run.ts';
 import { CLOSED_DOOR, type SupervisorDoor } from '../../supervisor/door.ts';
 import { type Cluster, clusterError, connectCluster, ignoring, wasCreated } from './cluster.ts';
 import { podDoor } from './door.ts';
 import { openPty, spawn } from './exec.ts';
-import { claimManifest, podManifest, reviewPod, WORKSPACE } from './manifests.ts';
+import {
+  claimManifest,
+  type Failures,
+  hasTooMuch,
+  podManifest,
+  reviewPod,
+  runsEntrypoint,
+  WORKSPACE,
+} from './manifests.ts';
 import {
   causeOfEnd,
+  entrypointFailure,
   hasEnded,
   isNodeSilent,
   isRunning,
@@ -60,6 +70,7 @@ export class KubernetesDriver implements SandboxDriver {
   async adopt(spec: SandboxSpec): Promise<ContainerId | undefined> {
     const pod = await this.readPod(spec.id).catch(fail);
     if (!pod || hasEnded(pod)) return undefined;
+    if (hasTooMuch(pod, spec.settings)) return void (await this.stop(spec.id));
     return this.start(spec, () => {});
   }
 
@@ -135,17 +146,19 @@ export class KubernetesDriver implements SandboxDriver {
     let pod = await this.readPod(id);
     let isAwaited = false;
     let progress = '';
-    let runtimeProblem: string | undefined;
-    while (!isRunning(pod)) {
+    const failures: Failures = {};
+    while (!(await this.isReady(spec, pod))) {
       isAwaited ||= !!pod && !hasEnded(pod);
-      // A Pod's init containers cannot be changed, so it makes way for one without this one.
-      const problem: string | undefined = isAwaited && pod ? runtimeFailure(pod) : undefined;
-      if (problem) [runtimeProblem, isAwaited] = [problem, false];
+      // A Pod cannot be changed, so it makes way for one without what failed, or without a right that was taken away.
+      const runtime: Failures['runtime'] = isAwaited && pod ? runtimeFailure(pod) : undefined;
+      const entrypoint: Failures['entrypoint'] = isAwaited ? entrypointFailure(pod) : undefined;
+      Object.assign(failures, runtime && { runtime }, entrypoint && { entrypoint });
+      if (runtime || entrypoint || (pod && hasTooMuch(pod, spec.settings))) isAwaited = false;
       const failure = isAwaited && (pod ? startFailure(pod) : causeOfEnd(this.watch.lastWordsOf(this.nameOf(id))));
       if (failure) return this.giveUp(id, failure);
 
       let step = 'Waiting for the last sandbox to go…';
-      if (!pod && (await this.create(spec, runtimeProblem))) [isAwaited, step] = [true, 'Starting your sandbox…'];
+      if (!pod && (await this.create(spec, failures))) [isAwaited, step] = [true, 'Starting your sandbox…'];
       else if (pod && isAwaited) step = waitingFor(pod);
       else if (pod && !pod.metadata?.deletionTimestamp) await this.stop(id);
       if (step !== progress) onProgress(step);
@@ -161,14 +174,20 @@ export class KubernetesDriver implements SandboxDriver {
           if (Date.now() > deadline) throw error;
         }
       }
-      if (Date.now() > deadline && !isRunning(pod))
+      if (Date.now() > deadline && !(await this.isReady(spec, pod)))
         return this.giveUp(id, await this.tooSlow(startTimeout, progress, pod));
     }
     return pod?.metadata?.uid as ContainerId;
   }
 
+  /** A Pod's status says that it runs while its entrypoint is still at work, and for some seconds after that has failed. */
+  private async isReady({ id, settings }: SandboxSpec, pod?: V1Pod): Promise<boolean> {
+    if (!pod || !isRunning(pod) || hasTooMuch(pod, settings)) return false;
+    return !runsEntrypoint(pod) || !!(await awaitEntrypoint((command) => this.spawn(id, command)));
+  }
+
   /** False if it has to be tried again, as while a deleted claim still holds the name. "Already exists" is success. */
-  private async create(spec: SandboxSpec, runtimeProblem?: string): Promise<boolean> {
+  private async create(spec: SandboxSpec, failures: Failures): Promise<boolean> {
     const { id } = spec;
     const { api, namespace } = this.cluster;
     const metadata = { name: this.nameOf(id), labels: { [INSTANCE_LABEL]: this.instanceId, [SANDBOX_LABEL]: id } };
@@ -179,7 +198,7 @@ export class KubernetesDriver implements SandboxDriver {
       const body = claimManifest(metadata, spec.settings);
       if (!(await wasCreated(api.createNamespacedPersistentVolumeClaim({ namespace, body })))) return false;
     }
-    const body = podManifest(metadata, spec.settings, runtimeProblem);
+    const body = podManifest(metadata, spec.settings, failures);
     return wasCreated(api.createNamespacedPod({ namespace, body }));
   }
 

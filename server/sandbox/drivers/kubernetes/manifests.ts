@@ -2,7 +2,10 @@
 import type { V1Container, V1ObjectMeta, V1PersistentVolumeClaim, V1Pod } from '@kubernetes/client-node';
 import type { SandboxSettings } from '../../../config/schema.ts';
 import type { Review } from '../../driver.ts';
+import { ARRIVE, runningBeside } from '../../entrypoint/entrypoint.ts';
 import { RECIPE_LABEL, recipeOf } from '../../recipe.ts';
+import { hasNarrowed, RIGHTS_RECORD, recordRights } from '../../rights.ts';
+import { SHARED_MEMORY, sharedMemoryBytes } from '../../shared-memory.ts';
 import { RUNTIME_MOUNT } from '../../supervisor/pipe.ts';
 
 export const WORKSPACE = '/workspace';
@@ -16,6 +19,16 @@ const VOLUME = 'files';
 /** The chart's NetworkPolicies select on it. */
 const NETWORK_LABEL = 'sandterm.network';
 const STOP_GRACE_SECONDS = 2;
+/** Waits for ever on an input that nobody writes to, with nothing but sh. */
+const IDLE = ['sh', '-c', 'exec >/dev/null 2>&1; read -r _'];
+
+/** What went wrong in the last Pod, and so what the next one does without. */
+export interface Failures {
+  /** Why the init container that brings the supervisor failed. */
+  runtime?: string;
+  /** How the image's entrypoint ended, and the Pod with it. */
+  entrypoint?: { exitCode: number; message?: string };
+}
 
 export function claimManifest(metadata: V1ObjectMeta, { kubernetes }: SandboxSettings): V1PersistentVolumeClaim {
   return {
@@ -52,13 +65,24 @@ export const hasRuntime = ({ spec }: V1Pod): boolean => !!spec?.volumes?.some(({
 export const runtimeImageOf = ({ spec }: V1Pod): string | undefined =>
   spec?.initContainers?.find(({ name }) => name === RUNTIME_VOLUME)?.image;
 
+/** Whether it has a right that these settings do not give. */
+export function hasTooMuch({ metadata }: V1Pod, settings: SandboxSettings): boolean {
+  const network = (metadata?.labels?.[NETWORK_LABEL] ?? 'internet') as SandboxSettings['network'];
+  // The chart's policy may open DNS and the gateway's Service to `gateway`, and never does to `allowlist`.
+  if (network === 'gateway' && settings.network === 'allowlist') return true;
+  return hasNarrowed(metadata?.annotations?.[RIGHTS_RECORD], network, settings);
+}
+
+/** Whether its first process is the image's own, so that the Pod ends with it. */
+export const runsEntrypoint = (pod?: V1Pod): boolean => !!pod?.spec && !pod.spec.containers[0]?.command;
+
 /** A Pod beside the one that these settings would make. */
 export function reviewPod(pod: V1Pod, settings: SandboxSettings): Review {
   const labels = pod.metadata?.labels ?? {};
   const outdated: Review['outdated'] = [];
   if (labels[RECIPE_LABEL] !== recipeOf('kubernetes', settings)) outdated.push('config');
   if (settings.supervisor && !hasRuntime(pod)) outdated.push('supervisor');
-  return { mustStop: labels[NETWORK_LABEL] !== settings.network && settings.network !== 'internet', outdated };
+  return { mustStop: hasTooMuch(pod, settings), outdated };
 }
 
 /** What a Pod needs for its supervisor. Where no init container can bring that, door.ts does. */
@@ -82,13 +106,40 @@ function runtimeParts(settings: SandboxSettings, failure?: string) {
   };
 }
 
-/** The claim has the same name as the Pod. `runtimeFailure` is why the last Pod's init container failed. */
+/** The cluster does not tell an image's ENTRYPOINT, so it can only be the first process. */
+function firstProcess({ entrypoint }: SandboxSettings, failure: Failures['entrypoint']): Partial<V1Container> {
+  // The kubelet reads $$ and $(NAME) in a command.
+  const literally = (argv: string[]) => argv.map((word) => word.replaceAll('$', '$$$$'));
+  if (!entrypoint) return { command: IDLE };
+  if (!failure) return { args: literally(ARRIVE), terminationMessagePolicy: 'FallbackToLogsOnError' };
+  // In its place, one that ends in the same way and harms nothing, so that the user is told as on Docker.
+  const said = (failure.message ?? '').replaceAll('\0', '');
+  const replay = ['sh', '-c', 'printf %s "$1"; exit "$2"', 'sh', said, `${failure.exitCode}`];
+  return { command: literally(runningBeside(replay)) };
+}
+
+/** Mounts of one claim share a volume: a Pod that names a claim twice never starts. */
+function claimParts({ mounts }: SandboxSettings) {
+  const claims = [...new Set(mounts.map(({ source }) => source))];
+  const nameOf = (claim: string) => `mount-${claims.indexOf(claim)}`;
+  const isReadOnly = (claim: string) => mounts.every(({ source, readOnly }) => readOnly || source !== claim);
+  return {
+    volumes: claims.map((claimName) => ({
+      name: nameOf(claimName),
+      persistentVolumeClaim: { claimName, readOnly: isReadOnly(claimName) },
+    })),
+    mounts: mounts.map(({ source, target, readOnly }) => ({ name: nameOf(source), mountPath: target, readOnly })),
+  };
+}
+
+/** The claim has the same name as the Pod. */
 export function podManifest(
   metadata: V1ObjectMeta & { name: string },
   settings: SandboxSettings,
-  runtimeFailure?: string,
+  failures: Failures = {},
 ): V1Pod {
-  const runtime = runtimeParts(settings, runtimeFailure);
+  const runtime = runtimeParts(settings, failures.runtime);
+  const claims = claimParts(settings);
   const { kubernetes } = settings;
   const [uid, gid] = settings.user.split(':').map(Number);
   return {
@@ -99,7 +150,12 @@ export function podManifest(
         [NETWORK_LABEL]: settings.network,
         [RECIPE_LABEL]: recipeOf('kubernetes', settings),
       },
-      annotations: { ...kubernetes.podAnnotations, ...metadata.annotations, ...runtime.annotations },
+      annotations: {
+        ...kubernetes.podAnnotations,
+        ...metadata.annotations,
+        ...runtime.annotations,
+        [RIGHTS_RECORD]: recordRights(settings),
+      },
     },
     spec: {
       hostname: 'sandbox',
@@ -123,7 +179,12 @@ export function podManifest(
       nodeSelector: kubernetes.nodeSelector,
       tolerations: kubernetes.tolerations,
       imagePullSecrets: kubernetes.imagePullSecrets.map((name) => ({ name })),
-      volumes: [{ name: VOLUME, persistentVolumeClaim: { claimName: metadata.name } }, ...runtime.volumes],
+      volumes: [
+        { name: VOLUME, persistentVolumeClaim: { claimName: metadata.name } },
+        { name: 'shm', emptyDir: { medium: 'Memory', sizeLimit: `${sharedMemoryBytes(settings)}` } },
+        ...claims.volumes,
+        ...runtime.volumes,
+      ],
       initContainers: [
         {
           ...confined(settings),
@@ -139,14 +200,15 @@ export function podManifest(
         {
           ...confined(settings),
           name: CONTAINER,
-          // Waits for ever on an input that nobody writes to, with nothing but sh.
-          command: ['sh', '-c', 'exec >/dev/null 2>&1; read -r _'],
+          ...firstProcess(settings, failures.entrypoint),
           stdin: true,
           workingDir: WORKSPACE,
           env: [{ name: 'HOME', value: HOME }],
           volumeMounts: [
             { name: VOLUME, mountPath: WORKSPACE, subPath: 'workspace' },
             { name: VOLUME, mountPath: HOME, subPath: 'home' },
+            { name: 'shm', mountPath: SHARED_MEMORY },
+            ...claims.mounts,
             ...runtime.mounts,
           ],
         },

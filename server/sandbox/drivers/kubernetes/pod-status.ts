@@ -1,7 +1,7 @@
 // Reading a Pod's status: whether it runs, what it waits for and why it ended, in words for its user.
 import type { V1Pod } from '@kubernetes/client-node';
 import { SandtermError } from '../../../protocol/errors.ts';
-import { RUNTIME_VOLUME, runtimeImageOf } from './manifests.ts';
+import { type Failures, RUNTIME_VOLUME, runsEntrypoint, runtimeImageOf } from './manifests.ts';
 
 const PULL_FAILURES = /^(ErrImagePull|ImagePullBackOff|InvalidImageName|ErrImageNeverPull)$/;
 const SETUP_FAILURES = /^(CreateContainerConfigError|CreateContainerError|RunContainerError)$/;
@@ -51,6 +51,12 @@ export function runtimeFailure(pod: V1Pod): string | undefined {
   return failed ? `It could not be copied from ${image}: ${gistOf(failed.message ?? failed.reason)}` : undefined;
 }
 
+/** How the image's entrypoint ended, if it took the Pod along. The sandbox can do without it. */
+export function entrypointFailure(pod?: V1Pod): Failures['entrypoint'] {
+  const isDisrupted = pod?.metadata?.deletionTimestamp || conditionOf(pod, 'DisruptionTarget')?.status === 'True';
+  return runsEntrypoint(pod) && !isDisrupted ? mainState(pod)?.terminated : undefined;
+}
+
 /** Why waiting for this Pod is pointless, if it is. */
 export function startFailure(pod: V1Pod): SandtermError | undefined {
   const unavailable = (message: string) => new SandtermError('SANDBOX_UNAVAILABLE', message);
@@ -79,5 +85,8 @@ export function causeOfEnd(pod?: V1Pod): SandtermError {
   if (mainState(pod)?.terminated?.reason === 'OOMKilled') {
     return new SandtermError('OUT_OF_MEMORY', 'The sandbox ran out of memory and stopped. Files are kept.');
   }
+  const entrypoint = entrypointFailure(pod);
+  if (entrypoint)
+    return stopped(`The image's entrypoint exited with code ${entrypoint.exitCode}: ${sentence(entrypoint.message)}`);
   return stopped(`The sandbox stopped: ${sentence(pod.status?.message ?? 'its first process was ended')}`);
 }

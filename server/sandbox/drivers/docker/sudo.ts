@@ -1,0 +1,30 @@
+// `sandbox.sudo`: what root may do in a container, and the file that lets its user become root.
+import type Docker from 'dockerode';
+import { pack } from 'tar-stream';
+import { MARKER_VARIABLE, SUDOERS_FILE } from '../../../../supervisor/protocol.ts';
+
+/** Without any one of these, apt-get fails or installs a package wrongly. docs/containers.md says how. */
+export const SUDO_CAPABILITIES = ['CHOWN', 'DAC_OVERRIDE', 'FOWNER', 'FSETID', 'KILL', 'SETGID', 'SETUID'];
+
+const PROXY_VARIABLES = ['HTTP_PROXY', 'HTTPS_PROXY', 'ALL_PROXY', 'NO_PROXY'];
+const KEPT_VARIABLES = [
+  ...PROXY_VARIABLES.flatMap((name) => [name, name.toLowerCase()]),
+  ...['NODE_USE_ENV_PROXY', 'NODE_EXTRA_CA_CERTS', 'SSL_CERT_FILE', 'SSL_CERT_DIR', 'DEBIAN_FRONTEND'],
+  // By these, root's processes are ended with their terminal, or spared under tmux and screen.
+  ...[MARKER_VARIABLE, 'TMUX_PANE', 'STY'],
+];
+
+/** `use_pty` would move a command out of its terminal's session, and `fqdn` asks a DNS that may not be there. */
+const SUDOERS = `# Written by Sandterm, for sandbox.sudo.
+Defaults !use_pty, !fqdn, !requiretty
+Defaults env_keep += "${KEPT_VARIABLES.join(' ')}"
+ALL ALL=(ALL:ALL) NOPASSWD: ALL
+`;
+
+/** For a container that has not started yet. */
+export async function grantSudo(container: Docker.Container): Promise<void> {
+  const archive = pack();
+  archive.entry({ name: SUDOERS_FILE.slice(1), mode: 0o440 }, SUDOERS);
+  archive.finalize();
+  await container.putArchive(archive, { path: '/' });
+}
