@@ -11,6 +11,7 @@ import { SandtermError } from './protocol/errors.ts';
 import { Reloads } from './reloads.ts';
 import type { App } from './routes/types.ts';
 import { detectDriver } from './sandbox/drivers/index.ts';
+import { worktreeNotice } from './sandbox/worktree.ts';
 import { startServices } from './services.ts';
 import { lockDataDir } from './store/database.ts';
 
@@ -89,6 +90,8 @@ export class HelperServer {
     this.undo.push(lockDataDir(config.dataDir));
     if (config.file) onNotice(`Using ${config.file}.`);
     const driver = await chooseDriver(folder, onNotice);
+    const worktree = driver === 'docker' && worktreeNotice(config.sandbox);
+    if (worktree) onNotice(worktree);
 
     const services = await startServices(folder, driver, { command, restoreTerminals: remember });
     let app: App | undefined;

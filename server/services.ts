@@ -15,6 +15,7 @@ import { Previews } from './previews/previews.ts';
 import { OWNER_ID } from './protocol/constants.ts';
 import { SandtermError } from './protocol/errors.ts';
 import { Tunnels } from './remote/tunnels.ts';
+import { checkSandboxSettings } from './sandbox/check-settings.ts';
 import { createDriver } from './sandbox/drivers/index.ts';
 import { reap, reaperIntervalMs } from './sandbox/reaper.ts';
 import { Sandboxes } from './sandbox/sandboxes.ts';
@@ -43,6 +44,8 @@ export async function startServices(
 ) {
   const { config, db, log, saved, credentials, users, audit } = folder;
   const { instanceId } = saved;
+  checkSandboxSettings(config, driverName);
+  folder.reloader.vet((next) => checkSandboxSettings(next, driverName));
   checkTemplates(config, driverName);
   folder.reloader.vet((next) => checkTemplates(next, driverName));
   const templates = new Templates(folder);

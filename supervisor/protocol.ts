@@ -4,6 +4,8 @@
 export const VERSION = 1;
 /** Inherited by every descendant, which is how one that left the process session is found. */
 export const MARKER_VARIABLE = 'SANDTERM_TREE';
+/** It exists in a container that was made with `sandbox.sudo`. */
+export const SUDOERS_FILE = '/etc/sudoers.d/sandterm';
 /** How many writers' counts one program keeps. The one who wrote longest ago is forgotten. */
 export const MAX_MARKS = 256;
 

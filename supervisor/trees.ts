@@ -2,6 +2,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { MARKER_VARIABLE, type Tree } from './protocol.ts';
+import { endAsRoot, whenRootIsDone } from './roots.ts';
 
 /** Time to save a history or a buffer. */
 const HANG_UP_MS = 1000;
@@ -80,6 +81,10 @@ async function watch(): Promise<void> {
 
 /** Hangs up on the tree, and kills what is left a second later. */
 export function endTree(tree: Tree): Promise<void> {
+  return endAsRoot(tree)?.then(() => endOwn(tree)) ?? endOwn(tree);
+}
+
+function endOwn(tree: Tree): Promise<void> {
   return new Promise((done) => {
     endings.add({ tree, sessions: new Set([tree.pid]), told: new Set(), since: performance.now(), done });
     if (endings.size === 1) watching = watch();
@@ -87,4 +92,4 @@ export function endTree(tree: Tree): Promise<void> {
 }
 
 /** Resolves when no tree is being ended any more. */
-export const whenTreesEnded = (): Promise<void> => watching;
+export const whenTreesEnded = (): Promise<void> => whenRootIsDone().then(() => watching);

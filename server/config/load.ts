@@ -17,6 +17,7 @@ import {
   type Tree,
   valueAt,
 } from './layers.ts';
+import { withAbsoluteMounts } from './mounts.ts';
 import { plainSiblingOf } from './previews.ts';
 import { type Config, type Environment, type SettingsInput, SettingsSchema } from './schema.ts';
 
@@ -54,11 +55,12 @@ function merge(under: Tree, over: Tree): Tree {
 }
 
 function withAbsolutePaths(layer: Layer, base: string): Layer {
-  let { values } = layer;
+  const absolute = (path: string) => resolve(base, path.replace(/^~(?=$|[/\\])/, homedir));
+  let values = withAbsoluteMounts(layer.values, absolute);
   for (const key of PATH_KEYS) {
     const path = valueAt(values, key);
     if (typeof path !== 'string' || !path) continue;
-    values = merge(values, nest(key, resolve(base, path.replace(/^~(?=$|[/\\])/, homedir))));
+    values = merge(values, nest(key, absolute(path)));
   }
   return { ...layer, values };
 }

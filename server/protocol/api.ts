@@ -74,7 +74,9 @@ export const SandboxInfoSchema = z.object({
   trouble: z.string().optional(),
   /** Why it has no supervisor. Its programs then end with the server. */
   withoutSupervisor: z.string().optional(),
-  /** What is newer than the running sandbox. A rebuild brings it up to date. */
+  /** What went wrong with the image's ENTRYPOINT, with its last output. */
+  entrypointProblem: z.string().optional(),
+  /** What is newer than the sandbox's container. A rebuild brings it up to date. */
   outdated: z.array(z.enum(['config', 'image', 'supervisor'])).optional(),
   /** Why it last stopped, or failed to start. */
   cause: ErrorBodySchema.optional(),

@@ -120,6 +120,8 @@ export function eventRoutes(app: App, services: Services): void {
       streams.set(stream, userId);
       peer.onClose(() => streams.delete(stream));
       void readForegrounds(userId);
+      // Nothing else looks at a stopped one, and its user should know what its next start will lose.
+      if (sandboxes.of(userId).state === 'stopped') void sandboxes.of(userId).review();
     },
   );
 }

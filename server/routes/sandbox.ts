@@ -5,13 +5,29 @@ import type { Sandbox } from '../sandbox/sandbox.ts';
 import type { Services } from '../services.ts';
 import { type App, allow } from './types.ts';
 
-export function describeSandbox({ state, progress, stopCause, activity, running }: Sandbox): SandboxInfo {
+export function describeSandbox({
+  state,
+  progress,
+  stopCause,
+  activity,
+  running,
+  outdated: newer,
+}: Sandbox): SandboxInfo {
   const stopsInMs = state === 'running' ? Math.max(0, activity.deadline().at - Date.now()) : undefined;
   const cause = state === 'stopped' && stopCause ? { code: stopCause.code, message: stopCause.message } : undefined;
   const stopsSoon = stopsInMs !== undefined && stopsInMs < activity.warningMs;
   const health = { trouble: running?.trouble?.message, withoutSupervisor: running?.withoutSupervisor };
-  const outdated = running?.outdated.length ? running.outdated : undefined;
-  return { state, progress, stopsInMs, stopsSoon, cause, outdated, ...health };
+  const outdated = newer.length ? newer : undefined;
+  return {
+    state,
+    progress,
+    stopsInMs,
+    stopsSoon,
+    cause,
+    outdated,
+    entrypointProblem: running?.entrypoint?.problem,
+    ...health,
+  };
 }
 
 export function sandboxRoutes(app: App, { sandboxes, audit }: Services): void {

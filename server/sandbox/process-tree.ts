@@ -1,6 +1,6 @@
 // Ending a program with all that it started. No engine does this: a process outlives its exec.
 import { randomBytes } from 'node:crypto';
-import { MARKER_VARIABLE, type Tree } from '../../supervisor/protocol.ts';
+import { MARKER_VARIABLE, SUDOERS_FILE, type Tree } from '../../supervisor/protocol.ts';
 import type { PipedProcess } from './driver.ts';
 import { collect } from './run.ts';
 import { loadScript } from './scripts.ts';
@@ -9,6 +9,7 @@ import { loadScript } from './scripts.ts';
 export const KEPT_PREFIX = 'kept.';
 
 const END_TREES = loadScript(import.meta.url, 'end-trees.sh');
+const ALSO_AS_ROOT = ['sh', '-c', loadScript(import.meta.url, 'also-as-root.sh'), 'sh', SUDOERS_FILE];
 
 /** The markers of execs: `<instance>.<run of the server>.<tree>.`, so that a prefix selects an instance or a run. */
 export class Markers {
@@ -43,7 +44,7 @@ export class TreeEnder {
     const pattern = (marker: string) => `${MARKER_VARIABLE}=${marker.replaceAll('.', '\\.')}`;
     const sessions = trees.flatMap(({ pid }) => pid ?? []).join(' ');
     const markers = trees.flatMap(({ marker }) => ['-e', pattern(marker)]);
-    return this.spawn(['sh', '-c', END_TREES, 'sh', sessions, pattern(spared), ...markers])
+    return this.spawn([...ALSO_AS_ROOT, 'sh', '-c', END_TREES, 'sh', sessions, pattern(spared), ...markers])
       .then(collect)
       .then(({ code }) => code === 0)
       .catch(() => false);

@@ -5,7 +5,8 @@ import type { SandboxSettings } from '../config/schema.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { Size } from '../protocol/terminal.ts';
 import type { SandboxContext } from './context.ts';
-import type { Channel, Command, ContainerId, PipedProcess, Pty, Review, SandboxId } from './driver.ts';
+import type { Channel, Command, ContainerId, PipedProcess, Pty, SandboxId } from './driver.ts';
+import type { EntrypointOutcome } from './entrypoint/entrypoint.ts';
 import { launchByExec } from './exec-launcher.ts';
 import { explainExit, supervisorLost } from './exits.ts';
 import { launchOf, type Program } from './launch.ts';
@@ -38,7 +39,8 @@ export interface RunningOwner {
 export class RunningSandbox {
   /** Why its programs run by exec, and so end with the server. */
   withoutSupervisor?: string;
-  outdated: Review['outdated'] = [];
+  /** With `sandbox.entrypoint`. */
+  entrypoint?: EntrypointOutcome;
   readonly memoryKills: MemoryKills;
   readonly supervision: Supervision;
   /** What the engine says is wrong, short of its being gone. */
@@ -197,7 +199,7 @@ export class RunningSandbox {
   }
 
   private envWith({ env }: Command): Record<string, string> {
-    return { ...this.settings.env, ...this.context.envFor?.(this.owner.id), ...env };
+    return { ...this.entrypoint?.env, ...this.settings.env, ...this.context.envFor?.(this.owner.id), ...env };
   }
 
   private markerOf(programId: string): string {

@@ -83,7 +83,7 @@ export class Sandboxes {
   async review(): Promise<number> {
     // Their deadlines may have moved.
     for (const { id } of this.active()) this.changes.emit('state', id);
-    const stopped = await Promise.all(this.active().map((sandbox) => sandbox.review()));
+    const stopped = await Promise.all([...this.byUser.values()].map((sandbox) => sandbox.review()));
     return stopped.filter(Boolean).length;
   }
 

@@ -2,6 +2,7 @@
 import type { Config, DriverName } from '../config/schema.ts';
 import { checkEachTemplate, overridesOf } from '../config/templates.ts';
 import { SandtermError } from '../protocol/errors.ts';
+import { checkSandboxSettings } from '../sandbox/check-settings.ts';
 
 /** Under `sandbox` a driver passes over such keys. In a template, each is a promise to the user who picks it. */
 const HAS_EFFECT: Record<DriverName, (key: string) => boolean> = {
@@ -11,8 +12,9 @@ const HAS_EFFECT: Record<DriverName, (key: string) => boolean> = {
 };
 
 export function checkTemplates(config: Config, driver: DriverName): void {
-  checkEachTemplate(config, (_, template) => {
+  checkEachTemplate(config, (withTemplate, template) => {
     const key = Object.keys(overridesOf(template)).find((each) => !HAS_EFFECT[driver](each));
     if (key) throw new SandtermError('INVALID_CONFIG', `The ${driver} driver cannot enforce ${key}. Remove that key.`);
+    checkSandboxSettings(withTemplate, driver);
   });
 }

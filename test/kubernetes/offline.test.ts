@@ -72,6 +72,10 @@ needing(missingProgram('helm'))('the chart', () => {
     [{ secrets: { SANDTERM_GATEWAY_API_KEY: 'made-up' } }, 'must refer to a Secret'],
     [{ config: { profiles: { b: { command: ['sh'] }, a: { command: ['sh'] } } } }, 'defaultProfile must name'],
     [{ config: { sandbox: { network: 'allowlist' } }, networkPolicy: { enabled: false } }, 'needs networkPolicy'],
+    [
+      { config: { templates: { a: { network: 'Allowlist' } } }, networkPolicy: { enabled: false } },
+      'needs networkPolicy',
+    ],
     [{ ingress: { enabled: true } }, 'ingress.host is needed'],
   ])('refuses %j', (values, message) => {
     expect(() => render(values)).toThrow(message);
@@ -104,8 +108,11 @@ needing(missingProgram('helm'))('the chart', () => {
     });
   });
 
-  test("with an allowlist, keeps the server's Service off it, and the gateway on the link", () => {
-    const values = { gatewayService: { enabled: true }, config: { sandbox: { network: 'allowlist' } } };
+  test.each([
+    { sandbox: { network: 'allowlist' } },
+    { templates: { open: { cpus: 1 }, closed: { network: 'allowlist' } } },
+  ])("with %j, keeps the server's Service off the allow-list, and the gateway on the link", (config) => {
+    const values = { gatewayService: { enabled: true }, config };
     const { data } = render(values).find(({ kind }) => kind === 'ConfigMap');
     expect(parse(data['sandterm.yaml']).sandbox.egress.deny).toEqual(['sandterm.sandterm.svc:7777']);
     expect(loadConfig({ env: {}, config: file('allowlist.yaml', data['sandterm.yaml']) }).gateway.url).toBeUndefined();
@@ -115,7 +122,9 @@ needing(missingProgram('helm'))('the chart', () => {
     const values = { config: { sandbox: { kubernetes: { podAnnotations: { 'karpenter.sh/do-not-disrupt': true } } } } };
     const { data } = render(values).find(({ kind }) => kind === 'ConfigMap');
     const { sandbox } = loadConfig({ env: {}, config: file('annotated.yaml', data['sandterm.yaml']) });
-    expect(podManifest({ name: 'a' }, sandbox).metadata.annotations).toEqual({ 'karpenter.sh/do-not-disrupt': 'true' });
+    expect(podManifest({ name: 'a' }, sandbox).metadata.annotations).toMatchObject({
+      'karpenter.sh/do-not-disrupt': 'true',
+    });
   });
 
   test('lets nothing into a sandbox, and out only to public addresses and DNS', () => {

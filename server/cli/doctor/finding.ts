@@ -1,7 +1,10 @@
 // One line of the doctor's report.
 export interface Finding {
   topic:
+    | 'config'
     | 'engine'
+    | 'entrypoint'
+    | 'sudo'
     | 'image'
     | 'supervisor'
     | 'network'

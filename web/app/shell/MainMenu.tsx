@@ -7,6 +7,7 @@ import { confirm } from '../ui/confirm.tsx';
 import { Menu, MenuItem } from '../ui/Menu.tsx';
 import { notifyError } from '../ui/notices.tsx';
 import { COMMANDS, keysOf, showDialog } from './commands.ts';
+import { askToRebuild } from './rebuild.ts';
 import type { Workspace } from './workspace.ts';
 
 const THEME_NAMES = [
@@ -84,6 +85,11 @@ export function MainMenu({ workspace }: { workspace: Workspace }) {
       {me.sandbox?.isolated && workspace.events.sandbox.value?.state === 'running' && (
         <MenuItem icon="stop" onSelect={stopSandbox}>
           Stop sandbox
+        </MenuItem>
+      )}
+      {me.sandbox?.driver === 'docker' && (
+        <MenuItem icon="refresh" onSelect={() => askToRebuild(workspace)}>
+          Rebuild sandbox
         </MenuItem>
       )}
       <MenuItem icon="signOut" onSelect={() => signOut(workspace.api).catch(notifyError)}>

@@ -27,7 +27,7 @@ export const USER_ACTIONS: UserAction[] = [
   {
     verb: 'Rebuild',
     question: 'Rebuild the sandbox of',
-    text: 'Their running programs end, and it starts anew from the current image and settings. Their home and workspace are kept.',
+    text: 'Their running programs end, and it starts anew from the current image and settings. Their home and workspace are kept. Files anywhere else are lost, such as packages installed with sudo.',
     request: ['POST', '/rebuild'],
     applies: ({ removedAt }) => !removedAt,
   },
