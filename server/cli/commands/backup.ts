@@ -4,6 +4,7 @@ import { join, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { dataDirOf } from '../../config/load.ts';
 import { SandtermError } from '../../protocol/errors.ts';
+import { keyFileOf } from '../../settings/keyring.ts';
 import { COMMAND_LINE } from '../../store/audit.ts';
 import { DATABASE_FILE, type Database } from '../../store/database.ts';
 import { globalsOf, withDataFolder } from '../shared.ts';
@@ -33,11 +34,17 @@ export function backupCommand(program: Command): void {
       if (!existsSync(join(dataDir, DATABASE_FILE))) {
         throw new SandtermError('NOT_FOUND', `There is no database in ${dataDir}. Name the server's with --data-dir.`);
       }
-      return withDataFolder(self, ({ db, audit }) => {
+      return withDataFolder(self, ({ config, db, audit }) => {
         const file = resolve(given ?? `sandterm-${new Date().toISOString().replace(/:|\..*/g, '')}.db`);
         copyDatabase(db, file);
         audit.record(COMMAND_LINE, 'database.backup', { file });
         console.log(file);
+        if (db.prepare('SELECT 1 FROM secrets').get()) {
+          const key = config.secrets.key ? 'secrets.key' : keyFileOf(config);
+          console.error(
+            `Users' secrets are encrypted in it. To restore them you also need ${key}: store it elsewhere.`,
+          );
+        }
       });
     });
 }
