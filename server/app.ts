@@ -25,6 +25,7 @@ import { pageRoutes } from './routes/page.ts';
 import { previewRoutes } from './routes/previews.ts';
 import { sandboxRoutes } from './routes/sandbox.ts';
 import { sessionRoutes } from './routes/session.ts';
+import { settingsRoutes } from './routes/settings.ts';
 import { templateRoutes } from './routes/templates.ts';
 import { terminalRoutes } from './routes/terminals.ts';
 import { tunnelRoutes } from './routes/tunnels.ts';
@@ -108,6 +109,7 @@ export async function buildApp(services: Services): Promise<App> {
   egressRoutes(app, services);
   sandboxRoutes(app, services);
   templateRoutes(app, services);
+  settingsRoutes(app, services);
   terminalRoutes(app, services);
   tunnelRoutes(app, services);
   eventRoutes(app, services);

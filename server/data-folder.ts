@@ -5,6 +5,7 @@ import { Users } from './auth/users.ts';
 import { type DataFolderOptions, dataDirOf, loadConfig } from './config/load.ts';
 import { Reloader } from './config/reloader.ts';
 import { createLogger } from './log.ts';
+import { UserSettingsStore } from './settings/store.ts';
 import { Audit } from './store/audit.ts';
 import { openDatabase } from './store/database.ts';
 import { SettingsStore } from './store/settings.ts';
@@ -29,7 +30,8 @@ export function openDataFolder(options: DataFolderOptions) {
     const credentials = new Credentials(db);
     const pairingKey = new PairingKey(config.dataDir, db, credentials);
     const [users, audit] = [new Users(db), new Audit(db, log)];
-    return { config, reloader, db, log, saved, credentials, pairingKey, users, audit };
+    const userSettings = new UserSettingsStore(db);
+    return { config, reloader, db, log, saved, credentials, pairingKey, users, userSettings, audit };
   } catch (error) {
     db.close();
     throw error;

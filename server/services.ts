@@ -19,6 +19,9 @@ import { checkSandboxSettings } from './sandbox/check-settings.ts';
 import { createDriver } from './sandbox/drivers/index.ts';
 import { reap, reaperIntervalMs } from './sandbox/reaper.ts';
 import { Sandboxes } from './sandbox/sandboxes.ts';
+import { Preferences } from './settings/preferences.ts';
+import { Secrets } from './settings/secrets.ts';
+import { SshKeys } from './settings/ssh-keys.ts';
 import { checkTemplates } from './templates/check.ts';
 import { TemplateSwitches } from './templates/switches.ts';
 import { Templates } from './templates/templates.ts';
@@ -53,19 +56,34 @@ export async function startServices(
   const driver = await createDriver(driverName, config, instanceId);
   const gateway = await startGateway(folder, driver, templates);
   if (gateway) egress.ownPorts.push(gateway.port);
+  const preferences = new Preferences(folder, (userId) => sandboxes.of(userId));
+  const secrets = new Secrets(folder, (userId) => ({
+    hasGateway: !!gateway,
+    hasAllowList: sandboxes.of(userId).settings.network === 'allowlist',
+  }));
+  secrets.review();
   const sandboxes: Sandboxes = new Sandboxes(driver, config, {
     instanceId,
     log,
     settingsFor: (userId) => templates.settingsFor(userId),
-    envFor: (userId) => ({ ...gateway?.envFor(userId), ...egress.envFor(sandboxes.of(userId)) }),
+    envFor: (userId) => ({
+      ...secrets.variables(userId),
+      ...preferences.variables(userId),
+      ...gateway?.envFor(userId),
+      ...egress.envFor(sandboxes.of(userId)),
+    }),
     async prepare(sandbox) {
+      await preferences.prepare(sandbox);
       await egress.prepare(sandbox);
       await gateway?.prepare(sandbox);
     },
     services: [...(gateway?.services ?? []), egress.service],
     standsApart: !restoreTerminals,
   });
+  users.changes.on('claims', (userId) => void preferences.applyGitIdentity(userId));
   const chats = new Chats(folder, sandboxes, driverName, claudeCode);
+  // The secret may be Claude Code's key.
+  secrets.changes.on('change', (userId) => chats.readiness.forget(userId));
   const profiles = new Profiles(config, driver, templates, {
     command,
     builtIn: chats.builtInProfiles,
@@ -167,6 +185,9 @@ export async function startServices(
     endRevoked,
     egress,
     gateway,
+    preferences,
+    secrets,
+    sshKeys: new SshKeys(),
     sandboxes,
     templates,
     templateSwitches,

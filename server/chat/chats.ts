@@ -139,6 +139,7 @@ export class Chats {
       subscribers,
       sandbox: this.sandboxes.of(userId),
       keepWarmMs: () => this.folder.config.chat.keepWarm,
+      variablesRevision: () => this.folder.userSettings.revision(userId),
       makeRoom: () => this.makeRoom(userId),
       explain: (error) => this.explain(error),
       onStateChange: () => {

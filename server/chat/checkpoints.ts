@@ -10,6 +10,8 @@ export interface Checkpoint {
   run?: SavedRun;
   /** The credential behind the last message that the process had. */
   sender?: string;
+  /** That of the user's variables when the process started. */
+  variablesRevision?: number;
   hasBackgroundWork: boolean;
   prompts: OpenPrompt[];
   answered: [requestId: string, allow: boolean][];

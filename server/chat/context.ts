@@ -17,6 +17,8 @@ export interface ConversationContext {
   subscribers: Subscribers;
   sandbox: Sandbox;
   keepWarmMs(): number;
+  /** Changes with the user's secrets and time zone. */
+  variablesRevision(): number;
   /** Frees a place for one more process of this user's, or throws. */
   makeRoom(): void;
   /** Logs an unexpected error, and returns what the user is told of any. */

@@ -32,6 +32,8 @@ export class Conversation {
   run?: ChatRun;
   /** The credential behind the last message that the process had. */
   private sender?: string;
+  /** That of the user's variables when the process started. */
+  private variablesRevision?: number;
   private readonly recorder: Recorder;
   private readonly loan: TerminalLoan;
   private idleTimer?: NodeJS.Timeout;
@@ -48,6 +50,7 @@ export class Conversation {
     this.keeper = new AgentKeeper({
       start: async (onEvents) => {
         await this.loan.follow(sandbox);
+        this.variablesRevision = context.variablesRevision();
         return backend.start(sandbox, this.chat.record, onEvents, (message) => this.run?.report({ message }));
       },
       onEvents: (events) => this.hearAll(events),
@@ -143,6 +146,7 @@ export class Conversation {
     if (checkpoint) {
       this.permissions.restore(checkpoint);
       chat.hasBackgroundWork = checkpoint.hasBackgroundWork;
+      this.variablesRevision = checkpoint.variablesRevision;
       this.keeper.resume((onEvents) =>
         context.backend.resume(context.sandbox, checkpoint.agent, chat.record, onEvents),
       );
@@ -218,7 +222,8 @@ export class Conversation {
   private save(): Checkpoint | undefined {
     const [run, agent] = [this.run?.save(), this.keeper.agent?.save()];
     const { hasBackgroundWork } = this.chat;
-    return agent && { agent, run, sender: this.sender, hasBackgroundWork, ...this.permissions.save() };
+    const { sender, variablesRevision } = this;
+    return agent && { agent, run, sender, variablesRevision, hasBackgroundWork, ...this.permissions.save() };
   }
 
   private mark(): () => void {
@@ -257,6 +262,7 @@ export class Conversation {
     try {
       if (keeper.resuming) await keeper.resuming;
       if (!isWanted()) return;
+      if (keeper.agent && this.variablesRevision !== this.context.variablesRevision()) this.renewProcess(run);
       if (!keeper.hasProcess && this.context.backend.startsAfresh(text)) this.chat.update({ sessionId: null });
       const agent = await keeper.open();
       if (!isWanted()) return;
@@ -268,6 +274,13 @@ export class Conversation {
     } catch (error) {
       if (isWanted()) this.fail(error);
     }
+  }
+
+  /** Only a new process gets changed variables. Closing this one would end what it does in the background. */
+  private renewProcess(run: ChatRun): void {
+    if (!this.chat.hasBackgroundWork && !this.permissions.prompts.size) return void this.keeper.close();
+    const text = 'Claude gets your changed secrets and time zone once its background commands have ended.';
+    this.chat.add({ role: 'system', text }, run);
   }
 
   /** A process that died just after naming its session left no transcript, and no reply that would be forgotten. */

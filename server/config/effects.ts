@@ -42,6 +42,7 @@ export const KEYS_BY_EFFECT: Record<Effect, string[]> = {
     'previews',
     'tls',
     'auth',
+    'secrets',
     ...under('sandbox', ['driver', 'supervisor', 'docker.host']),
     ...under('sandbox.kubernetes', ['namespace', 'kubeconfig', 'context']),
     ...under('gateway', ['apiKey', 'apiKeyFile', 'upstream', 'host', 'port', 'url']),

@@ -28,6 +28,7 @@ const PATH_KEYS = [
   ['sandbox', 'workspaceRoot'],
   ['sandbox', 'kubernetes', 'kubeconfig'],
   ['gateway', 'apiKeyFile'],
+  ['secrets', 'keyFile'],
   ['tls', 'cert'],
   ['tls', 'key'],
 ];

@@ -7,6 +7,7 @@ import { GatewaySchema } from './gateway.ts';
 import { KubernetesSchema } from './kubernetes.ts';
 import { MountsSchema } from './mounts.ts';
 import { PortsSchema, PreviewsSchema, SshSchema } from './previews.ts';
+import { SecretsSchema } from './secrets.ts';
 import { templatesSchema } from './templates.ts';
 import {
   baseUrl,
@@ -111,6 +112,7 @@ export const SettingsSchema = z.strictObject({
   ports: PortsSchema.prefault({}),
   ssh: SshSchema.prefault({}),
   gateway: GatewaySchema.prefault({}),
+  secrets: SecretsSchema.prefault({}),
   audit: z.strictObject({ retention: duration.prefault('90d') }).prefault({}),
   limits: z
     .strictObject({

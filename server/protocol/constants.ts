@@ -32,3 +32,10 @@ export const MAX_SHARE_SECONDS = 7 * 24 * 3600;
 
 /** The name of the settings under `sandbox`, which every user may choose. */
 export const DEFAULT_TEMPLATE = 'default';
+export const MAX_SECRETS = 100;
+export const MAX_SECRET_NAME_CHARS = 80;
+/** Room for a private key with its chain of certificates. */
+export const MAX_SECRET_BYTES = 32 * KIB;
+/** Of one user's names and values together. Each program gets them all, and the kernel limits that. */
+export const MAX_SECRETS_BYTES = 128 * KIB;
+export const MAX_REPOSITORY_CHARS = 2000;

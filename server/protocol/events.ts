@@ -4,6 +4,7 @@ import { MeSchema, SandboxInfoSchema, TerminalInfoSchema } from './api.ts';
 import { ChatSchema } from './chat.ts';
 import { EgressSchema } from './egress.ts';
 import { PortInfoSchema } from './previews.ts';
+import { SecretListSchema, UserSettingsSchema } from './settings.ts';
 
 const frame = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
   z.object({ type: z.literal(type), ...shape });
@@ -20,6 +21,8 @@ export const EventSchema = z.discriminatedUnion('type', [
   frame('terminals', { terminals: z.array(TerminalInfoSchema) }),
   /** When the user's programs last came to rest, and so may have changed files. 0 if not since the server started. */
   frame('activity', { at: z.int() }),
+  /** `sshKeyAt` changes when the user asks for an ssh key. */
+  frame('settings', { settings: UserSettingsSchema, ...SecretListSchema.shape, sshKeyAt: z.int() }),
   /** For those who may use previews. */
   frame('ports', { ports: z.array(PortInfoSchema) }),
   /** Only under `network: allowlist`, as is the next. */

@@ -9,6 +9,7 @@ export * from './errors.ts';
 export * from './events.ts';
 export * from './files.ts';
 export * from './previews.ts';
+export * from './settings.ts';
 export * from './templates.ts';
 export * from './terminal.ts';
 export * from './usage.ts';

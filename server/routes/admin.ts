@@ -146,9 +146,11 @@ export function adminRoutes(app: App, services: Services): void {
     'POST',
     '/purge',
     'sandbox.purge',
-    'Delete their files, terminals and chats, and a removed user',
+    'Delete their files, terminals, chats, settings and secrets, and a removed user',
     async (user) => {
       chats.purge(user.id);
+      services.secrets.purge(user.id);
+      services.userSettings.purge(user.id);
       await sandboxes.purge(user.id);
       await Promise.all(terminals.list(user.id).map((terminal) => terminals.delete(terminal)));
       if (user.removedAt) users.forget(user.id);

@@ -37,6 +37,11 @@ function createReaders(services: Services, lastActivity: Map<string, number>): R
     chats: ({ userId }) => ({ busy: chats.busy(userId) }),
     terminals: ({ userId }) => ({ terminals: terminals.list(userId).map((terminal) => terminal.describe()) }),
     activity: ({ userId }) => ({ at: lastActivity.get(userId) ?? 0 }),
+    settings: ({ userId }) => ({
+      settings: services.preferences.describe(userId),
+      secrets: services.secrets.list(userId),
+      sshKeyAt: services.sshKeys.changedAt(userId),
+    }),
     ports({ userId }, recheckIn) {
       if (!mayReach(services.config, userId, 'ports')) return undefined;
       recheckIn(PORTS_RECHECK_MS);
@@ -93,6 +98,12 @@ export function eventRoutes(app: App, services: Services): void {
     noteActivity(userId);
     if (streamsOf(userId).length > 0) void readForegrounds(userId);
   });
+  const tellSettings = (userId: string) => tell(userId, 'settings');
+  services.userSettings.changes.on('change', tellSettings);
+  services.users.changes.on('claims', tellSettings);
+  services.secrets.changes.on('change', tellSettings);
+  services.sshKeys.changes.on('change', tellSettings);
+  services.reloader.onChange(() => streams.forEach(tellSettings));
   services.previews.ports.changes.on('change', (userId) => tell(userId, 'ports'));
   services.reloader.onChange(() => {
     for (const stream of streams.keys()) for (const kind of ['me', 'ports'] as const) stream.noteChange(kind);

@@ -79,6 +79,10 @@ export class RunningSandbox {
     return this.owner.settings;
   }
 
+  get id(): SandboxId {
+    return this.owner.id;
+  }
+
   get workspace(): string {
     return this.context.driver.workspace;
   }

@@ -47,7 +47,15 @@ test("it follows a user's terminals, sandbox and activity, and tells another use
   expect(own.frames.map((frame) => EventsServerFrameSchema.parse(frame))).toEqual(own.frames);
   other.socket.send('{"type":"ping"}');
   await other.newest('pong').toBeDefined();
-  expect(other.frames.map(({ type }) => type)).toEqual(['me', 'sandbox', 'chats', 'terminals', 'activity', 'pong']);
+  expect(other.frames.map(({ type }) => type)).toEqual([
+    'me',
+    'sandbox',
+    'chats',
+    'terminals',
+    'activity',
+    'settings',
+    'pong',
+  ]);
 });
 
 test('a flood of changes goes out as a few frames, and ends on the last', async () => {

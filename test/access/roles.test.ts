@@ -73,6 +73,14 @@ const ROUTES = {
   // With no name given, 400 is what those get who are let through.
   'PUT /api/templates/current': USERS(400),
   'DELETE /api/templates/lost': USERS(204),
+  'GET /api/settings': USERS(),
+  'GET /api/secrets': USERS(),
+  // With no fitting body, and no such secret, 400 and 404 are what those get who are let through.
+  'PATCH /api/settings': USERS(400),
+  'PUT /api/secrets/:name': USERS(400),
+  'DELETE /api/secrets/:name': USERS(404),
+  'GET /api/ssh-key': USERS(),
+  'POST /api/ssh-key': USERS(),
   'GET /metrics': ADMIN(),
   'GET /api/egress': USERS(),
   'GET /api/admin/egress': ADMIN(),
@@ -160,7 +168,7 @@ withDocker('who may do what', () => {
     const { paths } = (await server.api('GET /api/openapi.json')).body;
     for (const [method, path] of [...registered].map((route) => route.split(' '))) {
       if (path.startsWith('/api/'))
-        expect(paths[path.replace(':id', '{id}')][method.toLowerCase()].summary).toBeTruthy();
+        expect(paths[path.replace(/:(\w+)/g, '{$1}')][method.toLowerCase()].summary).toBeTruthy();
     }
     expect(paths['/api/tokens'].post.requestBody.content['application/json'].schema.required).toEqual(['label']);
   });

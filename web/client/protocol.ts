@@ -6,6 +6,7 @@ export { SandtermError } from '../../server/protocol/errors.ts';
 export type { EventKind, EventOf, EventsServerFrame } from '../../server/protocol/events.ts';
 export type { FileEntry, FolderListing, IfExists } from '../../server/protocol/files.ts';
 export type { PortInfo, PreviewShare } from '../../server/protocol/previews.ts';
+export type { SecretInfo, SshKey, UserSettings, UserSettingsChange } from '../../server/protocol/settings.ts';
 export type { TemplateInfo, TemplatesInfo } from '../../server/protocol/templates.ts';
 export type { Size } from '../../server/protocol/terminal.ts';
 export type { DailyUsage, UsageReport } from '../../server/protocol/usage.ts';

@@ -15,6 +15,8 @@ export class Events {
   readonly busyChats = this.select((newest) => newest.chats?.busy);
   /** Changes when the user's programs may have changed files. */
   readonly activity = this.select((newest) => newest.activity?.at);
+  /** The user's own, with their list of secrets. */
+  readonly settings = this.select((newest) => newest.settings);
   /** Stays undefined for a user who may not use previews. */
   readonly ports = this.select((newest) => newest.ports?.ports);
   /** Undefined unless the user's sandbox has an allow-list. */

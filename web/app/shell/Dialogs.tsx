@@ -9,7 +9,7 @@ import type { Tab } from '../terminal/tab.ts';
 import { Dialog } from '../ui/Dialog.tsx';
 import { RenameDialog } from '../ui/RenameDialog.tsx';
 import { COMMANDS, dialog, keysOf, showDialog } from './commands.ts';
-import { AccountDialog, AdminPage, NetworkDialog, ShareDialog, TemplateDialog } from './parts.tsx';
+import { AccountDialog, AdminPage, NetworkDialog, SettingsDialog, ShareDialog, TemplateDialog } from './parts.tsx';
 import type { Workspace } from './workspace.ts';
 
 const onClose = showDialog();
@@ -24,6 +24,7 @@ export function Dialogs({ workspace, host }: { workspace: Workspace; host: Host 
   }, [isOrphan]);
   if (isOrphan) return null;
   if (name === 'account') return <AccountDialog host={host} onClose={onClose} />;
+  if (name === 'settings') return <SettingsDialog host={host} onClose={onClose} />;
   if (name === 'admin') return <AdminPage host={host} onClose={onClose} />;
   if (name === 'network') return <NetworkDialog host={host} onClose={onClose} />;
   if (name === 'templates') return <TemplateDialog host={host} onClose={onClose} />;

@@ -68,6 +68,11 @@ export function MainMenu({ workspace }: { workspace: Workspace }) {
       </MenuItem>
       <hr />
       {!isGuest && (
+        <MenuItem icon="sliders" onSelect={showDialog('settings')}>
+          Settings
+        </MenuItem>
+      )}
+      {!isGuest && (
         <MenuItem icon="user" onSelect={showDialog('account')}>
           Account
         </MenuItem>

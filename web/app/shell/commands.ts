@@ -6,7 +6,8 @@ import { isNarrow, isTouch, layout } from '../preferences.ts';
 import type { Tab } from '../terminal/tab.ts';
 import type { Workspace } from './workspace.ts';
 
-type DialogName = 'rename' | 'text' | 'shortcuts' | 'share' | 'account' | 'admin' | 'network' | 'templates';
+type DialogName =
+  'rename' | 'text' | 'shortcuts' | 'share' | 'account' | 'settings' | 'admin' | 'network' | 'templates';
 export const dialog = signal<DialogName | undefined>(undefined);
 export const showDialog = (name?: DialogName) => () => {
   dialog.value = name;

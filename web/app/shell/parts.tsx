@@ -7,6 +7,7 @@ export const ChatPane = lazy(async () => (await import('../chat/ChatPane.tsx')).
 export const FilesPanel = lazy(async () => (await import('../files/FilesPanel.tsx')).FilesPanel, spinner);
 export const ShareDialog = lazy(async () => (await import('../team/ShareDialog.tsx')).ShareDialog);
 export const AccountDialog = lazy(async () => (await import('../team/AccountDialog.tsx')).AccountDialog);
+export const SettingsDialog = lazy(async () => (await import('../settings/SettingsDialog.tsx')).SettingsDialog);
 export const NetworkDialog = lazy(async () => (await import('../network/NetworkDialog.tsx')).NetworkDialog);
 export const TemplateDialog = lazy(async () => (await import('../templates/TemplateDialog.tsx')).TemplateDialog);
 export const AdminPage = lazy(async () => (await import('../team/AdminPage.tsx')).AdminPage);

@@ -6,6 +6,7 @@ import type { TerminalState } from '../../client/terminal-connection.ts';
 import { layout } from '../preferences.ts';
 import { Events } from '../session/events.ts';
 import { noteRefused, type SignedIn } from '../session/session.ts';
+import { reportTimeZone } from '../settings/time-zone.ts';
 import { Tab } from '../terminal/tab.ts';
 import { confirm } from '../ui/confirm.tsx';
 import { ignoreRestOfDoubleClick } from '../ui/double-click.ts';
@@ -51,6 +52,7 @@ export class Workspace {
   start(): void {
     const { share } = this.me;
     if (share) return this.select(this.add('Shared terminal', share.terminalId));
+    reportTimeZone(this.api);
     this.stopFollowing = this.events.terminals.subscribe((terminals) => terminals && this.follow(terminals));
     this.events.open();
   }

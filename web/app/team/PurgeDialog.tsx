@@ -21,8 +21,9 @@ export function PurgeDialog({ user, name, isSelf, onPurge, onClose }: PurgeDialo
     <Dialog title={`Purge ${name}?`} onClose={onClose}>
       {isSelf && <p class="team-warning">This is your own account.</p>}
       <p>
-        This deletes their sandbox's files, their terminals and their chats, and cannot be undone. A host folder mounted
-        as the workspace stays. {user.removedAt ? 'The user leaves this list.' : 'They can still sign in.'}
+        This deletes their sandbox's files, their terminals, chats, settings and secrets, and cannot be undone. A host
+        folder mounted as the workspace stays.{' '}
+        {user.removedAt ? 'The user leaves this list.' : 'They can still sign in.'}
       </p>
       <Form onSubmit={() => matches && onPurge()}>
         <label class="grow">

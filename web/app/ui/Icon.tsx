@@ -36,6 +36,7 @@ const PATHS = {
   search: `${ring(11, 11, 6.5)}M16 16l4.5 4.5`,
   shield: 'M12 3 4.5 6v6c0 4.5 3.5 7.5 7.5 9 4-1.5 7.5-4.5 7.5-9V6z',
   signOut: 'M10 4H5v16h5M10 12h10M16 8l4 4-4 4',
+  sliders: `M4 8h8M17 8h3M4 16h3M12 16h8${ring(14.5, 8, 2.5)}${ring(9.5, 16, 2.5)}`,
   stop: 'M7 7h10v10H7z',
   terminal: 'm5 7 5 5-5 5M12 18h7',
   trash: 'M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13',
