@@ -4,15 +4,17 @@ import { PIECE_BYTES, type Piece, type Stream } from './mux.ts';
 import { startOnPipes } from './pipes.ts';
 import {
   type InputNote,
+  type Job,
   type Launch,
   MAX_MARKS,
   type OutputNote,
   type ProgramMessage,
   type Receipt,
   type Reply,
+  type Tree,
 } from './protocol.ts';
 import { type Child, startOnPty } from './pty.ts';
-import { endTree } from './trees.ts';
+import { endTree, listJobs, readText } from './trees.ts';
 
 /** Output that no server has made safe. Past this, the program is held back. */
 export const MAX_LOG_BYTES = 8 * 1024 * 1024;
@@ -95,9 +97,27 @@ export class Program {
     await this.exited;
   }
 
-  /** Only once: later, the pid may be another program's. */
+  /** What it has left running. A server asks once it has stored the exit, so the log can go. */
+  listJobs(): Job[] {
+    this.log.trim(this.log.end);
+    return listJobs(this.tree);
+  }
+
+  endJob(group: number): Promise<void> {
+    return endTree({ ...this.tree, group });
+  }
+
+  /** After its exit, a process with its pid leads another program's session. */
+  private get tree(): Tree {
+    const pid = this.child?.pid;
+    return {
+      marker: this.launch.marker,
+      pid: this.code !== undefined && readText(`/proc/${pid}/stat`) ? undefined : pid,
+    };
+  }
+
   private endTree(): Promise<void> {
-    this.ending ??= endTree({ marker: this.launch.marker, pid: this.child?.pid });
+    this.ending ??= endTree(this.tree);
     return this.ending;
   }
 
@@ -105,7 +125,8 @@ export class Program {
     this.code = code;
     this.flush();
     this.onExited();
-    void this.endTree();
+    // A terminal's jobs run on until the server forgets it.
+    if (!this.launch.size || this.launch.life === 'link') void this.endTree();
   }
 
   private obey(message: ProgramMessage): void {

@@ -44,8 +44,8 @@ export class Programs {
     if (stream.isClosed) stream.onClose();
   }
 
-  async end(id: string): Promise<void> {
-    await this.byId.get(id)?.end();
+  get(id: string): Program | undefined {
+    return this.byId.get(id);
   }
 
   /** Ends it, and drops its log. */

@@ -8,6 +8,8 @@ export const MARKER_VARIABLE = 'SANDTERM_TREE';
 export const SUDOERS_FILE = '/etc/sudoers.d/sandterm';
 /** How many writers' counts one program keeps. The one who wrote longest ago is forgotten. */
 export const MAX_MARKS = 256;
+export const MAX_JOBS = 50;
+export const MAX_COMMAND_CHARS = 200;
 
 export interface Size {
   cols: number;
@@ -24,6 +26,14 @@ export interface Tree {
   pid?: number;
   /** The start of the markers to leave alone. */
   spared?: string;
+  /** Only this process group of it. */
+  group?: number;
+}
+
+/** A process group, with the command line of its first process. */
+export interface Job {
+  pid: number;
+  command: string;
 }
 
 export interface Launch {
@@ -45,6 +55,8 @@ export type Request =
   | { op: 'attach'; id: string; offset: number; window: number }
   | { op: 'end'; id: string }
   | { op: 'forget'; id: string }
+  | { op: 'jobs'; id: string }
+  | { op: 'endJob'; id: string; pid: number }
   | ({ op: 'endTree' } & Tree)
   | { op: 'dial'; host: string; port: number }
   | { op: 'listening'; markers?: string[] }
@@ -58,6 +70,7 @@ export type Reply =
   | { type: 'attached'; pid: number; end: number; inputBytes: number; marks: Mark[] }
   | { type: 'refused'; why: 'cwd' | 'missing' | 'unknown' | 'failed'; detail: string }
   | { type: 'listening'; ports: { port: number; command: string }[] }
+  | { type: 'jobs'; jobs: Job[] }
   | { type: 'done' };
 
 /** On a program's stream, from the server. */

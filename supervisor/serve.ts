@@ -19,7 +19,8 @@ export interface Transport {
 const countMemoryKills = () => Number(/^oom_kill (\d+)/m.exec(MEMORY_EVENTS.map(readText).join('\n'))?.[1] ?? 0);
 
 async function carryOut(request: Request, stream: Stream, programs: Programs): Promise<void> {
-  const finish = (work: Promise<void>) => work.then(() => stream.say({ type: 'done' } satisfies Reply));
+  const finish = (work?: Promise<void>) =>
+    Promise.resolve(work).then(() => stream.say({ type: 'done' } satisfies Reply));
   if ('window' in request) stream.window = request.window;
   switch (request.op) {
     case 'start':
@@ -27,9 +28,13 @@ async function carryOut(request: Request, stream: Stream, programs: Programs): P
     case 'attach':
       return programs.attach(stream, request.id, request.offset);
     case 'end':
-      return finish(programs.end(request.id));
+      return finish(programs.get(request.id)?.end());
     case 'forget':
       return finish(programs.forget(request.id));
+    case 'jobs':
+      return stream.say({ type: 'jobs', jobs: programs.get(request.id)?.listJobs() ?? [] } satisfies Reply);
+    case 'endJob':
+      return finish(programs.get(request.id)?.endJob(request.pid));
     case 'endTree':
       return finish(endTree(request));
     case 'dial':

@@ -1,7 +1,7 @@
 // Ending a program with all that it started. It needs no new process, so it works in a sandbox that is out of pids.
 import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { MARKER_VARIABLE, type Tree } from './protocol.ts';
+import { type Job, MARKER_VARIABLE, MAX_COMMAND_CHARS, MAX_JOBS, type Tree } from './protocol.ts';
 import { endAsRoot, whenRootIsDone } from './roots.ts';
 
 /** Time to save a history or a buffer. */
@@ -15,6 +15,7 @@ const MARKER = new RegExp(`(?:^|\0)${MARKER_VARIABLE}=([^\0]*)`);
 
 interface Process {
   pid: number;
+  group: number;
   session: number;
   marker?: string;
 }
@@ -40,11 +41,30 @@ export function readText(path: string): string {
 }
 
 function readProcess(pid: string): Process[] {
-  const [, name = '', session] = /^\d+ \((.*)\) [^Z] \d+ \d+ (\d+) /s.exec(readText(`/proc/${pid}/stat`)) ?? [];
+  const [, name = '', group, session] =
+    /^\d+ \((.*)\) [^Z] \d+ (\d+) (\d+) /s.exec(readText(`/proc/${pid}/stat`)) ?? [];
   if (!(Number(session) > 1)) return [];
   const env = MULTIPLEXER.test(name) ? '' : readText(`/proc/${pid}/environ`);
   const marker = IN_MULTIPLEXER.test(env) ? undefined : MARKER.exec(env)?.[1];
-  return [{ pid: Number(pid), session: Number(session), marker }];
+  return [{ pid: Number(pid), group: Number(group), session: Number(session), marker }];
+}
+
+const readProcesses = () => readdirSync('/proc').flatMap((name) => (/^\d+$/.test(name) ? readProcess(name) : []));
+
+/** Adds to `sessions` those that the tree is seen to have. */
+function membersOf(tree: Tree, sessions: Ending['sessions'], processes: Process[]): Process[] {
+  for (const { session, marker } of processes) {
+    if (marker?.startsWith(tree.marker) && !(tree.spared && marker.startsWith(tree.spared))) sessions.add(session);
+  }
+  return processes.filter(({ session, group }) => sessions.has(session) && group === (tree.group ?? group));
+}
+
+export function listJobs(tree: Tree): Job[] {
+  const members = membersOf(tree, new Set([tree.pid]), readProcesses()).sort((a, b) => a.pid - b.pid);
+  return [...new Set(members.map(({ group }) => group))].slice(0, MAX_JOBS).map((pid) => {
+    const words = readText(`/proc/${members.find(({ group }) => group === pid)?.pid}/cmdline`);
+    return { pid, command: words.slice(0, MAX_COMMAND_CHARS).replaceAll('\0', ' ').trim() };
+  });
 }
 
 function signal(pid: number, ...names: NodeJS.Signals[]): void {
@@ -57,10 +77,7 @@ function signal(pid: number, ...names: NodeJS.Signals[]): void {
 
 /** Returns whether it is over. */
 function advance({ tree, sessions, told, since }: Ending, processes: Process[]): boolean {
-  for (const { session, marker } of processes) {
-    if (marker?.startsWith(tree.marker) && !(tree.spared && marker.startsWith(tree.spared))) sessions.add(session);
-  }
-  const alive = processes.filter(({ session }) => sessions.has(session));
+  const alive = membersOf(tree, sessions, processes);
   const elapsed = performance.now() - since;
   for (const { pid } of alive) {
     if (elapsed > HANG_UP_MS && told.size > 0) signal(pid, 'SIGKILL');
@@ -74,7 +91,7 @@ function advance({ tree, sessions, told, since }: Ending, processes: Process[]):
 async function watch(): Promise<void> {
   for (let waitMs = 1; endings.size > 0; waitMs = Math.min(waitMs * 4, LOOK_EVERY_MS)) {
     await sleep(waitMs);
-    const processes = readdirSync('/proc').flatMap((name) => (/^\d+$/.test(name) ? readProcess(name) : []));
+    const processes = readProcesses();
     for (const ending of endings) if (advance(ending, processes) && endings.delete(ending)) ending.done();
   }
 }

@@ -10,7 +10,7 @@ const MAX_WARNING_MS = 5 * 60_000;
 const QUIET_AFTER_MS = 500;
 const MAX_BURST_MS = 5000;
 
-function inWords(ms: number): string {
+export function inWords(ms: number): string {
   const [unit, size] = ms >= 7_200_000 ? ['hour', 3_600_000] : ms >= 120_000 ? ['minute', 60_000] : ['second', 1000];
   return new Intl.NumberFormat('en', { style: 'unit', unit, unitDisplay: 'long' }).format(Math.ceil(ms / size));
 }
@@ -20,20 +20,38 @@ export class Activity {
   /** Cores in use between the last two readings. */
   cpuShare = 0;
   memoryBytes = 0;
+  /** Its user's request, which keep-awake.ts stores. */
+  keptAwake?: { since: number; until: number };
   private lastInputAt = Date.now();
   private lastReading?: { at: number; cpuSeconds: number };
   private readonly holds = new Set<{ kind: 'working' | 'waiting' }>();
   private burst?: { since: number; timer: NodeJS.Timeout };
 
   constructor(
-    private readonly limits: Pick<SandboxSettings, 'idleTimeout' | 'inputTimeout'>,
+    private readonly settings: () => Pick<SandboxSettings, 'idleTimeout' | 'inputTimeout' | 'keepAwake'>,
     /** Called after each burst of output. */
     private readonly onQuiet: () => void,
   ) {}
 
   /** How long before the deadline the user is warned. */
   get warningMs(): number {
-    return Math.min(this.limits.idleTimeout / 2, MAX_WARNING_MS);
+    return Math.min(this.settings().idleTimeout / 2, MAX_WARNING_MS);
+  }
+
+  /** By default, as long as a program that prints now and then would keep it running anyway. */
+  get maxAwakeMs(): number {
+    return this.settings().keepAwake ?? this.inputTimeout;
+  }
+
+  /** While it is kept awake. A limit that was lowered since applies. */
+  get awakeUntil(): number | undefined {
+    const until = this.keptAwake && Math.min(this.keptAwake.until, this.keptAwake.since + this.maxAwakeMs);
+    return until && until > Date.now() ? until : undefined;
+  }
+
+  private get inputTimeout(): number {
+    const { inputTimeout, idleTimeout } = this.settings();
+    return Math.max(inputTimeout, idleTimeout);
   }
 
   /** The readings so far were of another container. */
@@ -78,12 +96,11 @@ export class Activity {
   /** When the sandbox will stop if nothing more happens, and what its user will be told. */
   deadline(): { at: number; cause: SandtermError } {
     this.applyHolds();
-    const { idleTimeout } = this.limits;
-    const inputTimeout = Math.max(this.limits.inputTimeout, idleTimeout);
+    const [{ idleTimeout }, { inputTimeout }] = [this.settings(), this];
     const [idleAt, inputAt] = [this.lastActiveAt + idleTimeout, this.lastInputAt + inputTimeout];
     const why = idleAt <= inputAt ? `${inWords(idleTimeout)} idle` : `${inWords(inputTimeout)} without input`;
     const cause = new SandtermError('SANDBOX_IDLE', `The sandbox was stopped after ${why}. Files are kept.`);
-    return { at: Math.min(idleAt, inputAt), cause };
+    return { at: Math.max(Math.min(idleAt, inputAt), this.awakeUntil ?? 0), cause };
   }
 
   private endBurst(): void {

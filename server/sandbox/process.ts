@@ -47,6 +47,9 @@ export class SandboxProcess<Kind extends Channel = Channel> {
   /** Set once this server has ended it, or let go of it. */
   private parting?: Omit<Ending, 'code'> & { done: Promise<void> };
 
+  /** A supervisor has seen its exit. What it left running is then for `forget` to end. */
+  private isHandedOver = false;
+
   constructor(
     readonly channel: Kind,
     private readonly holder: ProcessHolder,
@@ -75,7 +78,7 @@ export class SandboxProcess<Kind extends Channel = Channel> {
     // An engine holds up the container's other execs for as long as a dead process's output goes unread.
     const keepReading = () => this.output.removeAllListeners('data').resume();
     const unstall = setInterval(() => this.output.readableFlowing || keepReading(), STALL_CHECK_MS);
-    await this.holder.endTree();
+    if (!this.isHandedOver) await this.holder.endTree();
     clearInterval(unstall);
     this.channel.close();
     keepReading();
@@ -84,7 +87,8 @@ export class SandboxProcess<Kind extends Channel = Channel> {
   private async watch(): Promise<Ending> {
     const drained = finished(this.output, { writable: false }).catch(() => {});
     const code = await this.channel.exited;
-    const endStragglers = () => this.parting ?? this.holder.endTree();
+    this.isHandedOver = !!this.journal && code !== null;
+    const endStragglers = () => this.parting ?? (this.isHandedOver || this.holder.endTree());
     const stragglers = setTimeout(endStragglers, STRAGGLER_GRACE_MS);
     await drained;
     clearTimeout(stragglers);

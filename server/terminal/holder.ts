@@ -21,7 +21,7 @@ export async function startProgram(
   const running = await sandbox.ensureRunning(onProgress);
   if (persist && !(await running.supervision.whenLinked())) {
     beforeTmux();
-    return new TmuxSession(running, terminalId).create({ argv, cwd, env }, sizeNow());
+    return new TmuxSession(running, terminalId).create(sandbox.disk.confine({ argv, cwd, env }), sizeNow());
   }
   return sandbox.openPty({ argv, cwd, env, life: persist ? 'persist' : 'outlive' }, sizeNow(), onProgress);
 }

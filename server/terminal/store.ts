@@ -15,12 +15,18 @@ export interface TerminalRecord {
   persist: boolean;
   /** Under which a supervisor holds its program. */
   program: string | null;
+  /** The programs of earlier runs, whose jobs may still be running. */
+  leftBy: string[];
   createdAt: number;
   /** Among the user's terminals, lowest first. */
   position: number;
   exit?: TerminalExit;
 }
-type Row = Omit<TerminalRecord, 'persist' | 'exit'> & { persist: number; exit: string | null };
+type Row = Omit<TerminalRecord, 'persist' | 'exit' | 'leftBy'> & {
+  persist: number;
+  leftBy: string;
+  exit: string | null;
+};
 
 export class TerminalStore {
   private readonly screens: string;
@@ -44,16 +50,22 @@ export class TerminalStore {
     return rows.map((row) => ({
       ...row,
       persist: row.persist === 1,
+      leftBy: JSON.parse(row.leftBy),
       exit: row.exit ? JSON.parse(row.exit) : undefined,
     }));
   }
 
-  save({ persist, exit, ...fields }: TerminalRecord): void {
+  save({ persist, exit, leftBy, ...fields }: TerminalRecord): void {
     this.db
       .prepare(
-        'REPLACE INTO terminals VALUES (:id, :userId, :profile, :name, :persist, :createdAt, :exit, :position, :program)',
+        'REPLACE INTO terminals VALUES (:id, :userId, :profile, :name, :persist, :createdAt, :exit, :position, :program, :leftBy)',
       )
-      .run({ ...fields, persist: Number(persist), exit: exit ? JSON.stringify(exit) : null });
+      .run({
+        ...fields,
+        persist: Number(persist),
+        leftBy: JSON.stringify(leftBy),
+        exit: exit ? JSON.stringify(exit) : null,
+      });
   }
 
   /** All or none. */

@@ -13,6 +13,7 @@ import { closedByOwner, exitOf, serverStopped } from './endings.ts';
 import { Foreground } from './foreground.ts';
 import { isUnderTmux, pidOf, releaseProgram, resumeProgram, startProgram } from './holder.ts';
 import { jobsOf } from './jobs.ts';
+import { LeftJobs } from './left-jobs.ts';
 import { Pacer } from './pacer.ts';
 import type { Launch } from './profiles.ts';
 import { Run } from './run.ts';
@@ -35,6 +36,7 @@ interface Opened {
 
 export class Terminal {
   readonly audience: Audience;
+  readonly leftJobs: LeftJobs;
   /** Settles when the newest run has ended and is saved, or has failed to start. */
   settled: Promise<void> = Promise.resolve();
   /** Resolves once the newest run's program runs. */
@@ -57,6 +59,8 @@ export class Terminal {
   ) {
     this.pacer = new Pacer(context.lastKey);
     this.audience = new Audience(record.id);
+    const owner = { save: () => context.store.trySave(record), onChange: () => this.noteChange() };
+    this.leftJobs = new LeftJobs(record, sandbox, owner);
   }
 
   get hasExited(): boolean {
@@ -74,8 +78,10 @@ export class Terminal {
   describe(): TerminalInfo {
     const viewers = this.audience.viewers.map(({ identity }) => identity);
     const running = { title: this.run?.title ?? '', foreground: this.foreground?.value };
-    const { program: _, ...record } = this.record;
-    return { ...record, ...this.size, ...running, state: this.state.name, viewers };
+    const { program: _, leftBy: __, ...record } = this.record;
+    const { list } = this.leftJobs;
+    const leftJobs = list.length > 0 ? list : undefined;
+    return { ...record, ...this.size, ...running, state: this.state.name, viewers, leftJobs };
   }
 
   /** Resolves once the program runs. What to run is asked only once the run before has let go of all that it held. */
@@ -179,10 +185,11 @@ export class Terminal {
 
   async jobs(): Promise<string[]> {
     const [{ running }, pid] = [this.sandbox, await this.pid()];
-    return running && pid ? jobsOf(running, pid, isUnderTmux(this.record)) : [];
+    const own = running && pid ? await jobsOf(running, pid, isUnderTmux(this.record)) : [];
+    return [...own, ...this.leftJobs.list.map(({ command }) => command)];
   }
 
-  /** Ends its program, or gives up waiting for one. */
+  /** Ends its program, or gives up waiting for one, and ends the jobs that earlier ones left. */
   async kill(): Promise<void> {
     const hasRun = this.run || this.record.program || (this.record.persist && !this.record.exit);
     const cause = hasRun
@@ -193,12 +200,14 @@ export class Terminal {
       if (this.state.name === 'starting') this.state.cancel.abort(cause);
       else void this.run?.process.end(cause);
     }
+    await this.leftJobs.endAll();
   }
 
   /** For a server that shuts down, once the sandbox has ended its program or let go of it. */
-  async leave(): Promise<void> {
+  async leave(keepPrograms: boolean): Promise<void> {
     if (this.state.name === 'starting') this.state.cancel.abort(serverStopped());
     await this.settled;
+    await this.leftJobs.leave(keepPrograms);
   }
 
   private enter(state: State): void {
@@ -296,7 +305,9 @@ export class Terminal {
   private async finish(ending: Ending, last?: SavedScreen): Promise<void> {
     const held = { ...this.record };
     this.failure = undefined;
-    Object.assign(this.record, { exit: exitOf(ending), program: null });
+    const mayHaveJobs = held.program && ending.code !== null && ending.cause?.code !== 'TERMINAL_CLOSED';
+    const leftBy = mayHaveJobs ? [...held.leftBy, held.program] : held.leftBy;
+    Object.assign(this.record, { exit: exitOf(ending), program: null, leftBy });
     // Until a tmux session has gone, the next server must find it in the store.
     if (!isUnderTmux(held)) this.context.store.trySave(this.record);
     this.enter({ name: 'exited' });
@@ -305,7 +316,8 @@ export class Terminal {
       if (viewer.isWaiting) void this.showEnded(viewer);
       else viewer.dismiss(this.record.exit, viewer.isCurrent ? undefined : last);
     }
-    await releaseProgram(this.sandbox, held);
+    if (mayHaveJobs) void this.leftJobs.follow();
+    else await releaseProgram(this.sandbox, held);
     if (isUnderTmux(held)) this.context.store.trySave(this.record);
   }
 

@@ -65,6 +65,7 @@ export class Terminals {
   restore(): void {
     for (const record of this.context.store.all()) {
       const terminal = this.add(record);
+      void terminal.leftJobs.follow();
       if (record.exit) continue;
       if (record.program || record.persist) terminal.resume(this.profiles.retake(record.userId, record.profile));
       else this.context.store.trySave(Object.assign(record, { exit: exitOf({ code: null, cause: serverStopped() }) }));
@@ -103,6 +104,7 @@ export class Terminals {
       name: null,
       persist: false,
       program: null,
+      leftBy: [],
       createdAt,
       position: createdAt,
     });
@@ -164,18 +166,19 @@ export class Terminals {
     });
   }
 
-  /** Forgets exited terminals that are too old, and each user's oldest past the limit. */
+  /** Forgets exited terminals that are too old, and each user's oldest past the limit. Jobs keep one from ageing. */
   async prune(): Promise<void> {
     const exitedAt = ({ record }: Terminal) => record.exit?.at ?? 0;
     const exited = [...this.byId.values()].filter(({ hasExited }) => hasExited);
+    const hasJobs = ({ record }: Terminal) => record.leftBy.length > 0;
     const keptByUser = new Map<string, number>();
     const stale = exited
-      .sort((a, b) => exitedAt(b) - exitedAt(a))
+      .sort((a, b) => Number(hasJobs(b)) - Number(hasJobs(a)) || exitedAt(b) - exitedAt(a))
       .filter((terminal) => {
         const kept = keptByUser.get(terminal.record.userId) ?? 0;
         keptByUser.set(terminal.record.userId, kept + 1);
         const isOld = Date.now() - exitedAt(terminal) > this.config.terminals.keepExited;
-        return isOld || kept >= this.config.limits.terminalsPerUser;
+        return (isOld && !hasJobs(terminal)) || kept >= this.config.limits.terminalsPerUser;
       });
     await Promise.all(stale.map((terminal) => this.delete(terminal)));
   }
@@ -189,8 +192,8 @@ export class Terminals {
   }
 
   /** Once the sandboxes have ended their programs or let go of them: waits until every last screen is saved. */
-  async close(): Promise<void> {
-    await Promise.all([...this.byId.values()].map((terminal) => terminal.leave()));
+  async close(keepPrograms = false): Promise<void> {
+    await Promise.all([...this.byId.values()].map((terminal) => terminal.leave(keepPrograms)));
     await this.context.pool.close();
   }
 

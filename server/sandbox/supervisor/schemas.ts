@@ -2,7 +2,15 @@
 import { z } from 'zod';
 import { ProtocolError } from '../../../supervisor/frames.ts';
 import { MAX_LISTED_PORTS } from '../../../supervisor/listening.ts';
-import { MAX_MARKS, type OutputNote, type Receipt, type Reply, type Report } from '../../../supervisor/protocol.ts';
+import {
+  MAX_COMMAND_CHARS,
+  MAX_JOBS,
+  MAX_MARKS,
+  type OutputNote,
+  type Receipt,
+  type Reply,
+  type Report,
+} from '../../../supervisor/protocol.ts';
 import { SizeSchema } from '../../protocol/terminal.ts';
 
 /** More than a sandbox has room for. */
@@ -32,6 +40,10 @@ export const ReplySchema: z.ZodType<Reply> = z.discriminatedUnion('type', [
   z.object({
     type: z.literal('listening'),
     ports: z.array(z.object({ port: z.int().min(1).max(65_535), command: name })).max(MAX_LISTED_PORTS),
+  }),
+  z.object({
+    type: z.literal('jobs'),
+    jobs: z.array(z.object({ pid: count, command: z.string().max(MAX_COMMAND_CHARS) })).max(MAX_JOBS),
   }),
   z.object({ type: z.literal('done') }),
 ]);

@@ -18,9 +18,10 @@ const TEMPLATE_COLUMN: Column<UserInfo> = { title: 'Template', cell: ({ template
 const COLUMNS: Column<UserInfo>[] = [
   {
     title: 'Sandbox',
-    cell: ({ sandbox: { state, progress, cause } }) => (
+    cell: ({ sandbox: { state, progress, cause, awakeUntil } }) => (
       <span class={`team-state ${state}`} title={progress ?? cause?.message}>
         {cause?.code === 'OUT_OF_MEMORY' ? 'out of memory' : state}
+        {awakeUntil && ', kept awake'}
       </span>
     ),
   },
@@ -35,6 +36,19 @@ const COLUMNS: Column<UserInfo>[] = [
     kind: 'number',
     cell: ({ sandbox: { memoryBytes } }) => (memoryBytes ? formatBytes(memoryBytes) : NOTHING),
   },
+  {
+    title: 'Disk',
+    kind: 'number',
+    cell: ({ sandbox: { disk } }) =>
+      disk?.usedBytes === undefined ? (
+        NOTHING
+      ) : (
+        <span class={`disk-${disk.state}`} title={disk.limitBytes ? `Of ${formatBytes(disk.limitBytes)}` : undefined}>
+          {formatBytes(disk.usedBytes)}
+          {disk.state === 'held' && ', held'}
+        </span>
+      ),
+  },
   { title: 'Terminals', kind: 'number', cell: ({ terminals }) => terminals },
   {
     title: 'Last active',
@@ -43,7 +57,8 @@ const COLUMNS: Column<UserInfo>[] = [
 ];
 
 export function UsersView({ host: { api, me, events } }: { host: Host }) {
-  const remote = useRemote<{ users: UserInfo[] }>(api, 'api/admin/users', events.totals.value);
+  const version = JSON.stringify([events.totals.value, events.diskRevision.value]);
+  const remote = useRemote<{ users: UserInfo[] }>(api, 'api/admin/users', version);
   const { change, busy, problem } = useChanges(remote.reload);
   const [issued, setIssued] = useState<{ id: string; token: string }>();
   const [purging, setPurging] = useState<UserInfo>();

@@ -1,0 +1,22 @@
+// What a driver can do about disk use. docs/disk.md says how exact each is.
+import type { SandboxSettings } from '../config/schema.ts';
+import type { DiskUse } from '../protocol/upkeep.ts';
+import type { SandboxSpec } from './driver.ts';
+
+/** The engine works, and what the sandbox holds is the likely cause. */
+export class Unmeasurable extends Error {}
+
+export interface DiskMeter {
+  limitOf(settings: SandboxSettings): number | undefined;
+  /** Undefined if it can be measured only while it runs, and does not. `withDeleted` costs as much again. */
+  measure(spec: SandboxSpec, options: { withDeleted: boolean }): Promise<DiskUse | undefined>;
+  /** Of each file system that may hold sandboxes' files, as far as the server sees them. It costs next to nothing. */
+  freeBytes?(): Promise<number[]>;
+  /**
+   * Forbids or allows writing to files for every process in a running sandbox. Rejects if that did not work.
+   * A driver that has this measures from outside the sandbox, and only such a driver enforces `sandbox.disk`.
+   */
+  setWritable?(spec: SandboxSpec, isWritable: boolean): Promise<void>;
+  /** Ends what is under way. */
+  close?(): Promise<void>;
+}
