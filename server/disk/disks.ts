@@ -16,7 +16,7 @@ const FRESH_FOR_USER_MS = 2000;
 const FRESH_FOR_ADMIN_MS = 60_000;
 
 function checkEnforceable({ sandbox, templates }: Config, meter?: DiskMeter): void {
-  const named = Object.entries(templates ?? {}).find(([, template]) => template.disk);
+  const named = Object.entries(templates).find(([, template]) => template.disk);
   const key = sandbox.disk ? 'sandbox.disk' : named && `templates.${named[0]}.disk`;
   if (!key || meter?.setWritable) return;
   const advice = meter ? 'On Kubernetes, set sandbox.kubernetes.storageSize instead.' : 'Remove it, or use Docker.';
