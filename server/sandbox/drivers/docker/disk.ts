@@ -8,7 +8,7 @@ import type { SandboxId, SandboxSpec } from '../../driver.ts';
 import { loadScript } from '../../scripts.ts';
 import { within } from '../../waits.ts';
 import { type Engine, engineError, ignoring } from './engine.ts';
-import { runForOutput } from './run-once.ts';
+import { outputOf } from './run-once.ts';
 import { BASE_IMAGE } from './runtime.ts';
 import { ROOT, WORKSPACE } from './storage.ts';
 
@@ -75,13 +75,8 @@ export class DockerDisk implements DiskMeter {
   }
 
   async setWritable(spec: SandboxSpec, isWritable: boolean): Promise<void> {
-    const { code, output } = await this.visit(
-      spec,
-      'hold',
-      [LIMIT_WRITES, isWritable ? 'unlimited' : '0'],
-      'SYS_RESOURCE',
-    );
-    if (code !== 0) throw new Error(`prlimit failed: ${output.trim().slice(-300)}`);
+    const output = await this.visit(spec, 'hold', [LIMIT_WRITES, isWritable ? 'unlimited' : '0'], 'SYS_RESOURCE');
+    if (!output.includes('[done]')) throw new Error(`prlimit failed: ${output.trim().slice(-300)}`);
   }
 
   /** A volume that is being measured cannot be removed. */
@@ -135,7 +130,7 @@ export class DockerDisk implements DiskMeter {
       }),
     );
     const script = [DISK_USAGE, ...Mounts.map(({ Target }) => Target)];
-    const { output } = await this.run(spec, 'disk', script, { Mounts, CapAdd: ['DAC_OVERRIDE'] }, COUNT_WITHIN_MS);
+    const output = await this.run(spec, 'disk', script, { Mounts, CapAdd: ['DAC_OVERRIDE'] }, COUNT_WITHIN_MS);
     for (const [at, { part }] of places.entries()) {
       const kib = new RegExp(`^(\\d+)\\s+/measured/${at}\\s*$`, 'm').exec(output)?.[1];
       if (!kib) throw new Unmeasurable('Its files could not be counted.');
@@ -155,7 +150,7 @@ export class DockerDisk implements DiskMeter {
   /** 0 where the sandbox's processes are out of sight, as under gVisor. */
   private async countDeleted(spec: SandboxSpec): Promise<number> {
     const said = await this.visit(spec, 'open-files', [DELETED_FILES], 'SYS_PTRACE', 'DAC_OVERRIDE').catch(() => {});
-    return Number(said?.output) * 512 || 0;
+    return Number(said) * 512 || 0;
   }
 
   /** Runs a script that sees the sandbox's processes. Its capabilities keep the sandbox's root from tracing it. */
@@ -176,7 +171,7 @@ export class DockerDisk implements DiskMeter {
         const Entrypoint = ['/bin/sh', '-c', `PATH=/usr/bin:/bin:/usr/sbin:/sbin; ${script}`, 'sh'];
         const Labels = this.sandboxes.labelsOf(spec.id);
         const options = { name, Image, Entrypoint, Cmd: args, User: ROOT, Env: ['HOME=/'], Labels, HostConfig: rights };
-        return runForOutput(this.engine.api, options, { signal: cancel.signal });
+        return outputOf(this.engine.api, options, cancel.signal);
       })
       .finally(() => {
         clearTimeout(late);

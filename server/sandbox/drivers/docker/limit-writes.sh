@@ -12,6 +12,5 @@ for _ in 1 2 3 4 5 6 7 8 9 10; do
     prlimit --pid "${pid%/limits}" --fsize="$limit:$limit"
     changed=1
   done
-  [ "$changed" ] || exit 0
+  [ "$changed" ] || { echo "[done]"; exit; }
 done
-exit 1
