@@ -30,6 +30,7 @@ import { templateRoutes } from './routes/templates.ts';
 import { terminalRoutes } from './routes/terminals.ts';
 import { tunnelRoutes } from './routes/tunnels.ts';
 import { type App, allow } from './routes/types.ts';
+import { upkeepRoutes } from './routes/upkeep.ts';
 import { installWaitingRoom } from './routes/waiting-room.ts';
 import type { Services } from './services.ts';
 import { followRenewals, readCertificate } from './tls.ts';
@@ -111,6 +112,7 @@ export async function buildApp(services: Services): Promise<App> {
   templateRoutes(app, services);
   settingsRoutes(app, services);
   terminalRoutes(app, services);
+  upkeepRoutes(app, services);
   tunnelRoutes(app, services);
   eventRoutes(app, services);
   previewRoutes(app, services, waitingRoom);

@@ -9,6 +9,7 @@ import { Chats } from './chat/chats.ts';
 import { claudeCode } from './chat/claude/backend.ts';
 import type { DriverName } from './config/schema.ts';
 import type { DataFolder } from './data-folder.ts';
+import { DISK_TICK_MS, Disks } from './disk/disks.ts';
 import { Egress } from './egress/egress.ts';
 import { startGateway } from './gateway/gateway.ts';
 import { Previews } from './previews/previews.ts';
@@ -16,7 +17,9 @@ import { OWNER_ID } from './protocol/constants.ts';
 import { SandtermError } from './protocol/errors.ts';
 import { Tunnels } from './remote/tunnels.ts';
 import { checkSandboxSettings } from './sandbox/check-settings.ts';
+import { overLimit } from './sandbox/disk-state.ts';
 import { createDriver } from './sandbox/drivers/index.ts';
+import { KeepAwake } from './sandbox/keep-awake.ts';
 import { reap, reaperIntervalMs } from './sandbox/reaper.ts';
 import { Sandboxes } from './sandbox/sandboxes.ts';
 import { Preferences } from './settings/preferences.ts';
@@ -76,6 +79,7 @@ export async function startServices(
       await preferences.prepare(sandbox);
       await egress.prepare(sandbox);
       await gateway?.prepare(sandbox);
+      await disks.prepare(sandbox);
     },
     services: [...(gateway?.services ?? []), egress.service],
     standsApart: !restoreTerminals,
@@ -84,6 +88,10 @@ export async function startServices(
   const chats = new Chats(folder, sandboxes, driverName, claudeCode);
   // The secret may be Claude Code's key.
   secrets.changes.on('change', (userId) => chats.readiness.forget(userId));
+  const disks = new Disks(folder, sandboxes);
+  // Claude Code could not save its transcript.
+  disks.changes.on('held', (userId) => chats.abortAll(userId, overLimit()));
+  const keepAwake = new KeepAwake(sandboxes, db, log);
   const profiles = new Profiles(config, driver, templates, {
     command,
     builtIn: chats.builtInProfiles,
@@ -156,6 +164,7 @@ export async function startServices(
   void repeat("stopping removed users' sandboxes", REVOCATION_CHECK_MS, stopRemovedUsers);
   const pruneTerminalsMs = () => Math.min(PRUNE_TERMINALS_MS, config.terminals.keepExited);
   void repeat('pruning terminals', pruneTerminalsMs, () => terminals.prune());
+  void repeat('watching disks', DISK_TICK_MS, () => disks.tick());
   void repeat('saving terminals again', SAVE_AGAIN_MS, () => terminals.catchUp());
   void repeat('saving chats again', SAVE_AGAIN_MS, () => chats.history.catchUp());
   void repeat('saving the audit log again', SAVE_AGAIN_MS, () => audit.catchUp());
@@ -165,8 +174,10 @@ export async function startServices(
   async function stop({ keepPrograms = false } = {}): Promise<void> {
     timers.forEach(clearInterval);
     chats.close(keepPrograms);
+    const measuring = disks.close();
     await sandboxes.leave(serverStopped(), keepPrograms);
-    await terminals.close();
+    await terminals.close(keepPrograms);
+    await measuring;
     sandboxes.close();
     egress.close();
     await gateway?.close();
@@ -193,6 +204,8 @@ export async function startServices(
     templateSwitches,
     terminals,
     chats,
+    disks,
+    keepAwake,
     stop,
   };
 }

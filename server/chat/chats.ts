@@ -206,6 +206,11 @@ export class Chats {
     return record && record.userId === userId ? this.get(userId, record.id).holdForTerminal() : undefined;
   };
 
+  /** Ends a user's runs and processes. Their messages are kept. */
+  abortAll(userId: string, cause: SandtermError): void {
+    for (const conversation of this.conversations(userId)) void conversation.abort(this.explain(cause));
+  }
+
   /** Removing a user revokes all their credentials, so this covers that too. */
   stopRevoked(): void {
     for (const conversation of this.conversations()) conversation.dropRevoked(this.isRevoked);

@@ -78,6 +78,7 @@ export class Conversation {
     attachments: Attachments,
   ): { messageId: string; queued: boolean } {
     this.loan.checkNotOut();
+    this.context.sandbox.disk.checkWritable();
     this.queue.checkRoom();
     // What is owed comes before this message in the history.
     this.context.history.catchUp();

@@ -16,6 +16,7 @@ export const KEYS_BY_EFFECT: Record<Effect, string[]> = {
     'templates',
     ...under('sandbox', ['outlive', 'idleTimeout', 'inputTimeout', 'env', 'docker.exec', 'kubernetes.startTimeout']),
     'sandbox.disk',
+    'sandbox.keepAwake',
     ...under('terminals', ['scrollback', 'keepExited']),
     ...under('sandbox.egress', ['allow', 'deny']),
     'chat.keepWarm',

@@ -59,6 +59,7 @@ const SandboxSchema = z.strictObject({
   outlive: durationOrZero.prefault('1h'),
   idleTimeout: duration.prefault('30m'),
   inputTimeout: duration.prefault('24h'),
+  keepAwake: durationOrZero.optional(),
   memory: byteSize.refine((bytes) => bytes >= MIN_MEMORY_BYTES, 'give at least 6m').prefault('2g'),
   cpus: decimal(0.01, 1024).default(2),
   pids: integer(16, 4_194_304).default(512),

@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { MAX_NAME_CHARS, MAX_SHARE_SECONDS } from './constants.ts';
 import { TemplatesSchema } from './templates.ts';
+import { DiskInfoSchema, LeftJobSchema } from './upkeep.ts';
 
 const time = z.int();
 export const NameSchema = z.string().trim().min(1).max(MAX_NAME_CHARS);
@@ -59,6 +60,8 @@ export const TerminalInfoSchema = z.object({
   rows: z.int(),
   createdAt: time,
   exit: TerminalExitSchema.optional(),
+  /** What its program left running when it exited. Closing the terminal ends these too. */
+  leftJobs: z.array(LeftJobSchema).optional(),
   viewers: z.array(z.object({ name: z.string(), guest: z.boolean(), readOnly: z.boolean(), address: z.string() })),
 });
 export type TerminalInfo = z.infer<typeof TerminalInfoSchema>;
@@ -70,6 +73,12 @@ export const SandboxInfoSchema = z.object({
   stopsInMs: z.int().optional(),
   /** True in the last minutes before that: time to offer a keepalive. */
   stopsSoon: z.boolean(),
+  /** It does not stop for idleness before this time. */
+  awakeUntil: time.optional(),
+  /** The longest that it can be kept awake for, while it runs. */
+  maxAwakeSeconds: z.int().optional(),
+  /** As last measured. Absent on the local driver. */
+  disk: DiskInfoSchema.optional(),
   /** Why it cannot be reached just now. Its programs may well run on. */
   trouble: z.string().optional(),
   /** Why it has no supervisor. Its programs then end with the server. */

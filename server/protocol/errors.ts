@@ -28,6 +28,7 @@ const HTTP_STATUS = {
   OUT_OF_MEMORY: 503,
   SERVER_STOPPED: 503,
   STORAGE_FAILED: 507,
+  DISK_FULL: 507,
 } as const;
 
 export type ErrorCode = keyof typeof HTTP_STATUS;

@@ -29,6 +29,8 @@ export const EventSchema = z.discriminatedUnion('type', [
   frame('egress', EgressSchema.shape),
   /** For admins: it changes with anyone's rules or refusals. */
   frame('egress.all', { revision: z.int() }),
+  /** For admins: it changes with anyone's disk use. */
+  frame('disk.all', { revision: z.int() }),
   /** For admins: how many are running, over all users. */
   frame('totals', { sandboxes: z.int(), terminals: z.int() }),
 ]);

@@ -12,4 +12,5 @@ export * from './previews.ts';
 export * from './settings.ts';
 export * from './templates.ts';
 export * from './terminal.ts';
+export * from './upkeep.ts';
 export * from './usage.ts';

@@ -23,6 +23,7 @@ export async function describeSshHost(sandbox: Sandbox): Promise<SshHost> {
 
 /** Destroying the stream ends sshd, with all that its sessions started. */
 export async function startSshd(sandbox: Sandbox, publicKey: string): Promise<Duplex> {
+  sandbox.disk.checkWritable();
   const folder = `/tmp/sandterm-ssh-${newId()}`;
   const sshd = await sandbox.spawn({ argv: ['sh', '-c', SERVE, 'sh', publicKey, folder] });
   // A script that is killed cannot remove it.

@@ -25,7 +25,7 @@ function checkTakesToken({ id, issuer, removedAt }: User): void {
 }
 
 export function adminRoutes(app: App, services: Services): void {
-  const { users, credentials, endRevoked, sandboxes, terminals, chats, audit } = services;
+  const { users, credentials, endRevoked, sandboxes, terminals, chats, disks, audit } = services;
   const config = allow('admin');
   const stopped = (how: string) => new SandtermError('SANDBOX_STOPPED', `An admin ${how} the sandbox. Files are kept.`);
 
@@ -77,6 +77,7 @@ export function adminRoutes(app: App, services: Services): void {
         .active()
         .filter(({ state, activity }) => state === 'running' && !activity.memoryBytes);
       await Promise.race([Promise.all(unmeasured.map((sandbox) => sandbox.measure())), sleep(FIRST_READING_WAIT_MS)]);
+      disks.refreshSoon(users.list().map(({ id }) => id));
       return { users: users.list().map(describe) };
     },
   );
@@ -152,6 +153,7 @@ export function adminRoutes(app: App, services: Services): void {
       services.secrets.purge(user.id);
       services.userSettings.purge(user.id);
       await sandboxes.purge(user.id);
+      await disks.forget(user.id);
       await Promise.all(terminals.list(user.id).map((terminal) => terminals.delete(terminal)));
       if (user.removedAt) users.forget(user.id);
     },

@@ -30,7 +30,8 @@ function createReaders(services: Services, lastActivity: Map<string, number>): R
       const { stopsInMs, ...rest } = describeSandbox(sandbox);
       if (stopsInMs !== undefined) {
         const untilWarningMs = stopsInMs - sandbox.activity.warningMs;
-        recheckIn(Math.min(Math.max(untilWarningMs, COUNTDOWN_STEP_MS), LONGEST_RECHECK_MS));
+        const soonestMs = Math.min(untilWarningMs, (rest.awakeUntil ?? Number.POSITIVE_INFINITY) - Date.now());
+        recheckIn(Math.min(Math.max(soonestMs, COUNTDOWN_STEP_MS), LONGEST_RECHECK_MS));
       }
       return { sandbox: rest.stopsSoon ? { ...rest, stopsInMs } : rest };
     },
@@ -49,6 +50,7 @@ function createReaders(services: Services, lastActivity: Map<string, number>): R
     },
     egress: ({ userId }) => (egress.isOnFor(userId) ? egress.describe(userId) : undefined),
     'egress.all': ({ role }) => (egress.isInUse && role === 'admin' ? { revision: egress.revision } : undefined),
+    'disk.all': ({ role }) => (role === 'admin' ? { revision: services.disks.revision } : undefined),
     totals({ role }) {
       if (role !== 'admin') return undefined;
       const running = sandboxes.active().filter(({ state }) => state === 'running');
@@ -114,6 +116,10 @@ export function eventRoutes(app: App, services: Services): void {
       if (owner === (userId ?? owner)) stream.noteChange('egress');
       stream.noteChange('egress.all');
     }
+  });
+  services.disks.changes.on('change', (userId) => {
+    tell(userId, 'sandbox');
+    for (const stream of streams.keys()) stream.noteChange('disk.all');
   });
   chats.onStateChange((userId) => {
     noteActivity(userId);

@@ -49,7 +49,7 @@ function describeDownload(reply: FastifyReply, { name, isFolder, bytes }: Downlo
   if (bytes) reply.header('content-length', bytes);
 }
 
-export async function fileRoutes(app: App, { config: { files }, sandboxes, connections, audit }: Services) {
+export async function fileRoutes(app: App, { config: { files }, sandboxes, connections, disks, audit }: Services) {
   const config = allow('user');
   const openByUser = new Map<string, number>();
   const count = (userId: string, change: number) => openByUser.set(userId, (openByUser.get(userId) ?? 0) + change);
@@ -175,6 +175,7 @@ export async function fileRoutes(app: App, { config: { files }, sandboxes, conne
     ({ body, principal }, reply) => {
       const { sandbox, signal } = beginUpload(reply);
       checkHasName(body.path);
+      sandbox.disk.checkWritable();
       return audited(principal, body.path, Buffer.byteLength(body.text), saveText(sandbox, body, signal));
     },
   );
@@ -185,6 +186,7 @@ export async function fileRoutes(app: App, { config: { files }, sandboxes, conne
     async ({ query, principal }, reply) => {
       const { sandbox } = beginUpload(reply);
       checkHasName(query.path);
+      sandbox.disk.checkWritable();
       const making = makeFolder(sandbox, query.path, query.ifExists).then((path) => ({ path }));
       return reply.code(201).send(await audited(principal, query.path, 0, making));
     },
@@ -216,7 +218,9 @@ export async function fileRoutes(app: App, { config: { files }, sandboxes, conne
         }
         checkHasName(query.path);
         try {
-          const saving = upload(sandbox, { ...query, bytes, body }, signal).then((path) => ({ path }));
+          const saving = disks
+            .withRoom(sandbox.id, bytes, () => upload(sandbox, { ...query, bytes, body }, signal))
+            .then((path) => ({ path }));
           const saved = await audited(principal, query.path, bytes, saving);
           return reply.code(201).send(saved);
         } catch (error) {

@@ -12,12 +12,15 @@ export function describeSandbox({
   activity,
   running,
   outdated: newer,
+  isolated,
+  disk,
 }: Sandbox): SandboxInfo {
   const stopsInMs = state === 'running' ? Math.max(0, activity.deadline().at - Date.now()) : undefined;
   const cause = state === 'stopped' && stopCause ? { code: stopCause.code, message: stopCause.message } : undefined;
   const stopsSoon = stopsInMs !== undefined && stopsInMs < activity.warningMs;
   const health = { trouble: running?.trouble?.message, withoutSupervisor: running?.withoutSupervisor };
   const outdated = newer.length ? newer : undefined;
+  const awake = running && { awakeUntil: activity.awakeUntil, maxAwakeSeconds: Math.floor(activity.maxAwakeMs / 1000) };
   return {
     state,
     progress,
@@ -27,6 +30,8 @@ export function describeSandbox({
     outdated,
     entrypointProblem: running?.entrypoint?.problem,
     ...health,
+    ...awake,
+    disk: isolated ? disk.describe() : undefined,
   };
 }
 

@@ -5,6 +5,7 @@ import type { SandboxSettings } from '../config/schema.ts';
 import type { SandboxInfo } from '../protocol/api.ts';
 import type { SandtermError } from '../protocol/errors.ts';
 import type { Size } from '../protocol/terminal.ts';
+import type { DiskMeter } from './disk-meter.ts';
 import type { SupervisorDoor } from './supervisor/door.ts';
 
 export type SandboxId = string;
@@ -114,6 +115,8 @@ export interface SandboxDriver {
   /** The workspace's path, as processes see it. */
   readonly workspace: string;
   readonly door: SupervisorDoor;
+  /** Absent where the files are the user's own machine's. */
+  readonly disk?: DiskMeter;
 
   /** Idempotent. A sandbox that is running is left as it is; a stopped one starts with today's settings. */
   start(spec: SandboxSpec, onProgress: OnProgress): Promise<ContainerId>;

@@ -6,6 +6,7 @@ import { SandtermError } from '../protocol/errors.ts';
 import type { Size } from '../protocol/terminal.ts';
 import { Activity } from './activity.ts';
 import type { SandboxContext } from './context.ts';
+import { DiskState } from './disk-state.ts';
 import type { Command, ContainerId, OnProgress, Review, SandboxSpec } from './driver.ts';
 import { awaitEntrypoint } from './entrypoint/entrypoint.ts';
 import type { Program } from './launch.ts';
@@ -44,6 +45,7 @@ export type ExistingSandbox = Omit<Sandbox, 'ensureRunning' | 'rebuild' | 'openP
 
 export class Sandbox {
   readonly activity: Activity;
+  readonly disk: DiskState;
   /** The programs that a terminal or a chat wants kept. A supervisor is told to end all others. */
   readonly claims = new Set<string>();
   /** What is newer than its container, which may be a stopped one. */
@@ -52,18 +54,14 @@ export class Sandbox {
   private readonly events = new EventEmitter().setMaxListeners(0);
 
   constructor(
-    private readonly spec: SandboxSpec,
+    readonly spec: SandboxSpec,
     private readonly context: SandboxContext,
   ) {
-    const limits = {
-      get idleTimeout() {
-        return spec.settings.idleTimeout;
-      },
-      get inputTimeout() {
-        return spec.settings.inputTimeout;
-      },
-    };
-    this.activity = new Activity(limits, () => context.changes.emit('quiet', spec.id));
+    this.disk = new DiskState(() => context.driver.disk?.limitOf(spec.settings));
+    this.activity = new Activity(
+      () => spec.settings,
+      () => context.changes.emit('quiet', spec.id),
+    );
   }
 
   get id(): string {
@@ -111,11 +109,11 @@ export class Sandbox {
   }
 
   openPty(program: Program, size: Size, onProgress?: OnProgress): Promise<PtyProcess> {
-    return this.launch((running) => running.openPty(program, size), onProgress);
+    return this.launch((running) => running.openPty(this.disk.confine(program), size), onProgress);
   }
 
   spawn(program: Program, onProgress?: OnProgress): Promise<SpawnedProcess> {
-    return this.launch((running) => running.spawn(program), onProgress);
+    return this.launch((running) => running.spawn(this.disk.confine(program)), onProgress);
   }
 
   async run(command: Command): Promise<RunResult> {
@@ -227,6 +225,7 @@ export class Sandbox {
       else if (current.name === 'starting') await current.done;
       else {
         context.admit(this.id);
+        this.disk.checkStart();
         await this.begin('start');
       }
     }

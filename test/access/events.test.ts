@@ -33,7 +33,8 @@ test("it follows a user's terminals, sandbox and activity, and tells another use
 
   const terminal = new V1Client(server);
   const id = await terminal.id();
-  await own.newest('sandbox').toEqual({ type: 'sandbox', sandbox: { state: 'running', stopsSoon: false } });
+  const sandbox = { state: 'running', stopsSoon: false, maxAwakeSeconds: 86_400 };
+  await own.newest('sandbox').toEqual({ type: 'sandbox', sandbox });
   await own.newest('totals').toMatchObject({ sandboxes: 1, terminals: 1 });
   terminal.type('cd /usr; cat /etc/hosts -\r');
   const foreground = process.platform === 'linux' ? { foreground: { program: 'cat', folder: '/usr' } } : {};

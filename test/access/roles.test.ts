@@ -58,6 +58,8 @@ const ROUTES = {
   'GET /api/terminals/:id': OWNER(),
   'PATCH /api/terminals/:id': OWNER(),
   'GET /api/terminals/:id/jobs': OWNER(),
+  // It has no such job. test/upkeep/jobs.test.ts tries one that it has.
+  'DELETE /api/terminals/:id/jobs/:pid': OWNER(404),
   'POST /api/terminals/:id/shares': OWNER(),
   'POST /api/terminals/:id/restart': OWNER(),
   'GET /api/ports': USERS(),
@@ -67,6 +69,10 @@ const ROUTES = {
   'DELETE /api/previews/shares/:id': OWNER(204),
   'GET /api/sandbox': USERS(),
   'POST /api/sandbox/keepalive': USERS(),
+  // With no time given, 400 is what those get who are let through.
+  'PUT /api/sandbox/awake': USERS(400),
+  'DELETE /api/sandbox/awake': USERS(),
+  'GET /api/sandbox/disk': USERS(),
   'POST /api/sandbox/stop': USERS(),
   'POST /api/sandbox/rebuild': USERS(),
   'GET /api/templates': USERS(),
@@ -242,6 +248,7 @@ withDocker('who may do what', () => {
     for (const route of Object.keys(ROUTES)) {
       const [method, path] = route
         .replace(/(\w+)\/:id/, (_, kind) => `${kind}/${ids[kind]}`)
+        .replace(':pid', '1')
         .replace(/:file.*|\*/, 'absent.js')
         .replace(/files\/(content|text)/, '$&?path=note')
         .replace('files/folders', '$&?path=folder')

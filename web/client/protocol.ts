@@ -9,4 +9,5 @@ export type { PortInfo, PreviewShare } from '../../server/protocol/previews.ts';
 export type { SecretInfo, SshKey, UserSettings, UserSettingsChange } from '../../server/protocol/settings.ts';
 export type { TemplateInfo, TemplatesInfo } from '../../server/protocol/templates.ts';
 export type { Size } from '../../server/protocol/terminal.ts';
+export type { DiskInfo, DiskUse, LeftJob } from '../../server/protocol/upkeep.ts';
 export type { DailyUsage, UsageReport } from '../../server/protocol/usage.ts';

@@ -23,6 +23,8 @@ export class Events {
   readonly egress = this.select(({ me, egress }) => (me?.me.sandbox?.network === 'allowlist' ? egress : undefined));
   /** For admins. Changes with anyone's rules or refusals. */
   readonly egressRevision = this.select((newest) => newest['egress.all']?.revision);
+  /** For admins. Changes with anyone's disk use. */
+  readonly diskRevision = this.select((newest) => newest['disk.all']?.revision);
   /** For admins. */
   readonly totals = this.select((newest) => newest.totals);
   /** Why the stream is down, while it is. */

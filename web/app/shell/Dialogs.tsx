@@ -9,7 +9,17 @@ import type { Tab } from '../terminal/tab.ts';
 import { Dialog } from '../ui/Dialog.tsx';
 import { RenameDialog } from '../ui/RenameDialog.tsx';
 import { COMMANDS, dialog, keysOf, showDialog } from './commands.ts';
-import { AccountDialog, AdminPage, NetworkDialog, SettingsDialog, ShareDialog, TemplateDialog } from './parts.tsx';
+import {
+  AccountDialog,
+  AdminPage,
+  AwakeDialog,
+  DiskDialog,
+  JobsDialog,
+  NetworkDialog,
+  SettingsDialog,
+  ShareDialog,
+  TemplateDialog,
+} from './parts.tsx';
 import type { Workspace } from './workspace.ts';
 
 const onClose = showDialog();
@@ -28,6 +38,9 @@ export function Dialogs({ workspace, host }: { workspace: Workspace; host: Host 
   if (name === 'admin') return <AdminPage host={host} onClose={onClose} />;
   if (name === 'network') return <NetworkDialog host={host} onClose={onClose} />;
   if (name === 'templates') return <TemplateDialog host={host} onClose={onClose} />;
+  if (name === 'disk') return <DiskDialog host={host} onClose={onClose} />;
+  if (name === 'awake') return <AwakeDialog host={host} onClose={onClose} />;
+  if (name === 'jobs') return <JobsDialog host={host} onClose={onClose} />;
   if (name === 'shortcuts') return <Shortcuts />;
   if (name === 'text' && tab) return <SelectText tab={tab} onClose={onClose} />;
   if (name === 'rename' && tab) return <Rename workspace={workspace} tab={tab} />;

@@ -87,6 +87,16 @@ export function MainMenu({ workspace }: { workspace: Workspace }) {
           Admin
         </MenuItem>
       )}
+      {!!workspace.events.sandbox.value?.maxAwakeSeconds && (
+        <MenuItem icon="clock" onSelect={showDialog('awake')}>
+          Keep awake…
+        </MenuItem>
+      )}
+      {workspace.events.sandbox.value?.disk && (
+        <MenuItem icon="disk" onSelect={showDialog('disk')}>
+          Disk usage
+        </MenuItem>
+      )}
       {me.sandbox?.isolated && workspace.events.sandbox.value?.state === 'running' && (
         <MenuItem icon="stop" onSelect={stopSandbox}>
           Stop sandbox

@@ -11,6 +11,7 @@ import { TerminalPane } from '../terminal/TerminalPane.tsx';
 import { Button } from '../ui/Button.tsx';
 import { cancelConfirmations } from '../ui/confirm.tsx';
 import { clearNotices, notify } from '../ui/notices.tsx';
+import { DiskHoldNotice } from '../upkeep/UpkeepStatus.tsx';
 import { ChatSide } from './ChatSide.tsx';
 import { closePanel, listenForShortcuts, openTerminal, showDialog } from './commands.ts';
 import { Dialogs } from './Dialogs.tsx';
@@ -98,6 +99,7 @@ export function Shell({ session }: { session: SignedIn }) {
         )}
         <IdleWarning workspace={workspace} />
       </div>
+      <DiskHoldNotice events={workspace.events} />
       <StatusBar workspace={workspace} host={host} />
       <Dialogs workspace={workspace} host={host} />
     </div>

@@ -7,7 +7,18 @@ import type { Tab } from '../terminal/tab.ts';
 import type { Workspace } from './workspace.ts';
 
 type DialogName =
-  'rename' | 'text' | 'shortcuts' | 'share' | 'account' | 'settings' | 'admin' | 'network' | 'templates';
+  | 'rename'
+  | 'text'
+  | 'shortcuts'
+  | 'share'
+  | 'account'
+  | 'settings'
+  | 'admin'
+  | 'network'
+  | 'templates'
+  | 'disk'
+  | 'awake'
+  | 'jobs';
 export const dialog = signal<DialogName | undefined>(undefined);
 export const showDialog = (name?: DialogName) => () => {
   dialog.value = name;

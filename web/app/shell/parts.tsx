@@ -10,4 +10,7 @@ export const AccountDialog = lazy(async () => (await import('../team/AccountDial
 export const SettingsDialog = lazy(async () => (await import('../settings/SettingsDialog.tsx')).SettingsDialog);
 export const NetworkDialog = lazy(async () => (await import('../network/NetworkDialog.tsx')).NetworkDialog);
 export const TemplateDialog = lazy(async () => (await import('../templates/TemplateDialog.tsx')).TemplateDialog);
+export const DiskDialog = lazy(async () => (await import('../upkeep/DiskDialog.tsx')).DiskDialog);
+export const AwakeDialog = lazy(async () => (await import('../upkeep/AwakeDialog.tsx')).AwakeDialog);
+export const JobsDialog = lazy(async () => (await import('../upkeep/JobsDialog.tsx')).JobsDialog);
 export const AdminPage = lazy(async () => (await import('../team/AdminPage.tsx')).AdminPage);

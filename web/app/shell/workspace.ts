@@ -110,7 +110,8 @@ export class Workspace {
   }
 
   private async mayClose(tab: Tab): Promise<boolean> {
-    if (!tab.id || tab.view.connection.hasEnded) return true;
+    const hasJobs = this.events.terminals.value?.some(({ id, leftJobs }) => id === tab.id && leftJobs);
+    if (!tab.id || (tab.view.connection.hasEnded && !hasJobs)) return true;
     const ask = (text: string) => confirm({ title: 'Close this terminal?', text, action: 'Close terminal' });
     if (this.events.problem.value) {
       return ask('The server cannot be reached. Once it can, this ends whatever is running in the terminal.');

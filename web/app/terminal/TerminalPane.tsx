@@ -2,9 +2,11 @@
 import './terminal.css';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Host } from '../host.ts';
+import { showDialog } from '../shell/commands.ts';
 import { Button } from '../ui/Button.tsx';
 import { notifyError } from '../ui/notices.tsx';
 import { filesIn } from '../ui/paste.ts';
+import { countJobs } from '../upkeep/words.ts';
 import { type Dropped, droppedIn, pastedFiles, sendFiles, withOwnName } from './drop.ts';
 import { SearchBar } from './SearchBar.tsx';
 import type { Tab } from './tab.ts';
@@ -61,7 +63,7 @@ export function TerminalPane({ host, tab, isActive, onClose }: PaneProps) {
       <div class="terminal-slot" ref={slot} onPasteCapture={onPaste} />
       <Waiting tab={tab} />
       {tab.isSearching.value && <SearchBar tab={tab} onClose={closeSearch} />}
-      <Ended tab={tab} isGuest={!!host.me.share} onClose={onClose} />
+      <Ended tab={tab} host={host} onClose={onClose} />
       {isDropping && <div class="drop-hint">Drop to upload, and type the path</div>}
     </div>
   );
@@ -89,15 +91,18 @@ function Waiting({ tab }: { tab: Tab }) {
   );
 }
 
-function Ended({ tab, isGuest, onClose }: { tab: Tab; isGuest: boolean; onClose(): void }) {
+function Ended({ tab, host, onClose }: Omit<PaneProps, 'isActive'>) {
   const state = tab.state.value;
   if (state.name !== 'exited' && state.name !== 'failed') return null;
+  const isGuest = !!host.me.share;
+  const jobs = host.events.terminals.value?.find(({ id }) => id === tab.id)?.leftJobs;
   const isFault = state.name === 'failed' || state.reason === 'OUT_OF_MEMORY' || (!state.reason && state.code !== 0);
   // A share link ends with its terminal.
   const isGone = isGuest && state.name === 'exited' && state.reason === 'TERMINAL_CLOSED';
   return (
     <div class={isFault ? 'terminal-ended fault' : 'terminal-ended'} role="alert">
       <span>{state.message ?? `The program exited with code ${state.code}.`}</span>
+      {jobs && <Button onClick={showDialog('jobs')}>{countJobs(jobs)}</Button>}
       {!isGone && (
         <Button variant="primary" onClick={() => tab.startAgain()}>
           {state.name === 'exited' && !isGuest ? 'Start again' : 'Try again'}

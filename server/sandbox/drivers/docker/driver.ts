@@ -14,6 +14,7 @@ import {
   type Plan,
   STORAGE_LABEL,
 } from './container.ts';
+import { DockerDisk } from './disk.ts';
 import { DockerDoor, type Fitting } from './door.ts';
 import { connectEngine, type Engine, engineError, ignoring, isRootless, ping } from './engine.ts';
 import { openPtyThroughApi, openPtyThroughCli, spawnThroughApi } from './exec.ts';
@@ -41,6 +42,7 @@ export class DockerDriver implements SandboxDriver {
   readonly hasShell = true;
   readonly workspace = WORKSPACE;
   readonly door: SupervisorDoor;
+  readonly disk: DockerDisk;
   /** Only for what is the same for every user. */
   private readonly shared: SandboxSettings;
   private readonly hostEnv: Environment;
@@ -59,6 +61,11 @@ export class DockerDriver implements SandboxDriver {
     if (settings.supervisor)
       this.dockerDoor = new DockerDoor(this.engine, config, instanceId, (id) => this.container(id));
     this.door = this.dockerDoor ?? CLOSED_DOOR;
+    this.disk = new DockerDisk(this.engine, config, {
+      nameOf: (id) => this.nameOf(id),
+      labelsOf: (id) => this.labelsOf(id),
+      foldersOf: ({ id, settings }) => this.storageOf(id, settings).ownFolders,
+    });
   }
 
   start(spec: SandboxSpec, onProgress: OnProgress): Promise<ContainerId> {
@@ -107,6 +114,7 @@ export class DockerDriver implements SandboxDriver {
   }
 
   async remove(id: SandboxId): Promise<void> {
+    await this.disk.cancel(id);
     await this.discard(id);
     await this.storageOf(id, this.shared).remove().catch(fail);
     this.dockerDoor?.remove(id);

@@ -1,13 +1,15 @@
 // A throwaway container with no network, for one job of the server's.
 import type Docker from 'dockerode';
+import { unlessAborted } from '../../waits.ts';
 import { ignoring } from './engine.ts';
 
 async function run<Result>(
   docker: Docker,
   options: Docker.ContainerCreateOptions,
   read: (container: Docker.Container, code: number) => Promise<Result>,
-  archive?: NodeJS.ReadableStream,
+  { archive, signal = new AbortController().signal }: { archive?: NodeJS.ReadableStream; signal?: AbortSignal },
 ): Promise<Result> {
+  signal.throwIfAborted();
   const remove = () => docker.getContainer(`${options.name}`).remove({ force: true, v: true }).catch(ignoring(404));
   // A server that was killed may have left one.
   await remove();
@@ -22,7 +24,7 @@ async function run<Result>(
   try {
     if (archive) await container.putArchive(archive, { path: '/' });
     await container.start();
-    return await read(container, (await container.wait()).StatusCode);
+    return await read(container, (await unlessAborted(container.wait(), signal)).StatusCode);
   } finally {
     await remove();
   }
@@ -36,12 +38,18 @@ export function runOnce(
 ): Promise<string | undefined> {
   const lastWords = async (container: Docker.Container, code: number) =>
     code === 0 ? undefined : `${await container.logs({ stdout: true, stderr: true, tail: 3 })}`.trim();
-  return run(docker, options, lastWords, archive);
+  return run(docker, options, lastWords, { archive });
 }
 
-/** All that it printed, however it ended. */
-export function outputOf(docker: Docker, options: Docker.ContainerCreateOptions): Promise<string> {
+/** All that it printed, however it ended. `signal` ends it, and rejects. */
+export function outputOf(
+  docker: Docker,
+  options: Docker.ContainerCreateOptions,
+  signal?: AbortSignal,
+): Promise<string> {
   // The engine's own choice may be one that cannot be read back.
   const HostConfig = { ...options.HostConfig, LogConfig: { Type: 'json-file', Config: {} } };
-  return run(docker, { ...options, HostConfig }, async (container) => `${await container.logs({ stdout: true })}`);
+  return run(docker, { ...options, HostConfig }, async (container) => `${await container.logs({ stdout: true })}`, {
+    signal,
+  });
 }

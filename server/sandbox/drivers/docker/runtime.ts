@@ -15,7 +15,7 @@ import { ROOT } from './storage.ts';
 export const RUNTIME_LABEL = 'sandterm.runtime';
 export const RUNTIME_PREFIX = 'sandterm-runtime-';
 /** As in Dockerfile.sandbox. */
-const BASE_IMAGE = 'node:24-slim';
+export const BASE_IMAGE = 'node:24-slim';
 const SOURCE = '/sandterm-source';
 
 function hashOf(source: [string, Buffer][], image = ''): string {

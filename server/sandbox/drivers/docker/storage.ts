@@ -67,7 +67,7 @@ export class Storage {
     for (const { source } of this.ownFolders) await this.docker.getVolume(source).remove().catch(ignoring(404));
   }
 
-  private get ownFolders(): { source: string; target: string }[] {
+  get ownFolders(): { source: string; target: string }[] {
     const { workspaceRoot } = this.settings;
     return Object.entries(FOLDERS)
       .filter(([, target]) => !(this.hostWorkspace && target === WORKSPACE))

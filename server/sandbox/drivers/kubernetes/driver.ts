@@ -8,6 +8,7 @@ import { awaitEntrypoint } from '../../entrypoint/entrypoint.ts';
 import { collect } from '../../run.ts';
 import { CLOSED_DOOR, type SupervisorDoor } from '../../supervisor/door.ts';
 import { type Cluster, clusterError, connectCluster, ignoring, wasCreated } from './cluster.ts';
+import { podDisk } from './disk.ts';
 import { podDoor } from './door.ts';
 import { openPty, spawn } from './exec.ts';
 import {
@@ -46,6 +47,7 @@ export class KubernetesDriver implements SandboxDriver {
   readonly hasShell = true;
   readonly workspace = WORKSPACE;
   readonly door: SupervisorDoor;
+  readonly disk = podDisk((id) => this.readPod(id).then(isRunning, fail), this.spawn.bind(this));
   private readonly cluster: Cluster;
   private readonly labelSelector: string;
   private readonly watch: PodWatch;

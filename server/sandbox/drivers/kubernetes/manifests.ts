@@ -14,7 +14,7 @@ export const CONTAINER = 'sandbox';
 export const RUNTIME_VOLUME = 'runtime';
 /** An annotation: why no init container fills that volume. */
 export const RUNTIME_PROBLEM = 'sandterm.runtime-problem';
-const HOME = '/home/sandbox';
+export const HOME = '/home/sandbox';
 const VOLUME = 'files';
 /** The chart's NetworkPolicies select on it. */
 const NETWORK_LABEL = 'sandterm.network';
