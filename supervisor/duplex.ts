@@ -2,12 +2,16 @@
 import { Duplex } from 'node:stream';
 import { PIECE_BYTES, type Piece, type Stream } from './mux.ts';
 
+/** What a bulk transfer has on the link stands before every keystroke's echo. */
+const CONNECTION_WINDOW_BYTES = 256 * 1024;
+
 /** Each direction ends by itself, with a note. A close before both have ended is a reset. */
 export function duplexOf(stream: Stream): Duplex {
   const unread: Piece[] = [];
   let isWanted = false;
   let hasEnded = false;
   let onRoom = () => {};
+  stream.window = CONNECTION_WINDOW_BYTES;
 
   function deliver(): void {
     while (isWanted && unread[0]) {
