@@ -180,8 +180,7 @@ export class DockerDriver implements SandboxDriver {
     const plan = { settings, storage, image, networkMode: await ensureNetwork(this.engine.api, settings) };
     // One that never started may be half made.
     const isKept =
-      existing &&
-      existing.State.Status !== 'created' &&
+      existing?.State.Status === 'exited' &&
       !changesSince(existing, plan).length &&
       (this.dockerDoor?.reopen(id, existing) ?? true);
     onProgress(existing && !isKept ? RENEWAL : 'Starting your sandbox…');
