@@ -57,9 +57,9 @@ withDocker('a container', () => {
 
   test("root's processes end with their terminal, and another terminal's do not", async () => {
     const [ending, staying] = [new V1Client(server), new V1Client(server)];
-    const sleeping = () => staying.run('pgrep -u root -ax sleep | cut -d" " -f3 | sort | xargs');
+    const sleeping = () => staying.run('pgrep -u root,nobody -ax sleep | cut -d" " -f3 | sort | xargs');
     staying.type('sudo -b sleep 900\r');
-    ending.type(`sudo setsid -f sleep 901; sudo sh -c 'trap "" HUP; sleep 902'\r`);
+    ending.type(`sudo setsid -f sleep 901; sudo -u nobody sh -c 'trap "" HUP; sleep 902'\r`);
     await expect.poll(sleeping).toBe('900 901 902');
     await server.api(`DELETE /api/terminals/${await ending.id()}`);
     await expect.poll(sleeping).toBe('900');

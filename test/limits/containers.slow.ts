@@ -14,17 +14,19 @@ import { PlainClient, V1Client } from '../support/terminal-clients.ts';
 const profiles = { shell: { command: ['bash', '--norc'] } };
 
 withDocker('containers', () => {
-  test.each(['nothing', ...SUDO_CAPABILITIES])('apt-get install, without %s', (without) => {
-    const serve = `node -e "http.createServer((q, r) => fs.readFile('.' + q.url, (e, d) => r.writeHead(e ? 404 : 200).end(d))).listen(8000, () => fs.writeFileSync('up', ''))" &`;
-    const script = `exec 2>&1; { ${MAKE_REPOSITORY}; } >/dev/null
+  test.each(['nothing', ...SUDO_CAPABILITIES.filter((name) => name !== 'KILL')])(
+    'apt-get install, without %s',
+    (without) => {
+      const serve = `node -e "http.createServer((q, r) => fs.readFile('.' + q.url, (e, d) => r.writeHead(e ? 404 : 200).end(d))).listen(8000, () => fs.writeFileSync('up', ''))" &`;
+      const script = `exec 2>&1; { ${MAKE_REPOSITORY}; } >/dev/null
       ${serve} until [ -e up ]; do sleep 0.1; done; ${useRepository('http://127.0.0.1:8000')}
       timeout -s KILL 20 sh -c 'apt-get update && apt-get install -y tiny' && stat -c %A /usr/bin/tiny`;
-    const added = SUDO_CAPABILITIES.filter((name) => name !== without).map((name) => `--cap-add=${name}`);
-    const flags = ['--rm', '--network=none', '--user=0', '--cap-drop=ALL', ...added];
-    const said = `${spawnSync('docker', ['run', ...flags, SANDBOX_IMAGE, 'sh', '-c', script]).stdout}`;
-    if (process.env.SHOW) console.log(without, said.slice(-700));
-    expect(said.endsWith('-rwxr-sr-x\n') && !/^[WE]:/m.test(said), said).toBe(without === 'nothing');
-  });
+      const added = SUDO_CAPABILITIES.filter((name) => name !== without).map((name) => `--cap-add=${name}`);
+      const flags = ['--rm', '--network=none', '--user=0', '--cap-drop=ALL', ...added];
+      const said = `${spawnSync('docker', ['run', ...flags, SANDBOX_IMAGE, 'sh', '-c', script]).stdout}`;
+      expect(said.endsWith('-rwxr-sr-x\n') && !/^[WE]:/m.test(said), said).toBe(without === 'nothing');
+    },
+  );
 
   test("with no supervisor and another uid, sudo works, and root's processes end with their terminal", async () => {
     const server = await startServer({

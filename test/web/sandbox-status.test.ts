@@ -44,6 +44,19 @@ withBrowserAndDocker('the sandbox in the status bar', () => {
     await button(page, 'Start again').click();
     await typeLine(page, 'echo $((6*7))');
     await expectScreen(page).toMatch(/^42$/m);
+
+    await server.api('POST /api/sandbox/stop');
+    server.configure(configWith());
+    await server.cli('reload');
+    await button(phone, 'Sandbox stopped, will be rebuilt').click();
+    await expectText(phone.getByRole('dialog')).toMatch(/next start rebuilds it.*are kept.*are lost/);
+    await screenshot(phone, 'sandbox-stopped-outdated-phone');
+    await button(page, 'Menu').click();
+    await page.getByRole('menuitem', { name: 'Rebuild sandbox' }).click();
+    await expectText(page.getByRole('dialog')).toMatch(/are kept.*are lost/);
+    await screenshot(page, 'sandbox-rebuild');
+    await button(page, 'Rebuild sandbox').click();
+    await expectStatus(phone).toContain('Sandbox running');
   });
 
   test('with no supervisor, it says what is missing and why', async () => {

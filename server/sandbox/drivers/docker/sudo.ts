@@ -3,7 +3,7 @@ import type Docker from 'dockerode';
 import { pack } from 'tar-stream';
 import { MARKER_VARIABLE, SUDOERS_FILE } from '../../../../supervisor/protocol.ts';
 
-/** Without any one of these, apt-get fails or installs a package wrongly. docs/containers.md says how. */
+/** Without KILL, what `sudo -u` starts would outlast its terminal. Without any other, apt-get fails or installs wrongly. */
 export const SUDO_CAPABILITIES = ['CHOWN', 'DAC_OVERRIDE', 'FOWNER', 'FSETID', 'KILL', 'SETGID', 'SETUID'];
 
 const PROXY_VARIABLES = ['HTTP_PROXY', 'HTTPS_PROXY', 'ALL_PROXY', 'NO_PROXY'];
@@ -14,9 +14,12 @@ const KEPT_VARIABLES = [
   ...[MARKER_VARIABLE, 'TMUX_PANE', 'STY'],
 ];
 
-/** `use_pty` would move a command out of its terminal's session, and `fqdn` asks a DNS that may not be there. */
+/**
+ * `use_pty` would move a command out of its terminal's session, `fqdn` asks a DNS that may not be there, and
+ * `log_allowed` complains at each use for want of AUDIT_WRITE.
+ */
 const SUDOERS = `# Written by Sandterm, for sandbox.sudo.
-Defaults !use_pty, !fqdn, !requiretty
+Defaults !use_pty, !fqdn, !requiretty, !log_allowed
 Defaults env_keep += "${KEPT_VARIABLES.join(' ')}"
 ALL ALL=(ALL:ALL) NOPASSWD: ALL
 `;
