@@ -1,5 +1,5 @@
 // The test cluster (scripts/test-cluster), reached from whichever network namespace the tests run in.
-import { execFile, spawn, spawnSync } from 'node:child_process';
+import { execFile, execFileSync, spawn, spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
@@ -26,6 +26,12 @@ export async function runInCluster(argv: string[], input = ''): Promise<string> 
 export const kubectl = (...args: string[]) => runInCluster(['kubectl', ...args]);
 export const recycleVolumes = () => promisify(execFile)(SCRIPT, ['recycle', DIR]);
 export const restartApiServer = () => promisify(execFile)(SCRIPT, ['restart-api', DIR]);
+
+/** Copies an image from the Docker engine to the node. */
+export const loadImage = (name: string) =>
+  execFileSync('sh', ['-c', 'docker save "$1" | "$2" load "$3" /dev/stdin', 'sh', name, SCRIPT, DIR], {
+    stdio: 'pipe',
+  });
 
 export const missingCluster =
   spawnSync(...inCluster('true')).status !== 0 && `No cluster is running: scripts/test-cluster up ${DIR}`;
