@@ -71,15 +71,16 @@ export class Disks {
   /** Begins the measurements that are due. With no limit and nobody asking, there are none. */
   async tick(): Promise<void> {
     this.save();
-    const settled = [...this.watches.values()].filter(({ sandbox }) => /^(running|stopped)$/.test(sandbox.state));
-    const limited = settled.filter(({ sandbox, hasRun }) => sandbox.disk.limitBytes && (sandbox.running || hasRun));
-    if (limited.some(({ sandbox }) => sandbox.running)) await this.readFreeSpace();
+    const watches = [...this.watches.values()];
+    const limited = new Set(watches.filter(({ sandbox, hasRun }) => hasRun && sandbox.disk.limitBytes));
+    if (limited.size > 0) await this.readFreeSpace(limited);
+    const settled = watches.filter(({ sandbox }) => sandbox.running || sandbox.state === 'stopped');
     const isBlind = !!this.context?.meter.setWritable && this.freeBytes.length === 0;
     for (const watch of settled.sort((a, b) => a.schedule.beganAt - b.schedule.beganAt)) {
       const { limitBytes = 0, usedBytes = 0, isHeld } = watch.sandbox.disk;
       const { lastActiveAt } = watch.sandbox.activity;
       const situation = { limitBytes, usedBytes, isHeld, lastActiveAt, isBlind };
-      const due = limited.includes(watch) ? watch.schedule.due(situation, Date.now()) : undefined;
+      const due = limited.has(watch) ? watch.schedule.due(situation, Date.now()) : undefined;
       const isDue =
         due || this.wanted.has(watch) || (watch.isHeldInVain && !(limitBytes && watch.sandbox.disk.problem));
       if (isDue && this.countBusy() < MAX_ROUTINE * (due === 'urgent' ? 2 : 1))
@@ -151,13 +152,12 @@ export class Disks {
     if (!this.closing.signal.aborted) await watch.check(isUrgent);
   }
 
-  private async readFreeSpace(): Promise<void> {
+  private async readFreeSpace(watches: Set<DiskWatch>): Promise<void> {
     const before = this.freeBytes;
     this.freeBytes = (await this.context?.meter.freeBytes?.().catch(() => undefined)) ?? [];
     const changes = this.freeBytes.map((bytes, at) => bytes - (before[at] ?? bytes));
     const [lost, gained] = [-Math.min(0, ...changes), Math.max(0, ...changes)];
-    for (const { sandbox, schedule } of this.watches.values())
-      if (sandbox.running) schedule.noteFreeSpace(lost, gained);
+    for (const { schedule } of watches) schedule.noteFreeSpace(lost, gained);
   }
 
   private noteChange(userId: string): void {

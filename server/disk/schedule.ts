@@ -30,7 +30,8 @@ export class Schedule {
   private gainedBytes = 0;
 
   noteStart(now: number): void {
-    this.startedAt = now;
+    // Or starting again and again would put it off for ever.
+    if (this.startedAt <= this.beganAt) this.startedAt = now;
   }
 
   noteFreeSpace(lostBytes: number, gainedBytes: number): void {
