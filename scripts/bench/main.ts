@@ -10,6 +10,7 @@ const SUITES: Record<string, () => Promise<unknown>> = {
   files: async () => (await import('./files.ts')).benchFiles(),
   kubernetes: async () => (await import('./kubernetes.ts')).benchKubernetes(),
   ports: async () => (await import('./ports.ts')).benchPorts(),
+  starts: async () => (await import('./starts.ts')).benchStarts(),
 };
 const rowNames = Object.keys(ROWS) as RowName[];
 const choices = ['terminals', ...rowNames, ...Object.keys(SUITES)];

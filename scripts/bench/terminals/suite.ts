@@ -8,7 +8,7 @@ import { restart, supervisor } from './restart.ts';
 import { Stage } from './stage.ts';
 
 /** A run that takes this long is stuck, or on a machine too busy to measure. */
-const DEADLINE_MS = 8 * 60_000;
+const DEADLINE_MS = 15 * 60_000;
 /** Lets the terminals of one row end before the next row begins. */
 const SETTLE_MS = 500;
 
