@@ -4,6 +4,9 @@ import type { Size } from './protocol.ts';
 
 export type Entry = { offset: number; bytes: Buffer; size?: undefined } | { offset: number; size: Size };
 
+/** So large that malloc maps each block apart, and gives it back to the system when it is freed. */
+const BLOCK_BYTES = 256 * 1024;
+
 const endOf = (entry: Entry) => entry.offset + (entry.size ? 1 : entry.bytes.length);
 
 export class Log {
@@ -20,8 +23,8 @@ export class Log {
   /** Copies `bytes`. */
   append(bytes: Uint8Array): void {
     for (let rest = bytes; rest.length > 0; ) {
-      if (!this.block || this.used === PIECE_BYTES) [this.block, this.used] = [Buffer.allocUnsafeSlow(PIECE_BYTES), 0];
-      const part = rest.subarray(0, PIECE_BYTES - this.used);
+      if (!this.block || this.used === BLOCK_BYTES) [this.block, this.used] = [Buffer.allocUnsafeSlow(BLOCK_BYTES), 0];
+      const part = rest.subarray(0, BLOCK_BYTES - this.used);
       const last = this.entries.at(-1);
       const grown = last && !last.size && last.bytes.buffer === this.block.buffer ? last : undefined;
       this.block.set(part, this.used);
@@ -41,7 +44,8 @@ export class Log {
   /** What begins at an offset that is kept, up to one piece. */
   at(offset: number): Entry | undefined {
     const entry = offset < this.end ? this.entries.findLast((each) => each.offset <= offset) : undefined;
-    return entry && !entry.size ? { offset, bytes: entry.bytes.subarray(offset - entry.offset) } : entry;
+    if (!entry || entry.size) return entry;
+    return { offset, bytes: entry.bytes.subarray(offset - entry.offset).subarray(0, PIECE_BYTES) };
   }
 
   /** Forgets what comes before `offset`. */

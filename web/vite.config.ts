@@ -13,6 +13,6 @@ export default defineConfig({
     emptyOutDir: true,
     // Minified for ES2020 or lower, xterm.js 6.0.0 freezes in vim.
     target: 'es2022',
-    chunkSizeWarningLimit: 600,
+    chunkSizeWarningLimit: 800,
   },
 });

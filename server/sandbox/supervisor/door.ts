@@ -31,7 +31,8 @@ export class NoSupervisor extends Error {
 
 /** Few threads, since each counts as a process, and a small heap. */
 export const NODE_FLAGS = ['--v8-pool-size=1', '--max-semi-space-size=1', '--no-opt', '--expose-gc'];
-export const NODE_ENV = { UV_THREADPOOL_SIZE: '1' };
+/** Left to itself, glibc raises the size from which it maps memory apart, and then keeps what a flood has used. */
+export const NODE_ENV = { UV_THREADPOOL_SIZE: '1', MALLOC_MMAP_THRESHOLD_: String(128 * 1024) };
 
 /**
  * Begins the markers of one supervisor's programs. They are never orphans of a server.
