@@ -4,6 +4,7 @@ import type { Config } from '../config/schema.ts';
 import type { DataFolder } from '../data-folder.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { DiskMeter } from '../sandbox/disk-meter.ts';
+import type { DiskState } from '../sandbox/disk-state.ts';
 import type { RunningSandbox } from '../sandbox/running.ts';
 import type { Sandboxes } from '../sandbox/sandboxes.ts';
 import { DiskWatch, type WatchContext } from './watch.ts';
@@ -18,15 +19,16 @@ const FRESH_FOR_ADMIN_MS = 60_000;
 function checkEnforceable({ sandbox, templates }: Config, meter?: DiskMeter): void {
   const named = Object.entries(templates).find(([, template]) => template.disk);
   const key = sandbox.disk ? 'sandbox.disk' : named && `templates.${named[0]}.disk`;
-  if (!key || meter?.setWritable) return;
+  if (!key || meter?.limitWrites) return;
   const advice = meter ? 'On Kubernetes, set sandbox.kubernetes.storageSize instead.' : 'Remove it, or use Docker.';
   throw new SandtermError('INVALID_CONFIG', `${key}: only the docker driver can enforce it. ${advice}`);
 }
 
 export class Disks {
   readonly changes = new EventEmitter<{ change: [userId: string]; held: [userId: string] }>();
-  /** Changes with anyone's figures. */
+  /** Changes with anyone's figures. A count that finds the same leaves it alone, so an admin's page stays quiet. */
   revision = 0;
+  private readonly announced = new WeakMap<DiskState, string>();
   private readonly watches = new Map<string, DiskWatch>();
   /** Those that an admin waits for. */
   private readonly wanted = new Set<DiskWatch>();
@@ -54,7 +56,7 @@ export class Disks {
     for (const { userId, record } of db.prepare<[], { userId: string; record: string }>('SELECT * FROM disks').all()) {
       const { disk } = sandboxes.of(userId);
       disk.record = JSON.parse(record);
-      if (!meter.setWritable) disk.record.hold = undefined;
+      if (!meter.limitWrites) disk.record.hold = undefined;
       this.watchOf(userId);
     }
   }
@@ -75,7 +77,7 @@ export class Disks {
     const limited = new Set(watches.filter(({ sandbox, hasRun }) => hasRun && sandbox.disk.limitBytes));
     if (limited.size > 0) await this.readFreeSpace(limited);
     const settled = watches.filter(({ sandbox }) => sandbox.running || sandbox.state === 'stopped');
-    const isBlind = !!this.context?.meter.setWritable && this.freeBytes.length === 0;
+    const isBlind = !!this.context?.meter.limitWrites && this.freeBytes.length === 0;
     for (const watch of settled.sort((a, b) => a.schedule.beganAt - b.schedule.beganAt)) {
       const { limitBytes = 0, usedBytes = 0, isHeld } = watch.sandbox.disk;
       const { lastActiveAt } = watch.sandbox.activity;
@@ -98,7 +100,7 @@ export class Disks {
   /** Has these users' figures brought up to date, a few at a time. */
   refreshSoon(userIds: string[]): void {
     for (const watch of userIds.map((userId) => this.watchOf(userId))) {
-      if (watch && this.isStale(watch, FRESH_FOR_ADMIN_MS)) this.wanted.add(watch);
+      if (watch && !watch.checking && this.isStale(watch, FRESH_FOR_ADMIN_MS)) this.wanted.add(watch);
     }
   }
 
@@ -140,7 +142,7 @@ export class Disks {
   }
 
   private isStale({ sandbox, schedule, hasRun }: DiskWatch, freshMs: number): boolean {
-    return hasRun && sandbox.state !== 'stopping' && Date.now() - schedule.beganAt > freshMs;
+    return hasRun && sandbox.state !== 'stopping' && schedule.restedMs(Date.now()) > freshMs;
   }
 
   private countBusy(): number {
@@ -161,7 +163,10 @@ export class Disks {
   }
 
   private noteChange(userId: string): void {
-    this.revision++;
+    const { disk } = this.sandboxes.of(userId);
+    const { state, usedBytes } = disk.describe();
+    if (this.announced.get(disk) !== `${state} ${usedBytes}`) this.revision++;
+    this.announced.set(disk, `${state} ${usedBytes}`);
     this.unsaved.add(userId);
     this.save();
     this.changes.emit('change', userId);

@@ -48,12 +48,17 @@ export class Schedule {
     this.tookMs = now - this.beganAt;
   }
 
+  /** Since the last measurement ended. */
+  restedMs(now: number): number {
+    return now - this.beganAt - this.tookMs;
+  }
+
   /** `urgent`: it may have crossed a line since it was last measured. */
   due(
     { limitBytes, usedBytes, isHeld, lastActiveAt, isBlind }: Situation,
     now: number,
   ): 'urgent' | 'routine' | undefined {
-    const restedMs = now - this.beganAt - this.tookMs;
+    const restedMs = this.restedMs(now);
     if (restedMs < Math.max(LEAST_GAP_MS, this.tookMs)) return undefined;
     const least = limitBytes * LEAST_CHANGE_SHARE;
     const nextLine = usedBytes < limitBytes * NEAR_SHARE ? limitBytes * NEAR_SHARE : limitBytes;

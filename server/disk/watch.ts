@@ -1,12 +1,12 @@
 // One sandbox's disk: measuring it, holding it past its limit, and releasing it.
 import type { Logger } from 'pino';
 import { SandtermError, userError } from '../protocol/errors.ts';
-import { type DiskMeter, Unmeasurable } from '../sandbox/disk-meter.ts';
+import { type DiskMeter, Unmeasurable, type WriteLimit } from '../sandbox/disk-meter.ts';
 import { type DiskRecord, grewWhileHeld, type Hold } from '../sandbox/disk-state.ts';
 import type { ExistingSandbox } from '../sandbox/sandbox.ts';
 import { Schedule } from './schedule.ts';
 
-/** A held sandbox can still make folders and empty files. One that grows by more than this has found a way round. */
+/** A held sandbox can still make folders and empty files. One that grows by more than this has got round the hold. */
 const HELD_SLACK_BYTES = 16 * 2 ** 20;
 /** Doubled at each breach, so that starting again and again gains next to nothing. */
 const FIRST_LOCK_MS = 60_000;
@@ -46,7 +46,7 @@ export class DiskWatch {
   private get isOver(): boolean {
     const { limitBytes, usedBytes = 0 } = this.sandbox.disk;
     return (
-      !!limitBytes && !!this.context.meter.setWritable && (usedBytes > limitBytes || this.failures >= MAX_FAILURES)
+      !!limitBytes && !!this.context.meter.limitWrites && (usedBytes > limitBytes || this.failures >= MAX_FAILURES)
     );
   }
 
@@ -66,7 +66,7 @@ export class DiskWatch {
   /** For a held sandbox that starts or is taken up, where something may run already. Never rejects. */
   async restrictAtStart(running: object): Promise<void> {
     if (!this.sandbox.disk.isHeld) return;
-    await this.setWritable(false).catch(() => {});
+    await this.limitWrites(this.sandbox.disk.writeLimit).catch(() => {});
     // Even if that failed: its user has to get in, and each program is confined as it starts.
     this.restricted = running;
   }
@@ -94,7 +94,8 @@ export class DiskWatch {
     schedule.noteBegin(Date.now());
     this.hasRun = sandbox.state !== 'stopped';
     try {
-      const parts = await context.meter.measure(sandbox.spec, { withDeleted });
+      const count = () => context.meter.measure(sandbox.spec, { withDeleted });
+      const parts = await (context.meter.countsInside ? sandbox.activity.excuse(count) : count());
       [this.failures, disk.problem] = [0, undefined];
       if (parts) this.update({ reading: { parts, at: schedule.beganAt } });
       return !!parts;
@@ -139,21 +140,23 @@ export class DiskWatch {
   private async restrict(): Promise<void> {
     const running = await this.whenStarted();
     if (!running || running === this.restricted) return;
-    if (await this.setWritable(false)) this.restricted = running;
+    if (await this.limitWrites(this.sandbox.disk.writeLimit)) this.restricted = running;
     else await this.stop('it is over its disk limit. Files are kept. Start a terminal to delete some.');
   }
 
   private async release(): Promise<void> {
-    await this.lift();
+    const { writeLimit } = this.sandbox.disk;
+    await this.lift(writeLimit);
     this.restricted = undefined;
     this.update({ hold: undefined });
     this.context.onHold(this.sandbox.id, false);
     // A program that started meanwhile was still confined.
-    await this.lift();
+    await this.lift(writeLimit);
   }
 
-  private async lift(): Promise<void> {
-    if (!(await this.whenStarted()) || (await this.setWritable(true)) || !this.sandbox.running) return;
+  private async lift(limit: WriteLimit): Promise<void> {
+    if (!(await this.whenStarted())) return;
+    if ((limit === 'soft' && (await this.limitWrites('none'))) || !this.sandbox.running) return;
     await this.stop('its programs could not write. It has room now, so start it again.');
   }
 
@@ -165,10 +168,10 @@ export class DiskWatch {
     return this.sandbox.stop(new SandtermError('DISK_FULL', `The sandbox was stopped, because ${because}`));
   }
 
-  private async setWritable(isWritable: boolean): Promise<boolean> {
+  private async limitWrites(limit: WriteLimit): Promise<boolean> {
     const { sandbox, context } = this;
     try {
-      await context.meter.setWritable?.(sandbox.spec, isWritable);
+      await context.meter.limitWrites?.(sandbox.spec, limit);
       return true;
     } catch (err) {
       context.closing.throwIfAborted();

@@ -24,6 +24,8 @@ export class Activity {
   keptAwake?: { since: number; until: number };
   private lastInputAt = Date.now();
   private lastReading?: { at: number; cpuSeconds: number };
+  /** The latest work that the server did in the sandbox for itself. */
+  private chore = { from: 0, until: 0 };
   private readonly holds = new Set<{ kind: 'working' | 'waiting' }>();
   private burst?: { since: number; timer: NodeJS.Timeout };
 
@@ -79,8 +81,18 @@ export class Activity {
     const [before, at] = [this.lastReading, Date.now()];
     this.lastReading = { at, cpuSeconds };
     if (!before || at === before.at) return;
-    this.cpuShare = Math.max(0, ((cpuSeconds - before.cpuSeconds) * 1000) / (at - before.at));
+    const choreMs = Math.max(0, Math.min(at, this.chore.until) - Math.max(before.at, this.chore.from));
+    this.cpuShare = Math.max(0, ((cpuSeconds - before.cpuSeconds) * 1000 - choreMs) / (at - before.at));
     if (this.cpuShare >= BUSY_CPU_SHARE) this.lastActiveAt = at;
+  }
+
+  /** Runs the server's own work in the sandbox. While it lasts, one busy core is no sign of use. */
+  async excuse<Result>(work: () => Promise<Result>): Promise<Result> {
+    const chore = { from: Date.now(), until: Number.POSITIVE_INFINITY };
+    this.chore = chore;
+    return work().finally(() => {
+      chore.until = Date.now();
+    });
   }
 
   /** Until the function returned is called, `working` holds off both limits, and `waiting` the idle limit alone. */

@@ -2,6 +2,7 @@
 import { SandtermError } from '../protocol/errors.ts';
 import type { DiskInfo, DiskUse } from '../protocol/upkeep.ts';
 import { inWords } from './activity.ts';
+import type { WriteLimit } from './disk-meter.ts';
 import type { Program } from './launch.ts';
 import { loadScript } from './scripts.ts';
 
@@ -42,6 +43,13 @@ export class DiskState {
     return !!this.record.hold;
   }
 
+  /** Soft at first, so that a release ends no program. Hard for one that has got round that. */
+  get writeLimit(): WriteLimit {
+    const { hold } = this.record;
+    if (!hold) return 'none';
+    return hold.breaches > 0 ? 'hard' : 'soft';
+  }
+
   describe(): DiskInfo {
     const { limitBytes, usedBytes, problem, record } = this;
     const isNear = !!limitBytes && (usedBytes ?? 0) >= limitBytes * NEAR_SHARE;
@@ -62,7 +70,7 @@ export class DiskState {
   confine(program: Program): Program {
     if (!this.isHeld) return program;
     const { argv, needs = argv.slice(0, 1) } = program;
-    return { ...program, needs, argv: ['/bin/sh', '-c', NO_WRITES, 'sh', ...argv] };
+    return { ...program, needs, argv: ['/bin/sh', '-c', NO_WRITES, 'sh', this.writeLimit, ...argv] };
   }
 }
 

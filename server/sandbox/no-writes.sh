@@ -1,4 +1,4 @@
-# shellcheck shell=sh
-# Runs its arguments with a hard limit of 0 on the size of files. A write then fails, and does not kill the writer.
+# shellcheck shell=sh disable=SC3045 # dash, bash and busybox all have -S.
+# Runs a command with a limit of 0 on the size of files: soft or hard. A write then fails, and does not kill the writer.
 trap '' XFSZ
-ulimit -f 0 && exec "$@"
+if [ "$1" = soft ]; then ulimit -S -f 0; else ulimit -f 0; fi && shift && exec "$@"

@@ -1,7 +1,8 @@
 // The edges of the disk limit, of keeping awake and of left jobs. The first test prints the figures of docs/disk.md.
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { inSandbox, isAlive, SHELL } from '../supervisor/support.ts';
-import { docker, withDocker } from '../support/needs.ts';
+import { missingCluster, missingImage, openNamespace } from '../support/cluster.ts';
+import { docker, needing, SANDBOX_IMAGE, withDocker } from '../support/needs.ts';
 import { newServer, startServer } from '../support/server.ts';
 import { V1Client } from '../support/terminal-clients.ts';
 import { expectDisk, expectJobs, jobsOf, MIB, runAndExit, sandboxOf, write } from '../upkeep/support.ts';
@@ -10,18 +11,20 @@ const onDocker = (sandbox = {}) => ({ profiles: { shell: SHELL }, sandbox: { dri
 const measure = async (server) => (await server.api('GET /api/sandbox/disk')).body;
 
 withDocker('the disk limit', () => {
-  test('stops a writer at full speed', async () => {
-    const server = await startServer(onDocker({ disk: '1g' }));
+  test('stops a writer within seconds', async () => {
+    const server = await startServer(onDocker({ disk: '50m' }));
     const shell = new V1Client(server);
     for (let round = 0; round < 3; round++) {
       await shell.run('rm -f big');
       await expectDisk(server).toMatchObject({ state: 'ok', usedBytes: expect.any(Number) });
       const startedAt = Date.now();
-      await shell.run(write('big', 12_000));
+      await shell.run('for n in $(seq 300); do head -c 2M /dev/zero >>big || break; sleep 0.1; done');
       const seconds = (Date.now() - startedAt) / 1000;
       const mib = Number(await shell.run('stat -c %s big')) / MIB;
-      process.stdout.write(`${Math.round(mib / seconds)} MiB/s: ${Math.round(mib - 1024)} MiB over the limit\n`);
-      expect(mib).toBeLessThan(12_000);
+      process.stdout.write(
+        `${mib - 50} MiB over the limit: ${((seconds * (mib - 50)) / mib).toFixed(1)} s of writing\n`,
+      );
+      expect(mib).toBeLessThan(600);
       await expectDisk(server).toMatchObject({ state: 'held' });
     }
   });
@@ -42,7 +45,7 @@ withDocker('the disk limit', () => {
     await new V1Client(server).run(write('big', 30));
     await expectDisk(server).toMatchObject({ state: 'held' });
     const shell = new V1Client(server);
-    shell.type('for n in $(seq 100); do mkdir $n $(seq -f $n/%g 500); sleep 0.5; done\r');
+    shell.type('for n in $(seq 60); do mkdir $n $(seq -f $n/%g 500); sleep 0.5; done\r');
     expect((await shell.frame('exit')).message).toMatch(/kept growing.*In 60 seconds/);
     await server.stop();
     await server.start();
@@ -51,15 +54,26 @@ withDocker('the disk limit', () => {
     expect(await new V1Client(server).run('echo written >file; cat file')).toBe('written');
   });
 
-  test('holds root too, and its own du changes nothing', async () => {
+  test('root cannot hide files from it, and lifts a hold only once', { timeout: 240_000 }, async () => {
     const server = await startServer(onDocker({ disk: '20m', sudo: true }));
     await new V1Client(server).run(`sudo ln -sf true /usr/bin/du; sudo ${write('/opt/big', 30)}`);
     await expectDisk(server).toMatchObject({ state: 'held' });
+    const writeOn = `sudo sh -c 'ulimit -f unlimited; for n in $(seq 60); do head -c 3M /dev/zero >>/opt/more || break; sleep 0.5; done'`;
+    const first = new V1Client(server);
+    first.type(`${writeOn}\r`);
+    expect((await first.frame('exit')).message).toMatch(/kept growing/);
+    await expect
+      .poll(async () => (await server.api('GET /api/files')).status, { timeout: 90_000, interval: 1000 })
+      .toBe(200);
+
     const shell = new V1Client(server);
-    await shell.run(`sudo sh -c 'ulimit -f unlimited; ${write('/opt/more', 5)}'`);
-    expect(await shell.run('stat -c %s /opt/more')).toBe('0');
-    await shell.run('sudo rm /opt/big');
+    const size = await shell.run('stat -c %s /opt/more');
+    await shell.run(writeOn);
+    expect(await shell.run('stat -c %s /opt/more')).toBe(size);
+    shell.type('sudo rm /opt/big /opt/more\r');
+    expect((await shell.frame('exit')).message).toMatch(/It has room now/);
     await expectDisk(server).toMatchObject({ state: 'ok' });
+    expect(await new V1Client(server).run('echo written >file; cat file')).toBe('written');
   });
 
   test('with no limit nothing is measured until someone asks, also of a sandbox that is stopped', async () => {
@@ -82,6 +96,33 @@ withDocker('the disk limit', () => {
     await expectJobs(server, await runAndExit(server, 'nohup sleep 905 &')).toHaveLength(1);
     await server.stop('SIGINT');
     expect(inSandbox(server, 'pgrep sleep; true')).toBe('');
+  });
+});
+
+test('without the supervisor, jobs end with the shell', async () => {
+  const server = await startServer({ profiles: { shell: SHELL }, sandbox: { supervisor: false } });
+  const shell = new V1Client(server);
+  const pid = await shell.run('nohup sleep 910 >/dev/null 2>&1 & echo $!');
+  expect(isAlive(pid)).toBe(true);
+  shell.type('exit\r');
+  await expect.poll(() => isAlive(pid)).toBe(false);
+  expect(await jobsOf(server, await shell.id())).toEqual([]);
+});
+
+needing(missingCluster || missingImage(SANDBOX_IMAGE))('on Kubernetes', () => {
+  test('use is shown and warned of, jobs run on, and counting starts nothing', async () => {
+    const namespace = await openNamespace();
+    onTestFinished(() => namespace.close());
+    const sandbox = namespace.settings({ supervisor: true, image: SANDBOX_IMAGE, kubernetes: { storageSize: '20m' } });
+    await expect(newServer({ sandbox: { ...sandbox, disk: '1g' } }).start()).rejects.toThrow(/storageSize instead/);
+    const server = await startServer({ profiles: { shell: SHELL }, sandbox });
+    const terminal = await runAndExit(server, `${write('a', 19)}; nohup sleep 911 &`);
+    await expectJobs(server, terminal).toEqual(['sleep 911']);
+    await expect.poll(() => measure(server)).toMatchObject({ state: 'near', limitBytes: 20 * MIB });
+    await server.api('POST /api/sandbox/stop');
+    expect((await measure(server)).parts.workspace).toBeGreaterThanOrEqual(19 * MIB);
+    expect((await sandboxOf(server)).state).toBe('stopped');
+    await expectJobs(server, terminal).toEqual([]);
   });
 });
 

@@ -45,11 +45,11 @@ withBrowserAndDocker('the upkeep of a sandbox', () => {
     await shell.run(`mkdir hidden; ${write('hidden/a', 20)}; chmod 0 hidden; ${write('~/b', 17)}`);
     await expectDisk(server).toMatchObject({ state: 'near', limitBytes: 40 * MIB });
     expect((await upload(server, 'large', Buffer.alloc(5 * MIB))).status).toBe(507);
-    shell.type(`while ${write('/tmp/c$((n++))', 1)} >/dev/null; do sleep 0.05; done\r`);
+    shell.type('for n in $(seq 500); do head -c 512K /dev/zero >/tmp/c$n || break; sleep 0.1; done\r');
     await shell.sees('File size limit exceeded');
     await expectDisk(server).toMatchObject({ state: 'held', parts: { container: expect.any(Number) } });
 
-    expect(await new PlainClient(server).run(`ulimit -f unlimited; ${write('d', 1)}`)).toMatch(/File too large/);
+    expect(await new PlainClient(server).run(write('d', 1))).toMatch(/File too large/);
     expect(await (await upload(server, 'small', Buffer.alloc(1))).json()).toMatchObject({ code: 'DISK_FULL' });
     expect((await server.api('GET /api/files')).status).toBe(200);
     const chats = new ChatClient(server);

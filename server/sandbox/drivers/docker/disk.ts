@@ -3,7 +3,7 @@ import { statfs } from 'node:fs/promises';
 import type Docker from 'dockerode';
 import { type Config, DEFAULT_IMAGE, type SandboxSettings } from '../../../config/schema.ts';
 import type { DiskUse } from '../../../protocol/upkeep.ts';
-import { type DiskMeter, Unmeasurable } from '../../disk-meter.ts';
+import { type DiskMeter, Unmeasurable, type WriteLimit } from '../../disk-meter.ts';
 import type { SandboxId, SandboxSpec } from '../../driver.ts';
 import { loadScript } from '../../scripts.ts';
 import { within } from '../../waits.ts';
@@ -74,8 +74,8 @@ export class DockerDisk implements DiskMeter {
     return readings.map((reading) => (reading ? reading.bfree * reading.bsize : 0));
   }
 
-  async setWritable(spec: SandboxSpec, isWritable: boolean): Promise<void> {
-    const output = await this.visit(spec, 'hold', [LIMIT_WRITES, isWritable ? 'unlimited' : '0'], 'SYS_RESOURCE');
+  async limitWrites(spec: SandboxSpec, limit: WriteLimit): Promise<void> {
+    const output = await this.visit(spec, 'hold', [LIMIT_WRITES, limit], 'SETUID', 'SETGID');
     if (!output.includes('[done]')) throw new Error(`prlimit failed: ${output.trim().slice(-300)}`);
   }
 
@@ -149,16 +149,16 @@ export class DockerDisk implements DiskMeter {
 
   /** 0 where the sandbox's processes are out of sight, as under gVisor. */
   private async countDeleted(spec: SandboxSpec): Promise<number> {
-    const said = await this.visit(spec, 'open-files', [DELETED_FILES], 'SYS_PTRACE', 'DAC_OVERRIDE').catch(() => {});
+    const said = await this.visit(spec, 'open-files', [DELETED_FILES], 'DAC_OVERRIDE').catch(() => {});
     return Number(said) * 512 || 0;
   }
 
-  /** Runs a script that sees the sandbox's processes. Its capabilities keep the sandbox's root from tracing it. */
-  private async visit(spec: SandboxSpec, job: string, script: string[], ...CapAdd: string[]) {
+  /** Runs a script that sees the sandbox's processes. Having SYS_PTRACE also keeps the sandbox's root from tracing it. */
+  private async visit(spec: SandboxSpec, job: string, script: string[], ...capabilities: string[]) {
     // Such a runtime has a kernel of its own.
     if (/runsc|kata/.test(spec.settings.runtime ?? '')) throw new Error("The runtime hides the sandbox's processes.");
     const PidMode = `container:${this.sandboxes.nameOf(spec.id)}`;
-    return this.run(spec, job, script, { PidMode, CapAdd }, VISIT_WITHIN_MS);
+    return this.run(spec, job, script, { PidMode, CapAdd: ['SYS_PTRACE', ...capabilities] }, VISIT_WITHIN_MS);
   }
 
   private run(spec: SandboxSpec, job: string, [script, ...args]: string[], rights: Docker.HostConfig, ms: number) {
@@ -181,7 +181,7 @@ export class DockerDisk implements DiskMeter {
     return done;
   }
 
-  /** The supervisor's images are Debian's, with GNU's du and with prlimit. The sandbox's own may have less. */
+  /** The supervisor's images are Debian's, with GNU's du, prlimit and setpriv. The sandbox's own may have less. */
   private async findImage({ supervisorImage, docker, image }: SandboxSettings): Promise<string> {
     for (const name of [supervisorImage, DEFAULT_IMAGE, docker.baseImage ?? BASE_IMAGE]) {
       if (name && (await this.engine.api.getImage(name).inspect().catch(ignoring(404)))) return name;

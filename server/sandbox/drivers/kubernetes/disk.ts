@@ -12,6 +12,7 @@ export function podDisk(
   spawn: (id: SandboxId, command: Command) => Promise<PipedProcess>,
 ): DiskMeter {
   return {
+    countsInside: true,
     limitOf: ({ kubernetes }) => kubernetes.storageSize,
     async measure({ id }) {
       if (!(await isRunning(id))) return undefined;
