@@ -1,0 +1,13 @@
+// Whether a user can already run any command. A clone and dotfiles can run code of the user's choice, so they need that.
+import { posix } from 'node:path';
+import type { Profile } from '../config/schema.ts';
+import { LOGIN_SHELL } from '../terminal/profiles.ts';
+
+const SHELL = /^(sh|ash|bash|dash|zsh|fish|ksh|mksh|csh|tcsh|nu)$/;
+/** Any other argument could be a script, a command or a restriction. */
+const PLAIN_FLAG = /^(-[il]+|--(login|interactive|norc|noprofile))$/;
+
+export function isShell({ command: [program = '', ...args] }: Pick<Profile, 'command'>): boolean {
+  if (!SHELL.test(posix.basename(program))) return false;
+  return args.every((arg) => PLAIN_FLAG.test(arg)) || (args[0] === '-c' && args[1] === LOGIN_SHELL);
+}
