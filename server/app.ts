@@ -26,6 +26,7 @@ import { previewRoutes } from './routes/previews.ts';
 import { sandboxRoutes } from './routes/sandbox.ts';
 import { sessionRoutes } from './routes/session.ts';
 import { settingsRoutes } from './routes/settings.ts';
+import { setupRoutes } from './routes/setup.ts';
 import { templateRoutes } from './routes/templates.ts';
 import { terminalRoutes } from './routes/terminals.ts';
 import { tunnelRoutes } from './routes/tunnels.ts';
@@ -111,6 +112,7 @@ export async function buildApp(services: Services): Promise<App> {
   sandboxRoutes(app, services);
   templateRoutes(app, services);
   settingsRoutes(app, services);
+  setupRoutes(app, services);
   terminalRoutes(app, services);
   upkeepRoutes(app, services);
   tunnelRoutes(app, services);

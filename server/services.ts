@@ -25,6 +25,7 @@ import { Sandboxes } from './sandbox/sandboxes.ts';
 import { Preferences } from './settings/preferences.ts';
 import { Secrets } from './settings/secrets.ts';
 import { SshKeys } from './settings/ssh-keys.ts';
+import { Setup } from './setup/setup.ts';
 import { checkTemplates } from './templates/check.ts';
 import { TemplateSwitches } from './templates/switches.ts';
 import { Templates } from './templates/templates.ts';
@@ -92,9 +93,10 @@ export async function startServices(
   // Claude Code could not save its transcript.
   disks.changes.on('held', (userId) => chats.abortAll(userId, overLimit()));
   const keepAwake = new KeepAwake(sandboxes, db, log);
-  const profiles = new Profiles(config, driver, templates, {
+  const setup = new Setup(folder, sandboxes, secrets, (userId) => profiles.of(userId));
+  const profiles: Profiles = new Profiles(config, driver, templates, {
     command,
-    builtIn: chats.builtInProfiles,
+    builtIn: (userId, name) => chats.builtInProfiles(userId, name) ?? setup.folderProfile(userId, name),
     retake: chats.retakeProfile,
   });
   const terminals = new Terminals(config, sandboxes, profiles, db, log);
@@ -152,6 +154,7 @@ export async function startServices(
 
   // The host is always there, and may hold the programs of an earlier run.
   if (!driver.isolated) await driver.start({ id: OWNER_ID, settings: config.sandbox }, () => {});
+  setup.restore();
   chats.restore({ standsApart: !restoreTerminals });
   if (restoreTerminals) terminals.restore();
   void repeat(
@@ -177,6 +180,7 @@ export async function startServices(
     const measuring = disks.close();
     await sandboxes.leave(serverStopped(), keepPrograms);
     await terminals.close(keepPrograms);
+    await setup.close();
     await measuring;
     sandboxes.close();
     egress.close();
@@ -206,6 +210,7 @@ export async function startServices(
     chats,
     disks,
     keepAwake,
+    setup,
     stop,
   };
 }

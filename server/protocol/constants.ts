@@ -39,3 +39,5 @@ export const MAX_SECRET_BYTES = 32 * KIB;
 /** Of one user's names and values together. Each program gets them all, and the kernel limits that. */
 export const MAX_SECRETS_BYTES = 128 * KIB;
 export const MAX_REPOSITORY_CHARS = 2000;
+/** Terminals and chats wait this long for `sandbox.setup` and dotfiles. */
+export const MAX_SETUP_WAIT_MINUTES = 5;

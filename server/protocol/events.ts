@@ -5,6 +5,7 @@ import { ChatSchema } from './chat.ts';
 import { EgressSchema } from './egress.ts';
 import { PortInfoSchema } from './previews.ts';
 import { SecretListSchema, UserSettingsSchema } from './settings.ts';
+import { SetupSchema } from './setup.ts';
 
 const frame = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
   z.object({ type: z.literal(type), ...shape });
@@ -23,6 +24,8 @@ export const EventSchema = z.discriminatedUnion('type', [
   frame('activity', { at: z.int() }),
   /** `sshKeyAt` changes when the user asks for an ssh key. */
   frame('settings', { settings: UserSettingsSchema, ...SecretListSchema.shape, sshKeyAt: z.int() }),
+  /** The newest setup, dotfiles and clone. */
+  frame('setup', SetupSchema.shape),
   /** For those who may use previews. */
   frame('ports', { ports: z.array(PortInfoSchema) }),
   /** Only under `network: allowlist`, as is the next. */

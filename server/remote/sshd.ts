@@ -14,6 +14,7 @@ const failure = (said: string) =>
   new SandtermError('COMMAND_NOT_FOUND', said.trim().slice(-500) || 'sshd cannot run in the sandbox.');
 
 export async function describeSshHost(sandbox: Sandbox): Promise<SshHost> {
+  await sandbox.whenSetUp();
   const { stdout, stderr } = await sandbox.run({ argv: ['sh', '-c', DESCRIBE] });
   const [user, hostKey] = stdout.split('\n').map((line) => line.trim());
   const host = SshHostSchema.safeParse({ user, hostKey });
@@ -24,6 +25,7 @@ export async function describeSshHost(sandbox: Sandbox): Promise<SshHost> {
 /** Destroying the stream ends sshd, with all that its sessions started. */
 export async function startSshd(sandbox: Sandbox, publicKey: string): Promise<Duplex> {
   sandbox.disk.checkWritable();
+  await sandbox.whenSetUp();
   const folder = `/tmp/sandterm-ssh-${newId()}`;
   const sshd = await sandbox.spawn({ argv: ['sh', '-c', SERVE, 'sh', publicKey, folder] });
   // A script that is killed cannot remove it.

@@ -153,6 +153,7 @@ export function adminRoutes(app: App, services: Services): void {
       services.secrets.purge(user.id);
       services.userSettings.purge(user.id);
       await sandboxes.purge(user.id);
+      await services.setup.purge(user.id);
       await disks.forget(user.id);
       await Promise.all(terminals.list(user.id).map((terminal) => terminals.delete(terminal)));
       if (user.removedAt) users.forget(user.id);

@@ -43,6 +43,7 @@ function createReaders(services: Services, lastActivity: Map<string, number>): R
       secrets: services.secrets.list(userId),
       sshKeyAt: services.sshKeys.changedAt(userId),
     }),
+    setup: ({ userId }) => services.setup.describe(userId),
     ports({ userId }, recheckIn) {
       if (!mayReach(services.config, userId, 'ports')) return undefined;
       recheckIn(PORTS_RECHECK_MS);
@@ -106,11 +107,13 @@ export function eventRoutes(app: App, services: Services): void {
   services.secrets.changes.on('change', tellSettings);
   services.sshKeys.changes.on('change', tellSettings);
   services.reloader.onChange(() => streams.forEach(tellSettings));
+  services.setup.changes.on('change', (userId) => tell(userId, 'setup'));
   services.previews.ports.changes.on('change', (userId) => tell(userId, 'ports'));
   services.reloader.onChange(() => {
-    for (const stream of streams.keys()) for (const kind of ['me', 'ports'] as const) stream.noteChange(kind);
+    for (const stream of streams.keys()) for (const kind of ['me', 'setup', 'ports'] as const) stream.noteChange(kind);
   });
   services.templateSwitches.changes.on('change', (userId) => tell(userId, 'me'));
+  services.templateSwitches.changes.on('change', (userId) => tell(userId, 'setup'));
   services.egress.changes.on('change', (userId) => {
     for (const [stream, owner] of streams) {
       if (owner === (userId ?? owner)) stream.noteChange('egress');

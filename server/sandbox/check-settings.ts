@@ -99,6 +99,9 @@ export function checkSandboxSettings(config: Config, driver: DriverName): void {
   if (driver === 'local' && (entrypoint || mounts.length)) {
     refuse(entrypoint ? 'entrypoint' : 'mounts', 'the local sandbox has no container. Use --sandbox docker.');
   }
+  if (driver === 'local' && config.sandbox.setup) {
+    refuse('setup', 'the local sandbox has no container to set up. Use --sandbox docker.');
+  }
   for (const mount of mounts) checkMount(mount, config, driver);
   checkNesting(config);
 }

@@ -20,7 +20,7 @@ type State =
   | { name: 'stopped'; cause?: SandtermError }
   | { name: 'starting'; progress?: string; done: Promise<RunningSandbox | undefined> }
   | { name: 'running'; running: RunningSandbox }
-  | { name: 'stopping'; done: Promise<void> };
+  | { name: 'stopping'; cause: SandtermError; done: Promise<void> };
 
 /** How long programs are waited for behind an engine that does not answer. */
 const OUTAGE_MS = 30 * 60_000;
@@ -41,7 +41,7 @@ const settingsChanged = () =>
   );
 
 /** A sandbox, for clean-up, polling and reattaching. None of these may start one. */
-export type ExistingSandbox = Omit<Sandbox, 'ensureRunning' | 'rebuild' | 'openPty' | 'spawn' | 'run'>;
+export type ExistingSandbox = Omit<Sandbox, 'ensureRunning' | 'whenSetUp' | 'rebuild' | 'openPty' | 'spawn' | 'run'>;
 
 export class Sandbox {
   readonly activity: Activity;
@@ -50,6 +50,8 @@ export class Sandbox {
   readonly claims = new Set<string>();
   /** What is newer than its container, which may be a stopped one. */
   outdated: Review['outdated'] = [];
+  /** While programs wait for `sandbox.setup` or the user's dotfiles. server/setup keeps this up to date. */
+  setupWait?: { status(): string | undefined; join(onProgress: OnProgress): Promise<void> };
   private current: State = { name: 'stopped' };
   private readonly events = new EventEmitter().setMaxListeners(0);
 
@@ -106,6 +108,16 @@ export class Sandbox {
     this.events.on('progress', onProgress);
     const running = unlessAborted(this.startOrJoin(onProgress), this.context.closing);
     return running.finally(() => this.events.off('progress', onProgress));
+  }
+
+  /** As `ensureRunning`, for a terminal, a chat or ssh, which wait for the setup. A stop meanwhile is their error. */
+  async whenSetUp(onProgress: OnProgress = () => {}): Promise<RunningSandbox> {
+    const running = await this.ensureRunning(onProgress);
+    if (!this.setupWait) return running;
+    await unlessAborted(this.setupWait.join(onProgress), this.context.closing);
+    if (running === this.running) return running;
+    const { current } = this;
+    throw ('cause' in current && current.cause) || new SandtermError('SANDBOX_STOPPED', 'The sandbox was stopped.');
   }
 
   openPty(program: Program, size: Size, onProgress?: OnProgress): Promise<PtyProcess> {
@@ -318,7 +330,7 @@ export class Sandbox {
       await then?.();
       if (then) this.outdated = [];
     })().finally(() => this.current === stopping && this.enter({ name: 'stopped', cause }));
-    const stopping: State = { name: 'stopping', done };
+    const stopping: State = { name: 'stopping', cause, done };
     this.enter(stopping);
     return done;
   }

@@ -18,7 +18,7 @@ export async function startProgram(
   onProgress: OnProgress,
   beforeTmux: () => void,
 ): Promise<PtyProcess> {
-  const running = await sandbox.ensureRunning(onProgress);
+  const running = await sandbox.whenSetUp(onProgress);
   if (persist && !(await running.supervision.whenLinked())) {
     beforeTmux();
     return new TmuxSession(running, terminalId).create(sandbox.disk.confine({ argv, cwd, env }), sizeNow());

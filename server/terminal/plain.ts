@@ -42,7 +42,7 @@ export class PlainTerminal {
     let launch: Launch | undefined;
     try {
       launch = await launching;
-      await Promise.all([this.sandbox.ensureRunning(), this.size ?? this.awaitSize()]);
+      await Promise.all([this.sandbox.whenSetUp(), this.size ?? this.awaitSize()]);
       if (this.closed) return;
       const size = this.size ?? DEFAULT_SIZE;
       const { command: argv, cwd, env } = launch;

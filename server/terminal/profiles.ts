@@ -18,7 +18,7 @@ export type BuiltInProfiles = (userId: string, name: string) => Promise<Launch> 
 /** For a built-in one whose program has outlived the server: takes again what it had borrowed. Returns `release`. */
 export type RetakeProfile = (userId: string, name: string) => Launch['release'];
 
-const LOGIN_SHELL = 'command -v bash >/dev/null && exec bash -l; exec sh -l';
+export const LOGIN_SHELL = 'command -v bash >/dev/null && exec bash -l; exec sh -l';
 
 const profileOf = (command: string[]): Profile => ({ command, env: {}, persist: false });
 

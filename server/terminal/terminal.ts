@@ -148,7 +148,7 @@ export class Terminal {
     this.fit();
     this.noteChange();
     const { run, sandbox } = this;
-    const waitsFor = sandbox.progress ?? sandbox.running?.trouble?.message;
+    const waitsFor = sandbox.progress ?? sandbox.running?.trouble?.message ?? sandbox.setupWait?.status();
     if (run?.isLive) this.audience.greet(viewer, run);
     else if (this.hasExited) void this.showEnded(viewer);
     else if (waitsFor) viewer.tell({ type: 'status', message: waitsFor });

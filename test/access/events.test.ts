@@ -55,6 +55,7 @@ test("it follows a user's terminals, sandbox and activity, and tells another use
     'terminals',
     'activity',
     'settings',
+    'setup',
     'pong',
   ]);
 });

@@ -5,8 +5,10 @@ export type { AdminEgress, EgressInfo, EgressRefusal } from '../../server/protoc
 export { SandtermError } from '../../server/protocol/errors.ts';
 export type { EventKind, EventOf, EventsServerFrame } from '../../server/protocol/events.ts';
 export type { FileEntry, FolderListing, IfExists } from '../../server/protocol/files.ts';
+export * from '../../server/protocol/git-url.ts';
 export type { PortInfo, PreviewShare } from '../../server/protocol/previews.ts';
 export type { SecretInfo, SshKey, UserSettings, UserSettingsChange } from '../../server/protocol/settings.ts';
+export type { SetupJob, SetupJobWithOutput } from '../../server/protocol/setup.ts';
 export type { TemplateInfo, TemplatesInfo } from '../../server/protocol/templates.ts';
 export type { Size } from '../../server/protocol/terminal.ts';
 export type { DiskInfo, DiskUse, LeftJob } from '../../server/protocol/upkeep.ts';

@@ -28,6 +28,7 @@ const isMissing = (error: unknown) => error instanceof SandtermError && error.co
 
 /** A key counts as a login: neither command calls the API. */
 async function check(sandbox: Sandbox): Promise<ClaudeStatus> {
+  await sandbox.whenSetUp();
   const ask = (...args: string[]) =>
     sandbox.run({ argv: [PROGRAM, ...args] }).catch((error) => (isMissing(error) ? undefined : Promise.reject(error)));
   const [about, auth] = await Promise.all([ask('--version'), ask('auth', 'status')]);
@@ -46,6 +47,7 @@ export const claudeCode: Backend = {
   check,
   async start(sandbox, options, onEvents, onProgress) {
     const argv = [PROGRAM, ...STREAM_JSON_FLAGS, ...flagsOf(options)];
+    await sandbox.whenSetUp(onProgress);
     const life = sandbox.isolated ? 'outlive' : 'link';
     const process = await sandbox.spawn({ argv, cwd: options.cwd, life }, onProgress).catch((error) => {
       throw isMissing(error) ? new SandtermError('NOT_INSTALLED', NOT_INSTALLED) : error;

@@ -8,6 +8,7 @@ import type { SandtermError } from '../../client/protocol.ts';
 import type { Host } from '../host.ts';
 import { isTouch, layout } from '../preferences.ts';
 import { storageOf } from '../session/storage.ts';
+import { chatRequest } from '../shell/commands.ts';
 import { Drafts } from './drafts.ts';
 import { askToNotify, newsOf, showNotification } from './notifications.ts';
 
@@ -55,6 +56,13 @@ export class Desk {
     });
     const lifetime = this.lifetime.signal;
     lifetime.onabort = effect(() => this.follow(this.chatId.value));
+    const stopTakingRequests = chatRequest.subscribe((folder) => {
+      if (folder === undefined) return;
+      chatRequest.value = undefined;
+      this.chosenFolder.value = folder;
+      this.show(NEW_CHAT);
+    });
+    lifetime.addEventListener('abort', stopTakingRequests);
     const warn = (event: Event) => (this.unsentCount || this.drafts.isAtRisk) && event.preventDefault();
     addEventListener('beforeunload', warn, { signal: lifetime });
     host.signal.addEventListener('abort', () => this.dispose(), { signal: lifetime });

@@ -17,6 +17,7 @@ export class Events {
   readonly activity = this.select((newest) => newest.activity?.at);
   /** The user's own, with their list of secrets. */
   readonly settings = this.select((newest) => newest.settings);
+  readonly setup = this.select((newest) => newest.setup);
   /** Stays undefined for a user who may not use previews. */
   readonly ports = this.select((newest) => newest.ports?.ports);
   /** Undefined unless the user's sandbox has an allow-list. */

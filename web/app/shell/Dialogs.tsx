@@ -13,10 +13,12 @@ import {
   AccountDialog,
   AdminPage,
   AwakeDialog,
+  CloneDialog,
   DiskDialog,
   JobsDialog,
   NetworkDialog,
   SettingsDialog,
+  SetupDialog,
   ShareDialog,
   TemplateDialog,
 } from './parts.tsx';
@@ -38,6 +40,8 @@ export function Dialogs({ workspace, host }: { workspace: Workspace; host: Host 
   if (name === 'admin') return <AdminPage host={host} onClose={onClose} />;
   if (name === 'network') return <NetworkDialog host={host} onClose={onClose} />;
   if (name === 'templates') return <TemplateDialog host={host} onClose={onClose} />;
+  if (name === 'clone') return <CloneDialog host={host} onClose={onClose} />;
+  if (name === 'setup') return <SetupDialog host={host} onClose={onClose} />;
   if (name === 'disk') return <DiskDialog host={host} onClose={onClose} />;
   if (name === 'awake') return <AwakeDialog host={host} onClose={onClose} />;
   if (name === 'jobs') return <JobsDialog host={host} onClose={onClose} />;

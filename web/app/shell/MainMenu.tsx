@@ -2,6 +2,7 @@
 import { FONT_SIZES, fontSize, screenReader, themeChoice } from '../preferences.ts';
 import { showList } from '../previews/open.ts';
 import { signOut } from '../session/session.ts';
+import { SetupMenuItems } from '../setup/SetupMenuItems.tsx';
 import { Button } from '../ui/Button.tsx';
 import { confirm } from '../ui/confirm.tsx';
 import { Menu, MenuItem } from '../ui/Menu.tsx';
@@ -62,6 +63,7 @@ export function MainMenu({ workspace }: { workspace: Workspace }) {
           <hr />
         </>
       )}
+      <SetupMenuItems events={workspace.events} />
       <Appearance />
       <MenuItem icon="keyboard" onSelect={showDialog('shortcuts')}>
         Keyboard shortcuts

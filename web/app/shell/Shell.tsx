@@ -6,6 +6,7 @@ import type { Host } from '../host.ts';
 import { isNarrow, isTouch, layout } from '../preferences.ts';
 import { PreviewSide } from '../previews/PreviewSide.tsx';
 import type { SignedIn } from '../session/session.ts';
+import { SetupBanner } from '../setup/SetupBanner.tsx';
 import { KeyBar } from '../terminal/KeyBar.tsx';
 import { TerminalPane } from '../terminal/TerminalPane.tsx';
 import { Button } from '../ui/Button.tsx';
@@ -97,6 +98,7 @@ export function Shell({ session }: { session: SignedIn }) {
         {!me.share && (
           <ChatSide host={host} onClose={() => closePanel(workspace, 'isChatOpen')} onAttention={callForChat} />
         )}
+        <SetupBanner host={host} onClose={() => workspace.focusRequests.value++} />
         <IdleWarning workspace={workspace} />
       </div>
       <DiskHoldNotice events={workspace.events} />

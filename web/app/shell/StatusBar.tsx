@@ -4,6 +4,7 @@ import type { TerminalInfo } from '../../client/protocol.ts';
 import type { Host } from '../host.ts';
 import { NetworkStatus } from '../network/NetworkStatus.tsx';
 import { PortOffers } from '../previews/PortOffers.tsx';
+import { SetupStatus } from '../setup/SetupStatus.tsx';
 import { TemplateStatus } from '../templates/TemplateStatus.tsx';
 import { Button } from '../ui/Button.tsx';
 import { Icon } from '../ui/Icon.tsx';
@@ -65,6 +66,7 @@ export function StatusBar({ workspace, host }: { workspace: Workspace; host: Hos
       {me.share && <span class="status-item">Shared with you: {me.share.writable ? 'you can type' : 'view only'}</span>}
       {tab && state === 'connected' && <Watchers viewers={tab.viewers.value} />}
       <UpkeepStatus events={workspace.events} />
+      <SetupStatus events={workspace.events} />
       <PortOffers host={host} />
       <NetworkStatus events={workspace.events} onOpen={showDialog('network')} />
       <span class="spacer" />

@@ -16,6 +16,8 @@ type DialogName =
   | 'admin'
   | 'network'
   | 'templates'
+  | 'clone'
+  | 'setup'
   | 'disk'
   | 'awake'
   | 'jobs';
@@ -32,6 +34,16 @@ function uncoverTerminal(): void {
 export function openTerminal(workspace: Workspace, profile?: string): void {
   uncoverTerminal();
   workspace.open(profile);
+}
+
+/** The folder in which the chat pane is to begin a new chat, until it has. */
+export const chatRequest = signal<string | undefined>(undefined);
+
+export function openChatIn(folder: string): void {
+  uncoverTerminal();
+  chatRequest.value = folder;
+  layout.isChatOpen.value = true;
+  layout.isChatFocused.value = !isTouch.value;
 }
 
 export function showTab(workspace: Workspace, tab: Tab): void {

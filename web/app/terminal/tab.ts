@@ -17,6 +17,7 @@ const MAX_TITLE_CHARS = 200;
 
 function profileLabel(profile: string): string {
   if (profile === '@claude-login') return 'Claude sign-in';
+  if (profile.startsWith('@in:')) return profile.slice('@in:'.length);
   return profile.startsWith('@chat:') ? 'Claude chat' : profile;
 }
 
