@@ -8,13 +8,18 @@ import { checkSandboxSettings } from '../sandbox/check-settings.ts';
 const HAS_EFFECT: Record<DriverName, (key: string) => boolean> = {
   local: (key) => key === 'env',
   docker: (key) => key !== 'kubernetes',
-  kubernetes: (key) => key !== 'pids' && key !== 'runtime',
+  kubernetes: (key) => !['pids', 'runtime', 'disk'].includes(key),
 };
 
 export function checkTemplates(config: Config, driver: DriverName): void {
   checkEachTemplate(config, (withTemplate, template) => {
     const key = Object.keys(overridesOf(template)).find((each) => !HAS_EFFECT[driver](each));
     if (key) throw new SandtermError('INVALID_CONFIG', `The ${driver} driver cannot enforce ${key}. Remove that key.`);
+    const { network } = withTemplate.sandbox;
+    if (template.egress && network !== 'allowlist') {
+      const problem = `egress has no effect with network: ${network}. Add network: allowlist, or remove egress.`;
+      throw new SandtermError('INVALID_CONFIG', problem);
+    }
     checkSandboxSettings(withTemplate, driver);
   });
 }

@@ -81,6 +81,8 @@ test.each([
   ['local', 'network: allowlist', /local driver cannot enforce network/],
   ['docker', 'kubernetes: { runtimeClass: gvisor }', /docker driver cannot enforce kubernetes/],
   ['kubernetes', 'pids: 100', /kubernetes driver cannot enforce pids/],
+  ['kubernetes', 'disk: 20g', /kubernetes driver cannot enforce disk/],
+  ['docker', 'egress: { allow: [a.example] }', /egress has no effect with network: internet/],
   ['kubernetes', 'sudo: true', /sudo/],
   ['docker', `mounts: [{ source: ${dataDir}, target: /data }]`, /data folder/],
 ])('%s refuses a template that it cannot enforce: %#', (driver, keys, problem) => {

@@ -101,8 +101,9 @@ withBrowserAndDocker('templates', () => {
   });
 
   test('a template outlasts a restart and follows a reload, and removing it stops its sandbox, even between runs', async () => {
+    await choose('large');
     const first = new V1Client(server);
-    const [terminal, pid] = [await first.id(), await first.run('echo $$')];
+    const [terminal, pid] = [await first.id(), await first.run('echo work >file; echo $$')];
     await server.stop();
     await server.start();
     const again = new V1Client(server, { terminal });
@@ -162,8 +163,8 @@ withBrowserAndDocker('templates', () => {
     const { page, me: ada } = await signInAs('ada', await openPage(server.url));
     await expectScreen(page).toMatch(/^plain\$/m);
     const phone = await openPage(server.url, { ...PHONE, storageState: await page.context().storageState() });
-    await phone.getByTitle('Switch template').click();
-    await chooseFromMenu(page, 'Switch template');
+    await chooseFromMenu(phone, 'Switch template');
+    await page.getByTitle('Switch template').click();
     await page.getByRole('radio', { name: /^large/ }).check();
     await expectText(page.getByRole('dialog')).toMatch(/offline.*Switching ends 1 terminal.*are kept.*can be lost/s);
     expect(await accessibilityFaults(page)).toEqual([]);

@@ -36,7 +36,9 @@ export async function* checkEveryTemplate(folder: DataFolder, onProgress: OnProg
   }
   for (const [name, template] of Object.entries(config.templates)) {
     for await (const finding of checkOne(folder, template, onProgress)) {
-      yield { ...finding, topic: `template ${name}, ${finding.topic}` };
+      const ownKey = (whole: string, key: string) => (key in template ? `templates.${name}.${key}` : whole);
+      const fix = finding.fix?.replace(/\bsandbox\.(\w+)/g, ownKey);
+      yield { ...finding, fix, topic: `template ${name}, ${finding.topic}` };
     }
   }
 }

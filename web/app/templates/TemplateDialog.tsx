@@ -26,7 +26,9 @@ function factsOf({ sandbox, profiles }: TemplateInfo): string {
     `${formatBytes(memoryBytes)} memory`,
     diskBytes && `${formatBytes(diskBytes)} disk`,
   ];
-  return [image, ...size, NETWORKS[network], sudo && 'sudo', ...mounts].filter(Boolean).join(' · ');
+  const facts = [image, ...size, NETWORKS[network], sudo && 'sudo', ...mounts].filter(Boolean);
+  // A line breaks between facts, not inside one.
+  return facts.map((fact) => `${fact}`.replaceAll(' ', '\u00a0')).join(' · ');
 }
 
 function Warning({ host: { me, events } }: { host: Host }) {

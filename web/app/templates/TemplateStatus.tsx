@@ -14,11 +14,8 @@ export function TemplateStatus({ host: { api, me }, onOpen }: { host: Host; onOp
   }, [lost]);
   if (offered.length < 2) return null;
   return (
-    <button type="button" class="status-item template-status" title="Switch template" onClick={onOpen}>
-      <span>
-        <span class="wide-only">Template: </span>
-        {current}
-      </span>
+    <button type="button" class="status-item template-status wide-only" title="Switch template" onClick={onOpen}>
+      <span>Template: {current}</span>
     </button>
   );
 }
