@@ -105,6 +105,7 @@ export function eventRoutes(app: App, services: Services): void {
   services.userSettings.changes.on('change', tellSettings);
   services.users.changes.on('claims', tellSettings);
   services.secrets.changes.on('change', tellSettings);
+  services.templateSwitches.changes.on('change', tellSettings);
   services.sshKeys.changes.on('change', tellSettings);
   services.reloader.onChange(() => streams.forEach(tellSettings));
   services.setup.changes.on('change', (userId) => tell(userId, 'setup'));

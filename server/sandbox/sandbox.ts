@@ -120,8 +120,16 @@ export class Sandbox {
     throw ('cause' in current && current.cause) || new SandtermError('SANDBOX_STOPPED', 'The sandbox was stopped.');
   }
 
-  openPty(program: Program, size: Size, onProgress?: OnProgress): Promise<PtyProcess> {
-    return this.launch((running) => running.openPty(this.disk.confine(program), size), onProgress);
+  /** `check` may refuse it once the sandbox runs. */
+  openPty(
+    { check, ...program }: Program & { check?(): void },
+    size: Size,
+    onProgress?: OnProgress,
+  ): Promise<PtyProcess> {
+    return this.launch((running) => {
+      check?.();
+      return running.openPty(this.disk.confine(program), size);
+    }, onProgress);
   }
 
   spawn(program: Program, onProgress?: OnProgress): Promise<SpawnedProcess> {

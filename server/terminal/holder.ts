@@ -13,17 +13,18 @@ export const isUnderTmux = ({ persist, program }: TerminalRecord): boolean => pe
 export async function startProgram(
   sandbox: Sandbox,
   terminalId: string,
-  { command: argv, cwd, env, persist }: Launch,
+  { command: argv, cwd, env, persist, check }: Launch,
   sizeNow: () => Size,
   onProgress: OnProgress,
   beforeTmux: () => void,
 ): Promise<PtyProcess> {
   const running = await sandbox.whenSetUp(onProgress);
   if (persist && !(await running.supervision.whenLinked())) {
+    check?.();
     beforeTmux();
     return new TmuxSession(running, terminalId).create(sandbox.disk.confine({ argv, cwd, env }), sizeNow());
   }
-  return sandbox.openPty({ argv, cwd, env, life: persist ? 'persist' : 'outlive' }, sizeNow(), onProgress);
+  return sandbox.openPty({ argv, cwd, env, check, life: persist ? 'persist' : 'outlive' }, sizeNow(), onProgress);
 }
 
 /** Undefined if it is gone. */

@@ -45,8 +45,8 @@ export class PlainTerminal {
       await Promise.all([this.sandbox.whenSetUp(), this.size ?? this.awaitSize()]);
       if (this.closed) return;
       const size = this.size ?? DEFAULT_SIZE;
-      const { command: argv, cwd, env } = launch;
-      this.process = await this.sandbox.openPty({ argv, cwd, env, isExec: true }, size);
+      const { command: argv, cwd, env, check } = launch;
+      this.process = await this.sandbox.openPty({ argv, cwd, env, check, isExec: true }, size);
       onStarted();
       if (this.closed) void this.process.end();
       if (this.size && this.size !== size) this.process.channel.resize(this.size);

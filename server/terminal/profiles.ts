@@ -1,5 +1,6 @@
 // The programs that a browser may ask for. It only ever gives a name.
 import { basename } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import type { Config, Profile } from '../config/schema.ts';
 import type { Template } from '../config/templates.ts';
 import { SandtermError } from '../protocol/errors.ts';
@@ -10,6 +11,8 @@ export interface Launch extends Profile {
   name: string;
   /** Called once the program has ended, or has failed to start. */
   release?(): void;
+  /** Throws if the user no longer has this profile. Asked again last thing, since a start can outlast a switch of template. */
+  check?(): void;
 }
 
 /** Profiles that the server makes up itself. Their names begin with @, which no configured one can. */
@@ -59,9 +62,16 @@ export class Profiles {
 
   async resolve(userId: string, name = this.defaultNameOf(userId)): Promise<Launch> {
     const own = this.of(userId);
-    const launch = own.find((profile) => profile.name === name) ?? this.extras.builtIn?.(userId, name);
+    const found = own.find((profile) => profile.name === name);
+    const launch = found ? { ...found, check: () => this.check(userId, found) } : this.extras.builtIn?.(userId, name);
     if (launch) return launch;
     const known = own.map((profile) => profile.name).join(', ');
     throw new SandtermError('PROFILE_NOT_FOUND', `There is no profile "${name}". The profiles are: ${known}.`);
+  }
+
+  private check(userId: string, launch: Launch): void {
+    if (this.of(userId).some((profile) => isDeepStrictEqual(profile, launch))) return;
+    const problem = `Your profiles changed while "${launch.name}" was starting. Open a new terminal.`;
+    throw new SandtermError('PROFILE_NOT_FOUND', problem);
   }
 }
