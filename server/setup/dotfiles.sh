@@ -29,6 +29,8 @@ link() (
 run_script() {
   mkdir -p "$backup" || exit 1
   for file in "$HOME"/.[!.]*; do
+    # Running programs rewrite these all the time.
+    case $file in *_history | */.claude.json*) continue ;; esac
     [ ! -f "$file" ] || [ -L "$file" ] || cp -p "$file" "$backup/" || exit 1
   done
   printf 'Running %s\n' "$1"

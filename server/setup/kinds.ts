@@ -56,7 +56,7 @@ export const KINDS: Record<SetupKind, Kind> = {
   },
 };
 
-// The URL may hold a token, so it travels as a variable: a command line can be read on the host, and clusters log it.
+// The URL may hold a token, so it travels as a variable: a cluster logs the command line of an exec.
 
 export const dotfilesProgram = (url: string): Program => ({
   argv: ['sh', '-c', DOTFILES],
