@@ -91,16 +91,16 @@ withDocker('a container', () => {
     writeFileSync(join(sets, 'given'), 'from the host\n');
     const mounts = [
       { source: './my sets', target: '/data', readOnly: true },
-      { source: drop, target: '/workspace/drop' },
+      { source: drop, target: '/workspace/shared/drop' },
     ];
     await reload({ mounts, entrypoint: true });
     expect((await client.frame('exit')).message).toContain('rights, network or folders changed');
     expect(await describe()).toMatchObject({ state: 'stopped', outdated: ['config'] });
 
     expect(await run('sudo true')).toMatch(/sudo is turned off.*sandbox.sudo/);
-    expect(await run('cat /data/given; touch /data/new; echo back >drop/made; cat drop/made')).toMatch(
-      /^from the host\n.*Read-only file system\nback$/,
-    );
+    expect(
+      await run('cat /data/given; touch /data/new; cd shared; echo back | tee beside >drop/made; cat drop/made'),
+    ).toMatch(/^from the host\n.*Read-only file system\nback$/);
     expect(await run('cat ~/starts; echo "$ROS"')).toBe('start\na b');
     expect(await describe()).not.toHaveProperty('entrypointProblem');
   });
@@ -120,5 +120,17 @@ withDocker('a container', () => {
     docker('volume', 'create', '-o', 'type=none', '-o', 'o=bind', '-o', `device=${server.root}`, volume);
     onTestFinished(() => void docker('volume', 'rm', volume));
     expect(await refusal()).toContain('would expose the data folder');
+  });
+
+  test("a purge leaves nothing, not even a killed server's throwaway container", async () => {
+    await reload({});
+    const key = await server.addUser('ada');
+    await new PlainClient({ port: server.port, key }).run(':');
+    const id = (await server.cli('user', 'list')).stdout.trim().split('\t')[2];
+    const name = server.containerOf(id);
+    const labels = [`sandterm.instance=${server.instanceId}`, `sandterm.sandbox=${id}`].map((each) => `-l${each}`);
+    docker('create', ...labels, `--name=${name}-disk`, `-v${name}-home:/measured`, image);
+    expect((await server.api(`POST /api/admin/users/${id}/purge`)).status).toBe(204);
+    expect(docker('ps', '-aqf', `name=${name}`) + docker('volume', 'ls', '-qf', `name=${name}`)).toBe('');
   });
 });

@@ -76,9 +76,11 @@ export function pods(namespace) {
   test('a claim is mounted, /dev/shm holds 200 MB, and a Pod with a mount that was taken away is not used', async (context) => {
     const spec = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
     await namespace().create({ apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name: 'shared' }, spec });
-    const mounts = [{ source: 'shared', target: '/data', readOnly: true }];
+    const mounts = [{ source: 'shared', target: '/workspace/sets/data', readOnly: true }];
     const { sandbox, driver, config, sh } = await newSandbox(context, namespace(), { mounts, entrypoint: true });
-    const said = await sh('touch /data/a 2>&1; dd if=/dev/zero of=/dev/shm/a bs=1M count=200 && echo fits');
+    const said = await sh(
+      'touch sets/data/a 2>&1; touch sets/a && dd if=/dev/zero of=/dev/shm/a bs=1M count=200 && echo fits',
+    );
     context.expect(said).toMatch(/Read-only file system\nfits$/);
     context.expect(sandbox.running.entrypoint).toEqual({ env: {} });
     config.sandbox.mounts = [];

@@ -6,12 +6,15 @@ import type Docker from 'dockerode';
 import { isVolumeName, type Mount } from '../../../config/mounts.ts';
 import type { SandboxSettings } from '../../../config/schema.ts';
 import { SandtermError } from '../../../protocol/errors.ts';
-import { holds, overlaps } from '../../paths.ts';
+import { foldersAround, holds, overlaps } from '../../paths.ts';
 import { type Engine, ignoring } from './engine.ts';
-import { outputOf } from './run-once.ts';
+import { outputOf, runOnce } from './run-once.ts';
+import { HOME, type Storage, WORKSPACE } from './storage.ts';
 
 const MOUNT_TABLE = '/proc/self/mountinfo';
 const TRIAL_FOLDER = '/.sandterm-mounts';
+
+type Throwaway = Pick<Docker.ContainerCreateOptions, 'name' | 'Labels'>;
 
 /** A file system, and a path from its root. It is the same however that path is reached. */
 interface Place {
@@ -48,12 +51,12 @@ export function engineMount({ source, target, readOnly }: Mount): Docker.MountSe
 
 const refusal = (problem: string) => new SandtermError('SANDBOX_UNAVAILABLE', `sandbox.mounts: ${problem}`);
 
-/** Throws if a mount is missing, or would expose the data folder or the engine's socket. `name` is for a trial container. */
+/** Throws if a mount is missing, or would expose the data folder or the engine's socket. */
 export async function vetMounts(
   { api, address }: Engine,
   { mounts, image, user }: SandboxSettings,
   dataDir: string,
-  name: string,
+  trial: Throwaway,
 ): Promise<void> {
   for (const { source } of mounts.filter((mount) => isVolumeName(mount.source))) {
     // The engine would make an empty one.
@@ -65,7 +68,7 @@ export async function vetMounts(
 
   const trials = mounts.map((mount, index) => ({ ...mount, target: `${TRIAL_FOLDER}/${index}` }));
   const table = await outputOf(api, {
-    name,
+    ...trial,
     Image: image,
     Entrypoint: ['cat', MOUNT_TABLE],
     Cmd: [],
@@ -81,4 +84,24 @@ export async function vetMounts(
       throw refusal(`${source} would expose ${what}. Mount a folder apart from it.`);
     }
   }
+}
+
+/** The engine would make them as root, and a mount at ~/.cache/models would take ~/.cache from its user. */
+export async function makeFoldersAround(
+  api: Docker,
+  { mounts, image, runtime }: SandboxSettings,
+  storage: Storage,
+  throwaway: Throwaway,
+): Promise<void> {
+  const folders = [WORKSPACE, HOME].flatMap((top) => foldersAround(mounts, top).map((way) => `${top}/${way}`));
+  if (!folders.length) return;
+  // One that cannot be made is left to the engine.
+  await runOnce(api, {
+    ...throwaway,
+    Image: image,
+    Entrypoint: ['mkdir', '-p'],
+    Cmd: folders,
+    User: storage.user,
+    HostConfig: { ...storage.mounts, Runtime: runtime },
+  });
 }

@@ -53,3 +53,10 @@ export function outputOf(
     signal,
   });
 }
+
+/** Removes every container that has all of these labels, with its anonymous volumes. */
+export async function removeLabelled(docker: Docker, labels: Record<string, string>): Promise<void> {
+  const label = Object.entries(labels).map((pair) => pair.join('='));
+  for (const { Id } of await docker.listContainers({ all: true, filters: { label } }))
+    await docker.getContainer(Id).remove({ force: true, v: true }).catch(ignoring(404));
+}
