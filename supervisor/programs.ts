@@ -1,5 +1,5 @@
 // All the programs that this supervisor holds.
-import { writeFile } from 'node:fs/promises';
+import { writeFileSync } from 'node:fs';
 import { checkLaunch, checkRoomForTerminal, Refusal } from './launch.ts';
 import type { Stream } from './mux.ts';
 import { Program } from './program.ts';
@@ -8,6 +8,15 @@ import { whenTreesEnded } from './trees.ts';
 
 /** The highest, which puts every program before the supervisor for the kernel's out-of-memory killer. */
 const OOM_SCORE_ADJ = '1000';
+
+/** Before the program has any input: a job that a shell started sooner would lack the score, and the shell would die for it. */
+function offerToKiller(pid: number): void {
+  try {
+    writeFileSync(`/proc/${pid}/oom_score_adj`, OOM_SCORE_ADJ);
+  } catch {
+    // It has ended, or is another user's by now.
+  }
+}
 
 export class Programs {
   private readonly byId = new Map<string, Program>();
@@ -31,7 +40,7 @@ export class Programs {
     if (this.isConfined && launch.size) checkRoomForTerminal();
     const program = new Program(launch);
     const pid = await program.start(env);
-    if (this.isConfined) writeFile(`/proc/${pid}/oom_score_adj`, OOM_SCORE_ADJ).catch(() => {});
+    if (this.isConfined) offerToKiller(pid);
     this.byId.set(launch.id, program);
     this.attach(stream, launch.id, 0);
   }

@@ -1,5 +1,5 @@
 // How two full paths lie to each other.
-import nativePaths from 'node:path';
+import nativePaths, { posix } from 'node:path';
 
 /** Whether `inner` is `outer`, or inside it. */
 export function holds(outer: string, inner: string, paths = nativePaths): boolean {
@@ -9,3 +9,10 @@ export function holds(outer: string, inner: string, paths = nativePaths): boolea
 
 export const overlaps = (one: string, other: string, paths = nativePaths): boolean =>
   holds(one, other, paths) || holds(other, one, paths);
+
+/** The folders inside `top` that hold a mount's target, as paths from `top`. */
+export const foldersAround = (mounts: { target: string }[], top: string): string[] =>
+  mounts
+    .map(({ target }) => posix.dirname(target))
+    .filter((folder) => folder !== top && holds(top, folder, posix))
+    .map((folder) => posix.relative(top, folder));

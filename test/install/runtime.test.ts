@@ -22,7 +22,7 @@ withBusybox('a first start on busybox', (image) => {
     expect(server.log).toContain('no supervisor');
   });
 
-  test('has a supervisor, whose old volume goes once no sandbox runs from it', async () => {
+  test('has a supervisor, whose old volume goes once no container has it', async () => {
     // An image of its own gives a volume that no other server on this engine shares.
     const old = `sandterm-test-node-${process.pid}`;
     execFileSync('docker', ['build', '-qt', old, '-'], {
@@ -47,8 +47,7 @@ withBusybox('a first start on busybox', (image) => {
     expect(left()).toBe(volume);
 
     await server.api('POST /api/sandbox/stop');
-    await server.api('POST /api/sandbox/stop', { token: ada.key });
-    await new V1Client(ada).run('true');
+    await new V1Client(server).run('true');
     await expect.poll(left, { interval: 200 }).toBe('');
   });
 });

@@ -19,8 +19,9 @@ import { DockerDoor, type Fitting } from './door.ts';
 import { connectEngine, type Engine, engineError, ignoring, isRootless, ping } from './engine.ts';
 import { openPtyThroughApi, openPtyThroughCli, spawnThroughApi } from './exec.ts';
 import { buildOptions, SandboxImage } from './image.ts';
-import { vetMounts } from './mounts.ts';
+import { makeFoldersAround, vetMounts } from './mounts.ts';
 import { ensureNetwork, rejoinNetwork } from './network.ts';
+import { removeLabelled } from './run-once.ts';
 import { type HostWorkspace, Storage, WORKSPACE } from './storage.ts';
 import { grantSudo } from './sudo.ts';
 
@@ -115,7 +116,8 @@ export class DockerDriver implements SandboxDriver {
 
   async remove(id: SandboxId): Promise<void> {
     await this.disk.cancel(id);
-    await this.discard(id);
+    // With it go the throwaway containers that a killed server left, which would keep its volumes in use.
+    await removeLabelled(this.engine.api, this.labelsOf(id)).catch(fail);
     await this.storageOf(id, this.shared).remove().catch(fail);
     this.dockerDoor?.remove(id);
   }
@@ -176,7 +178,8 @@ export class DockerDriver implements SandboxDriver {
     const image = await this.ensureImage(spec, onProgress);
     // A copy, so that a reload from here on cannot give the container one thing and its labels another.
     const [{ id }, settings] = [spec, { ...spec.settings }];
-    await vetMounts(this.engine, settings, this.dataDir, `${this.nameOf(id)}-mounts`);
+    const throwaway = { name: `${this.nameOf(id)}-mounts`, Labels: this.labelsOf(id) };
+    await vetMounts(this.engine, settings, this.dataDir, throwaway);
     const plan = { settings, storage, image, networkMode: await ensureNetwork(this.engine.api, settings) };
     // One that never started may be half made.
     const isKept =
@@ -187,6 +190,7 @@ export class DockerDriver implements SandboxDriver {
     if (isKept) return this.restart(existing, plan);
 
     if (!hasStorage(existing, storage)) await storage.prepare();
+    await makeFoldersAround(this.engine.api, settings, storage, throwaway);
     const create = (fitting: Fitting) => this.create(id, plan, fitting);
     return this.dockerDoor?.fit(id, create, onProgress) ?? create({ mounts: [], labels: {} });
   }

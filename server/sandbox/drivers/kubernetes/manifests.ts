@@ -3,6 +3,7 @@ import type { V1Container, V1ObjectMeta, V1PersistentVolumeClaim, V1Pod } from '
 import type { SandboxSettings } from '../../../config/schema.ts';
 import type { Review } from '../../driver.ts';
 import { ARRIVE, runningBeside } from '../../entrypoint/entrypoint.ts';
+import { foldersAround } from '../../paths.ts';
 import { RECIPE_LABEL, recipeOf } from '../../recipe.ts';
 import { hasNarrowed, RIGHTS_RECORD, recordRights } from '../../rights.ts';
 import { SHARED_MEMORY, sharedMemoryBytes } from '../../shared-memory.ts';
@@ -21,6 +22,8 @@ const NETWORK_LABEL = 'sandterm.network';
 const STOP_GRACE_SECONDS = 2;
 /** Waits for ever on an input that nobody writes to, with nothing but sh. */
 const IDLE = ['sh', '-c', 'exec >/dev/null 2>&1; read -r _'];
+/** The arguments lead to mounts, and its user may have put a file in their way. */
+const MAKE_FOLDERS = 'cd /volume && mkdir -p workspace home && for way; do mkdir -p "$way" || true; done';
 
 /** What went wrong in the last Pod, and so what the next one does without. */
 export interface Failures {
@@ -129,6 +132,9 @@ function claimParts({ mounts }: SandboxSettings) {
       persistentVolumeClaim: { claimName, readOnly: isReadOnly(claimName) },
     })),
     mounts: mounts.map(({ source, target, readOnly }) => ({ name: nameOf(source), mountPath: target, readOnly })),
+    folders: Object.entries({ workspace: WORKSPACE, home: HOME }).flatMap(([subPath, top]) =>
+      foldersAround(mounts, top).map((way) => `${subPath}/${way}`),
+    ),
   };
 }
 
@@ -190,7 +196,7 @@ export function podManifest(
           ...confined(settings),
           // The kubelet would make these folders itself, but as root, and git distrusts a folder of root's.
           name: 'folders',
-          command: ['mkdir', '-p', '/volume/workspace', '/volume/home'],
+          command: ['sh', '-c', MAKE_FOLDERS, 'sh', ...claims.folders],
           terminationMessagePolicy: 'FallbackToLogsOnError',
           volumeMounts: [{ name: VOLUME, mountPath: '/volume' }],
         },
