@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { Internet } from '../egress/support.ts';
+import { ELSEWHERE, Internet } from '../egress/support.ts';
 import { docker, withDocker } from '../support/needs.ts';
 import { PlainClient, V1Client } from '../support/terminal-clients.ts';
 import { MAKE_REPOSITORY, makeImage, useRepository } from './support.ts';
@@ -55,6 +55,14 @@ withDocker('a container', () => {
     expect(said).not.toMatch(/^(W|E|sudo):/m);
   });
 
+  test('the allow-list holds for root', async () => {
+    const { http } = server.ports;
+    const tries = [`site.test:${http}`, `--noproxy '' ${ELSEWHERE}:${http}`, `--noproxy '*' ${ELSEWHERE}:${http}`];
+    const curls = tries.map((each) => `sudo curl -so /dev/null -w '%{http_code} ' ${each}/hello`);
+    expect(await run(`${curls.join('; ')}; sudo ls /sys/class/net | grep -c eth`)).toBe('200 403 000 0');
+    expect(server.requests.filter(({ at }) => at === ELSEWHERE)).toEqual([]);
+  });
+
   test("root's processes end with their terminal, and another terminal's do not", async () => {
     const [ending, staying] = [new V1Client(server), new V1Client(server)];
     const sleeping = () => staying.run('pgrep -u root,nobody -ax sleep | cut -d" " -f3 | sort | xargs');
@@ -71,14 +79,16 @@ withDocker('a container', () => {
     );
   });
 
-  test('what was installed outlasts a stop, but not a rebuild', async () => {
-    await server.api('POST /api/sandbox/stop');
+  test('what was installed outlasts a stop for idleness, but not a rebuild', async () => {
+    await reload({ sudo: true, idleTimeout: '1s' });
+    await expect.poll(describe, { interval: 200 }).toMatchObject({ state: 'stopped', cause: { code: 'SANDBOX_IDLE' } });
+    await reload({ sudo: true });
     // As in a data folder that was restored from a backup.
     rmSync(join(server.dataDir, 'links'), { recursive: true });
     expect(await run(`tiny; ls /dev/shm; curl -s site.test:${server.ports.http}/hello; echo kept >~/file`)).toBe(
       'tiny runs\nhello',
     );
-    expect(Object.keys(await describe())).toEqual(['state', 'stopsInMs', 'stopsSoon']);
+    expect(await describe()).not.toHaveProperty('outdated');
     await server.api('POST /api/sandbox/rebuild');
     expect(await run('command -v tiny; cat ~/file')).toBe('kept');
   });
@@ -97,7 +107,7 @@ withDocker('a container', () => {
     expect((await client.frame('exit')).message).toContain('rights, network or folders changed');
     expect(await describe()).toMatchObject({ state: 'stopped', outdated: ['config'] });
 
-    expect(await run('sudo true')).toMatch(/sudo is turned off.*sandbox.sudo/);
+    expect(await run('sudo true')).toContain('no new privileges');
     expect(
       await run('cat /data/given; touch /data/new; cd shared; echo back | tee beside >drop/made; cat drop/made'),
     ).toMatch(/^from the host\n.*Read-only file system\nback$/);

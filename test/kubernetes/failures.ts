@@ -59,10 +59,10 @@ export function failures(namespace) {
     const hog = await terminal('exec tail /dev/zero');
     context.expect((await hog.ended).cause).toMatchObject({ code: 'OUT_OF_MEMORY' });
 
-    // The kernel is asked to pick the container's first process, as it would end all of them under cgroup v2.
+    // The container's first process is given a line too long for what /dev/shm leaves. Under cgroup v2 any would do.
     const first = "$(pgrep -f 'read -r [_]' | head -n 1)";
     const bystander = await terminal();
-    await sh(`echo 1000 >/proc/${first}/oom_score_adj; cat /dev/zero >/dev/shm/fill`).catch(() => {});
+    await sh(`cat /dev/zero >/dev/shm/fill; exec tr '\\0' x </dev/zero >/proc/${first}/fd/0`).catch(() => {});
     context
       .expect((await bystander.ended).cause.message)
       .toBe('The sandbox ran out of memory and stopped. Files are kept.');

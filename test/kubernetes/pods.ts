@@ -26,7 +26,7 @@ export function pods(namespace) {
       memory: '100m',
       cpus: 0.5,
       user: '1234:5678',
-      network: 'none',
+      network: 'gateway',
       kubernetes: {
         requests: { cpus: 0.02, memory: '1g' },
         storageClass: 'standard',
@@ -41,7 +41,7 @@ export function pods(namespace) {
       '1234:5678\n1234:5678\nCapEff:\t0000000000000000',
     );
     const { metadata, spec } = await get('pod');
-    expect(metadata.labels['sandterm.network']).toBe('none');
+    expect(metadata.labels['sandterm.network']).toBe('gateway');
     expect(spec).toMatchObject({
       runtimeClassName: runtimeClass,
       nodeSelector,
@@ -64,7 +64,9 @@ export function pods(namespace) {
     expect(await review({ memory: 2 ** 30 })).toEqual({ mustStop: false, outdated: ['config'] });
     expect(await review({ supervisor: true })).toEqual({ mustStop: false, outdated: ['config', 'supervisor'] });
 
-    await sandbox.stop(new Error('idle'));
+    config.sandbox.network = 'none';
+    expect(await sandbox.review()).toBe(true);
+    expect(sandbox.stopCause.message).toContain('rights, network or folders changed');
     await namespace().kubectl('wait', '--for=delete', `pod/${name}`, '--timeout=60s');
     expect((await get('pvc')).spec).toMatchObject({
       storageClassName: 'standard',

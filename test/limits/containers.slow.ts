@@ -41,6 +41,15 @@ withDocker('containers', () => {
     await expect.poll(sleeping).toBe('0');
   });
 
+  test('a container that root has broken says so, and a rebuild mends it', async () => {
+    const server = await startServer({ sandbox: { driver: 'docker', sudo: true }, profiles });
+    await new PlainClient(server).run('echo kept >file; sudo rm /bin/sh');
+    await server.api('POST /api/sandbox/stop');
+    expect((await new V1Client(server).frame('error')).message).toMatch(/rebuild/i);
+    await server.api('POST /api/sandbox/rebuild');
+    expect(await new PlainClient(server).run('cat file')).toBe('kept');
+  });
+
   test('doctor points to an ENTRYPOINT, and one that never runs its arguments is left running', async () => {
     const image = `sandterm-test-service-${process.pid}`;
     makeImage(image, 'echo listening; exec sleep 999');
