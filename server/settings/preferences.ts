@@ -7,10 +7,11 @@ import type { ExistingSandbox } from '../sandbox/sandbox.ts';
 import { GitIdentity } from './git-identity.ts';
 import type { SettingName } from './store.ts';
 import { checkChange, isEmail, isGitName } from './values.ts';
+import { ZoneData } from './zone-data.ts';
 
 export class Preferences {
   /** Of each user's newest run of their sandbox. */
-  private readonly gitIdentities = new Map<string, GitIdentity>();
+  private readonly runs = new Map<string, { git: GitIdentity; zones: ZoneData }>();
 
   constructor(
     private readonly folder: Pick<DataFolder, 'config' | 'log' | 'users' | 'userSettings'>,
@@ -19,7 +20,8 @@ export class Preferences {
 
   describe(userId: string): UserSettings {
     const { browserTimeZone, ...chosen } = this.folder.userSettings.get(userId);
-    const timeZone = this.defaultTimeZone(userId, browserTimeZone);
+    const { isolated, settings } = this.sandboxOf(userId);
+    const timeZone = settings.env.TZ || (isolated ? browserTimeZone : null);
     return { ...chosen, defaults: { ...this.defaultIdentity(userId), timeZone } };
   }
 
@@ -28,42 +30,44 @@ export class Preferences {
     const { userSettings } = this.folder;
     const before = JSON.stringify(this.variables(userId));
     const changed = userSettings.set(userId, checkChange(change));
-    if (changed.includes('gitName') || changed.includes('gitEmail')) await this.applyGitIdentity(userId);
+    await this.apply(userId);
     if (JSON.stringify(this.variables(userId)) !== before) userSettings.noteNewVariables(userId);
     return changed;
   }
 
   variables(userId: string): Record<string, string> {
-    const { timeZone, browserTimeZone } = this.folder.userSettings.get(userId);
-    const TZ = timeZone ?? this.defaultTimeZone(userId, browserTimeZone);
-    return { ...(TZ && { TZ }), ...this.gitIdentities.get(userId)?.variables };
+    const [zone, run] = [this.ownTimeZone(userId), this.runs.get(userId)];
+    return { ...(zone && { TZ: run?.zones.spell(zone) ?? zone }), ...run?.git.variables };
   }
 
   /** For a sandbox that is starting. Never rejects. */
   prepare(sandbox: RunningSandbox): Promise<void> {
-    this.gitIdentities.set(sandbox.id, new GitIdentity(sandbox, this.folder));
-    return this.applyGitIdentity(sandbox.id);
+    this.runs.set(sandbox.id, { git: new GitIdentity(sandbox, this.folder), zones: new ZoneData(sandbox) });
+    return this.apply(sandbox.id);
   }
 
-  /** A stopped sandbox gets it at its next start. Never rejects. */
-  async applyGitIdentity(userId: string): Promise<void> {
-    if (!['starting', 'running'].includes(this.sandboxOf(userId).state)) return;
-    await this.gitIdentities.get(userId)?.apply(() => {
+  /** Does nothing that is done already. A stopped sandbox is brought up to date at its next start. Never rejects. */
+  async apply(userId: string): Promise<void> {
+    const run = this.runs.get(userId);
+    if (!run || !['starting', 'running'].includes(this.sandboxOf(userId).state)) return;
+    const identity = () => {
       const { gitName, gitEmail, defaults } = this.describe(userId);
       return { name: gitName ?? defaults.gitName, email: gitEmail ?? defaults.gitEmail };
-    });
+    };
+    await Promise.all([run.git.apply(identity), this.ownTimeZone(userId) && run.zones.look()]);
   }
 
   /** The operator's choice comes before the browser's guess. The host keeps its own zone. */
-  private defaultTimeZone(userId: string, browserTimeZone: string | null): string | null {
+  private ownTimeZone(userId: string): string | null {
+    const { timeZone, browserTimeZone } = this.folder.userSettings.get(userId);
     const { isolated, settings } = this.sandboxOf(userId);
-    return settings.env.TZ || (isolated ? browserTimeZone : null);
+    return timeZone ?? (isolated && !settings.env.TZ ? browserTimeZone : null);
   }
 
   /** A proxy's header and `sandterm user add` give only a name, which is often an address. */
   private defaultIdentity(userId: string): Omit<UserSettings['defaults'], 'timeZone'> {
     const { users } = this.folder;
-    const name = userId === OWNER_ID ? undefined : users.find(userId)?.name;
+    const name = userId !== OWNER_ID && users.find(userId)?.name;
     if (!name) return { gitName: null, gitEmail: null };
     const { fullName, email } = users.claimsOf(userId);
     return {

@@ -16,7 +16,7 @@ interface Row {
 
 const UNREADABLE = {
   code: 'UNREADABLE',
-  message: 'The server does not have the key that this was saved with. Enter the value again.',
+  message: 'The server lacks the key that this was saved with. Ask your admin to restore it, or enter the value again.',
 } as const;
 
 const ownerOf = ({ userId, name }: Pick<Row, 'userId' | 'name'>) => JSON.stringify([userId, name]);
@@ -56,7 +56,8 @@ export class Secrets {
     const lost = opened.filter(({ value }) => value === undefined).map(({ row }) => row);
     for (const userId of new Set(lost.map((row) => row.userId))) {
       const names = lost.filter((row) => row.userId === userId).map(({ name }) => name);
-      const message = "a user's secrets cannot be read: restore the key that they were saved with, and restart";
+      const message =
+        "a user's secrets cannot be read: add the key that they were saved with as a line of keyFile, and restart";
       log.warn({ userId, names, keyFile: this.keyring.file }, message);
     }
     const outdated = opened.filter(({ hasOldKey }) => hasOldKey);

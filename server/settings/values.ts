@@ -18,8 +18,10 @@ function checkRepository(address: string): string {
   if (address.length > MAX_REPOSITORY_CHARS || !/^(\w+:\/\/|\w[\w.@-]*:(?!:)|\/)[^\s\p{C}]+$/u.test(address)) {
     refuse('Write the address that you would give to git clone, such as https://github.com/you/dotfiles.');
   }
-  if (/^\w+:\/\/[^/]*:[^/]*@/.test(address)) {
-    refuse('The address has a password in it, and settings are not encrypted. Use an ssh address with your ssh key.');
+  // Over HTTP, a token can stand where the user's name does.
+  if (/^(https?:\/\/|\w+:\/\/[^/]*:)[^/]*@/i.test(address)) {
+    const remedy = 'For a private repository, use its ssh address and your ssh key.';
+    refuse(`Leave out the name, password or token before the @: settings are not encrypted. ${remedy}`);
   }
   return address;
 }

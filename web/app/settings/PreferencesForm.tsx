@@ -48,7 +48,7 @@ export function PreferencesForm({ host: { api }, settings }: { host: Host; setti
         Git email
         <input {...bind('gitEmail', defaults.gitEmail)} {...VERBATIM} maxLength={MAX_NAME_CHARS} inputMode="email" />
       </label>
-      <p class="muted">For your commits, unless your own git config names someone else.</p>
+      <p class="muted">For your commits. Your own git config comes first.</p>
       <label class="whole">
         Time zone
         <input

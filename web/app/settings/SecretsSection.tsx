@@ -46,8 +46,8 @@ export function SecretsSection({ host: { api }, secrets }: { host: Host; secrets
     <section class="team-section" aria-label="Secrets">
       <h3>Secrets</h3>
       <p class="muted">
-        Variables for your programs, such as <code>GH_TOKEN</code>. New terminals get a change, and so does a chat's
-        next message. Terminals that are already open do not.
+        Variables for your programs, such as <code>GH_TOKEN</code>. A change applies to new terminals, and to a chat's
+        next message.
       </p>
       {secrets.length > 0 && (
         <ul class="team-rows">
