@@ -85,13 +85,15 @@ export async function startServices(
     services: [...(gateway?.services ?? []), egress.service],
     standsApart: !restoreTerminals,
   });
-  users.changes.on('claims', (userId) => void preferences.applyGitIdentity(userId));
+  users.changes.on('claims', (userId) => void preferences.apply(userId));
   const chats = new Chats(folder, sandboxes, driverName, claudeCode);
   // The secret may be Claude Code's key.
   secrets.changes.on('change', (userId) => chats.readiness.forget(userId));
   const disks = new Disks(folder, sandboxes);
   // Claude Code could not save its transcript.
   disks.changes.on('held', (userId) => chats.abortAll(userId, overLimit()));
+  // Nothing could be written to a sandbox that was held.
+  disks.changes.on('change', (userId) => void (sandboxes.of(userId).disk.isHeld || preferences.apply(userId)));
   const keepAwake = new KeepAwake(sandboxes, db, log);
   const setup = new Setup(folder, sandboxes, secrets, (userId) => profiles.of(userId));
   const profiles: Profiles = new Profiles(config, driver, templates, {

@@ -21,6 +21,7 @@ defaultProfile: ""
 # Variables of the server, each taken from a Secret in the release's namespace. For example:
 #   SANDTERM_GATEWAY_API_KEY: { name: anthropic, key: apiKey }
 #   SANDTERM_AUTH_OIDC_CLIENT_SECRET: { name: sso, key: clientSecret }
+#   SANDTERM_SECRETS_KEY: { name: sandterm-secrets, key: key }
 secrets: {}
 
 # The server's own volume: users, tokens, chats and saved screens. It outlives the release.

@@ -82,10 +82,14 @@ needing(missing)('docker compose up', () => {
     }
   });
 
-  test('the link, the files and the gateway outlast down and up', async () => {
+  test('the link, the files, the key to secrets and the gateway outlast down and up', async () => {
     await new PlainClient(server).run('echo kept > note');
+    const headers = { authorization: `Bearer ${server.key}`, 'content-type': 'application/json' };
+    const put = { method: 'PUT', headers, body: '{"value":"sealed"}' };
+    await fetch(`http://127.0.0.1:${server.port}/api/secrets/TOKEN`, put);
     await compose('down');
     await up();
     expect(await new PlainClient(server).run('claude -p "mock:say $(cat note)" </dev/null')).toBe('kept');
+    expect(await new V1Client(server).run('echo $TOKEN')).toBe('sealed');
   });
 });

@@ -140,6 +140,8 @@ export function installedChart() {
     const terminal = new V1Client(server);
     const pid = await terminal.run('echo $$');
     expect(await terminal.run('touch /.sandterm/file 2>&1')).toContain('Read-only');
+    const headers = { authorization: `Bearer ${server.key}`, 'content-type': 'application/json' };
+    await fetch(`${server.url}/api/secrets/TOKEN`, { method: 'PUT', headers, body: '{"value":"sealed"}' });
     const log = await beside('logs', 'deploy/sandterm');
     expect(log).toContain('listening');
     expect(log).not.toMatch(new RegExp(`${server.key}|${API_KEY}`));
@@ -158,6 +160,7 @@ export function installedChart() {
     const again = new V1Client(server, { terminal: await terminal.id() });
     await again.frame('attached');
     expect(await again.run('echo $$')).toBe(pid);
+    expect(await new V1Client(server).run('echo $TOKEN')).toBe('sealed');
     const after = new ChatClient(server);
     onTestFinished(() => after.close());
     await after.call('chat.open', { chatId });

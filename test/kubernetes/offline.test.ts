@@ -69,6 +69,7 @@ needing(missingProgram('helm'))('the chart', () => {
     [{ sandboxes: { namespace: 'sandterm' } }, "must not be the release's"],
     [{ config: { sandbox: { kubernetes: { namespace: 'a' } } } }, 'Set sandboxes.namespace'],
     [{ config: { gateway: { apiKey: 'made-up' } } }, 'Put the credential in a Secret'],
+    [{ config: { secrets: { key: 'made-up' } } }, 'Put the credential in a Secret'],
     [{ secrets: { SANDTERM_GATEWAY_API_KEY: 'made-up' } }, 'must refer to a Secret'],
     [{ config: { profiles: { b: { command: ['sh'] }, a: { command: ['sh'] } } } }, 'defaultProfile must name'],
     [{ config: { sandbox: { network: 'allowlist' } }, networkPolicy: { enabled: false } }, 'needs networkPolicy'],

@@ -75,7 +75,7 @@ profiles:
 {{- if dig "sandbox" "kubernetes" "namespace" "" .Values.config -}}
 {{- fail "Set sandboxes.namespace, not config.sandbox.kubernetes.namespace." -}}
 {{- end -}}
-{{- if or (dig "gateway" "apiKey" "" .Values.config) (dig "auth" "oidc" "clientSecret" "" .Values.config) -}}
+{{- if or (dig "gateway" "apiKey" "" .Values.config) (dig "auth" "oidc" "clientSecret" "" .Values.config) (dig "secrets" "key" "" .Values.config) -}}
 {{- fail "config is stored in a ConfigMap. Put the credential in a Secret, and name that under secrets." -}}
 {{- end -}}
 {{- if and .Values.ingress.enabled (not .Values.ingress.host) -}}
