@@ -30,4 +30,6 @@ export function folderFor(url: string): string {
 
 /** Relative to the workspace, and inside it. */
 export const isCloneFolder = (folder: string): boolean =>
-  !/^~|[\p{C}\\]/u.test(folder) && folder.split('/').every((name) => !/^\.{0,2}$/.test(name));
+  folder.length <= MAX_CLONE_FOLDER_CHARS &&
+  !/^~|[\p{C}\\]/u.test(folder) &&
+  folder.split('/').every((name) => !/^\.{0,2}$/.test(name));

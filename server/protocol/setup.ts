@@ -1,24 +1,20 @@
 // Jobs whose output the user is shown: sandbox.setup, their dotfiles, and a clone. docs/setup.md describes them.
 import { z } from 'zod';
 import { MAX_REPOSITORY_CHARS } from './constants.ts';
-import { isCloneFolder, isGitUrl, MAX_CLONE_FOLDER_CHARS } from './git-url.ts';
 
-export const GitUrlSchema = z
-  .string()
-  .trim()
-  .max(MAX_REPOSITORY_CHARS)
-  .refine(isGitUrl, 'write an address such as https://example.com/team/app.git or git@example.com:team/app.git')
-  // git knows its schemes in lower case only.
-  .overwrite((url) => url.replace(/^\w+:\/\//, (scheme) => scheme.toLowerCase()));
-
-export const CloneFolderSchema = z
-  .string()
-  .trim()
-  .overwrite((folder) => folder.replace(/^\.\/|\/$/g, ''))
-  .max(MAX_CLONE_FOLDER_CHARS)
-  .refine(isCloneFolder, 'write the name of a folder in the workspace, such as app or work/app');
-
-export const NewCloneSchema = z.object({ url: GitUrlSchema, folder: CloneFolderSchema.optional() });
+export const NewCloneSchema = z.object({
+  url: z
+    .string()
+    .trim()
+    .max(MAX_REPOSITORY_CHARS)
+    // git knows its schemes in lower case only.
+    .overwrite((url) => url.replace(/^\w+:\/\//, (scheme) => scheme.toLowerCase())),
+  folder: z
+    .string()
+    .trim()
+    .overwrite((folder) => folder.replace(/^\.\/|\/$/g, ''))
+    .optional(),
+});
 
 export const SetupKindSchema = z.enum(['setup', 'dotfiles', 'clone']);
 export type SetupKind = z.infer<typeof SetupKindSchema>;

@@ -2,7 +2,7 @@
 import type { FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import { SandtermError } from '../protocol/errors.ts';
-import { folderFor, isCloneFolder } from '../protocol/git-url.ts';
+import { folderFor, isCloneFolder, isGitUrl, MAX_CLONE_FOLDER_CHARS } from '../protocol/git-url.ts';
 import {
   NewCloneSchema,
   SetupAnswerSchema,
@@ -14,6 +14,9 @@ import {
 } from '../protocol/setup.ts';
 import type { Services } from '../services.ts';
 import { type App, allow } from './types.ts';
+
+const BAD_URL = 'Write an address such as https://example.com/team/app.git or git@example.com:team/app.git.';
+const BAD_FOLDER = `Name a folder in the workspace, such as app or work/app, in up to ${MAX_CLONE_FOLDER_CHARS} characters.`;
 
 export function setupRoutes(app: App, { setup, audit }: Services): void {
   const config = allow('user');
@@ -31,7 +34,8 @@ export function setupRoutes(app: App, { setup, audit }: Services): void {
     },
     ({ principal, body: { url, folder = folderFor(url) } }, reply) => {
       setup.requireClone(principal.userId);
-      if (!isCloneFolder(folder)) throw new SandtermError('INVALID_REQUEST', 'The address names no folder. Give one.');
+      if (!isGitUrl(url)) throw new SandtermError('INVALID_REQUEST', BAD_URL);
+      if (!isCloneFolder(folder)) throw new SandtermError('INVALID_REQUEST', BAD_FOLDER);
       const { job, isNew } = setup.of(principal.userId).clone(url, folder);
       if (isNew) audit.record(principal, 'clone.start', { url: job.record.url, folder });
       reply.code(202);

@@ -8,6 +8,7 @@ import { FOLDER_PROFILE_PREFIX, isCloneFolder } from '../protocol/git-url.ts';
 import { type SetupInfo, SetupKindSchema } from '../protocol/setup.ts';
 import type { Sandboxes } from '../sandbox/sandboxes.ts';
 import type { Secrets } from '../settings/secrets.ts';
+import type { Launch } from '../terminal/profiles.ts';
 import { isShell } from './shell-access.ts';
 import { type JobRecord, JobStore } from './store.ts';
 import { UserJobs } from './user-jobs.ts';
@@ -75,12 +76,15 @@ export class Setup {
   }
 
   /** The profile `@in:FOLDER`: the user's shell, else their default profile, in a folder of the workspace. */
-  folderProfile(userId: string, name: string): Promise<Profile & { name: string }> | undefined {
+  folderProfile(userId: string, name: string): Promise<Launch> | undefined {
     const cwd = name.slice(FOLDER_PROFILE_PREFIX.length);
     if (!name.startsWith(FOLDER_PROFILE_PREFIX) || !isCloneFolder(cwd) || !this.hasShell(userId)) return undefined;
     const profiles = this.profilesOf(userId);
     const profile = profiles.find(isShell) ?? profiles[0];
-    return profile && Promise.resolve({ ...profile, name, cwd });
+    const check = () => {
+      if (!this.hasShell(userId)) throw needsShell('This terminal');
+    };
+    return profile && Promise.resolve({ ...profile, name, cwd, check });
   }
 
   async purge(userId: string): Promise<void> {

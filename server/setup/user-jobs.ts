@@ -73,7 +73,8 @@ export class UserJobs {
     const resumed = this.steps.find((job) => job.isRunning)?.record;
     if (!running || (!resumed && !STEPS.some((step) => this.dueIn(running, step)))) return;
     const wait = resumed?.isAwaited === false ? undefined : this.beginWait(resumed?.startedAt ?? Date.now());
-    void this.runDue(running, STEPS).then(() => wait?.end());
+    // A job that still runs by then was left to the next server, which goes on waiting for it.
+    void this.runDue(running, STEPS).then(() => this.steps.some((job) => job.isRunning) || wait?.end());
   }
 
   /** The setting has changed. */

@@ -48,8 +48,9 @@ withBrowserAndDocker('setup and clones in the page', () => {
     await expectBanner(page).toBe('');
     await server.start();
     await expectBanner(page).toMatch('installing as 1000');
-    expect((await jobOf(server, 'setup')).id).toBe(id);
     const phone = await openPage(server.link, PHONE);
+    await phone.locator('.status-bar').waitFor();
+    expect(await jobOf(server, 'setup')).toMatchObject({ id, state: 'running', isAwaited: true });
     await expectBanner(phone).toMatch('installing as 1000');
     await look(phone, 'waiting-phone');
 
@@ -71,7 +72,7 @@ withBrowserAndDocker('setup and clones in the page', () => {
     await chooseFromMenu(page, 'Clone a repository…');
     await field.fill('<b>app</b>');
     await button(page, 'Clone').click();
-    await expectText(page.locator('dialog [role=alert]')).toMatch(/write an address/i);
+    await expectText(page.locator('dialog [role=alert]')).toMatch(/^Write an address/);
     await look(page, 'refused');
 
     const release = host.hold();

@@ -51,6 +51,7 @@ withDocker('clones and dotfiles', () => {
     ['https://example.invalid/app', '../app'],
     ['https://example.invalid/app', '/tmp/app'],
     ['https://example.invalid/..', undefined],
+    ['https://example.invalid/app', 'a'.repeat(97)],
   ])('%s into %s is refused', async (url, folder) => {
     expect(await begin(url, folder)).toMatchObject({ status: 400 });
   });

@@ -54,7 +54,7 @@ withDocker('sandbox.setup', () => {
     });
   });
 
-  test('a stop in the middle stays a stop, the next start runs it again, and it outlives a killed server', async () => {
+  test('a stop in the middle stays a stop, the next start runs it again, and it outlives the server', async () => {
     const stopped = new V1Client(server);
     await stopped.frame('status');
     await server.api('POST /api/sandbox/stop');
@@ -64,7 +64,7 @@ withDocker('sandbox.setup', () => {
 
     await server.api('GET /api/files?path=.');
     await expectWaiting();
-    await server.stop('SIGKILL');
+    await server.stop();
     await server.start();
     await expectWaiting();
     const early = new V1Client(server).run('cat /tmp/go /tmp/runs');

@@ -124,7 +124,7 @@ function Question(props: { host: Host; question: NonNullable<SetupJob['question'
   return (
     <form ref={form} class="setup-form" onSubmit={submit}>
       <label for={id}>{question.text}</label>
-      {question.isSecret ? <input id={id} type="password" autocomplete="off" /> : <input id={id} {...VERBATIM} />}
+      <input id={id} {...VERBATIM} type={question.isSecret ? 'password' : 'text'} autofocus />
       <div class="setup-actions">
         {cancel}
         <Button variant="primary" type="submit">
