@@ -98,6 +98,28 @@ withBusybox('templates on Docker', (image) => {
     expect(server.log).not.toMatch(/"level":50|database connection/);
   });
 
+  test("a template's setup and disk limit come and go with it, and a switch ends a setup that hangs", async () => {
+    const own = await startServer({
+      sandbox: { driver: 'docker', setup: ['sh', '-c', 'echo default >/tmp/set-up'] },
+      profiles: shell('plain'),
+      templates: { hangs: { setup: ['sleep', '999'] }, small: { setup: [true], disk: '10m' } },
+    });
+    await choose(own, 'hangs');
+    const waiting = new V1Client(own);
+    await expect.poll(async () => (await own.api('GET /api/setup')).body.jobs).toMatchObject([{ state: 'running' }]);
+    await choose(own, 'default');
+    expect((await waiting.closed).reason).toMatch(/switched|stopped/);
+    expect(await new V1Client(own).run('head -c 20000000 /dev/urandom >big; cat /tmp/set-up')).toBe('default');
+
+    const disk = async () => (await own.api('GET /api/sandbox/disk')).body.state;
+    await choose(own, 'small');
+    expect(await new V1Client(own).run('ls big /tmp/set-up 2>&-')).toBe('big');
+    await expect.poll(disk).toBe('held');
+    await choose(own, 'default');
+    await expect.poll(disk).toBe('ok');
+    expect(await new V1Client(own).run('echo more >file; cat file /tmp/set-up | xargs')).toBe('more default');
+  });
+
   test('doctor tries each template', async () => {
     const { stdout, code } = await server.cli('doctor');
     expect(stdout).toMatch(new RegExp(`template tiny, image.*${image}`));
