@@ -15,11 +15,11 @@ const KEPT_VARIABLES = [
 ];
 
 /**
- * `use_pty` would move a command out of its terminal's session, `fqdn` asks a DNS that may not be there, and
- * `log_allowed` complains at each use for want of AUDIT_WRITE.
+ * `use_pty` would move a command out of its terminal's session, `fqdn` asks a DNS that may not be there,
+ * `log_allowed` complains at each use for want of AUDIT_WRITE, and `pam_acct_mgmt` refuses a user that /etc/shadow lacks.
  */
 const SUDOERS = `# Written by Sandterm, for sandbox.sudo.
-Defaults !use_pty, !fqdn, !requiretty, !log_allowed
+Defaults !use_pty, !fqdn, !requiretty, !log_allowed, !pam_acct_mgmt
 Defaults env_keep += "${KEPT_VARIABLES.join(' ')}"
 ALL ALL=(ALL:ALL) NOPASSWD: ALL
 `;
