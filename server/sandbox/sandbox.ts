@@ -360,7 +360,9 @@ export class Sandbox {
     } catch (error) {
       const isSettled = OWN_FAULTS.has((error as SandtermError).code) || (wanted.signal.aborted && isOutage(error));
       if (isSettled || !(await this.checkAlive())) throw error;
-      return open(await this.ensureRunning(onProgress));
+      return open(await this.ensureRunning(onProgress)).catch(async (again) => {
+        throw (await this.checkAlive()) ?? again;
+      });
     }
   }
 }

@@ -33,6 +33,7 @@ const STUCK_AFTER_MS = 60_000;
 
 const SLOW_MS = 3000;
 const RENEWAL = 'Making your sandbox anew, because its image or settings changed. Your home and workspace are kept…';
+const BROKEN = "The sandbox's container cannot run sh. If its system files were changed, rebuild the sandbox.";
 
 const fail = (error: unknown): never => {
   throw engineError(error);
@@ -149,6 +150,7 @@ export class DockerDriver implements SandboxDriver {
         return new SandtermError('SANDBOX_UNAVAILABLE', "The sandbox's container was paused from outside.");
       if (state?.Running) return undefined;
       if (state?.OOMKilled) return new SandtermError('OUT_OF_MEMORY', 'The sandbox ran out of memory and stopped.');
+      if (state?.ExitCode === 126 || state?.ExitCode === 127) return new SandtermError('SANDBOX_STOPPED', BROKEN);
       const fate = state ? 'stopped' : 'removed';
       return new SandtermError('SANDBOX_STOPPED', `The sandbox's container was ${fate} from outside. Files are kept.`);
     } catch (error) {
