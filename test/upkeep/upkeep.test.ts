@@ -53,8 +53,8 @@ withBrowserAndDocker('the upkeep of a sandbox', () => {
     expect(await (await upload(server, 'small', Buffer.alloc(1))).json()).toMatchObject({ code: 'DISK_FULL' });
     expect((await server.api('GET /api/files')).status).toBe(200);
     const chats = new ChatClient(server);
-    const { chat } = await chats.request('chat.create', {});
-    expect((await chats.request('message.send', { chatId: chat.id, text: 'Hello' })).code).toBe('DISK_FULL');
+    const chatId = await chats.create();
+    expect((await chats.request('message.send', { chatId, text: 'Hello' })).code).toBe('DISK_FULL');
   });
 
   test('all three outlast a crash of the server, and closing the terminal ends its jobs', async () => {

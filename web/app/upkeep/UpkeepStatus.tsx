@@ -15,7 +15,7 @@ export function UpkeepStatus({ events }: { events: Events }) {
       {disk && disk.state !== 'ok' && (
         <button type="button" class={`status-item upkeep-item disk-${disk.state}`} onClick={showDialog('disk')}>
           <Icon name="alert" size={13} />
-          <span role="status">{disk.state === 'held' ? 'Disk full' : 'Disk nearly full'}</span>
+          <span aria-live="polite">{disk.state === 'held' ? 'Disk full' : 'Disk nearly full'}</span>
         </button>
       )}
       {awakeUntil && (
