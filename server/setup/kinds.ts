@@ -47,11 +47,11 @@ export const KINDS: Record<SetupKind, Kind> = {
     name: 'The clone',
     limitMinutes: 120,
     isInteractive: true,
-    doing: ({ folder }) => `Cloning into ${folder}…`,
-    done: ({ folder }) => `The repository is in ${folder}.`,
+    doing: ({ folder }) => `Cloning into "${folder}"…`,
+    done: ({ folder }) => `The repository is in the folder "${folder}".`,
     whyFailed(code, { folder, output }) {
       if (code === NO_GIT) return NEEDS_GIT;
-      return code === FOLDER_TAKEN ? `${folder} already exists. Choose another folder.` : whyGitFailed(output);
+      return code === FOLDER_TAKEN ? `"${folder}" already exists. Choose another folder.` : whyGitFailed(output);
     },
   },
 };

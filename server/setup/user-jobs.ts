@@ -110,7 +110,7 @@ export class UserJobs {
     const [job, subject] = [this.byKind.get('clone'), digestOf(url, folder)];
     if (job?.isRunning && job.record.subject === subject) return { job, isNew: false };
     if (job?.isRunning) {
-      throw new SandtermError('CONFLICT', `You are cloning into ${job.record.folder}. Wait for that, or cancel it.`);
+      throw new SandtermError('CONFLICT', `You are cloning into "${job.record.folder}". Wait for that, or cancel it.`);
     }
     this.sandbox.disk.checkWritable();
     const plan = { subject, folder, url: withoutCredentials(url), program: cloneProgram(url, folder) };
@@ -141,8 +141,7 @@ export class UserJobs {
   }
 
   private planFor({ containerId, settings }: RunningSandbox, step: Step): Plan | undefined {
-    const argv = settings.setup;
-    if (step === 'setup') return argv && { subject: digestOf(containerId, ...argv), program: { argv } };
+    if (step === 'setup') return settings.setup && { subject: containerId, program: { argv: settings.setup } };
     const url = this.owner.dotfilesUrl();
     if (!url || this.owner.whyNoDotfiles()) return undefined;
     return { subject: digestOf(containerId, url), url: withoutCredentials(url), program: dotfilesProgram(url) };

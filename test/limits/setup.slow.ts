@@ -1,9 +1,11 @@
 // Setup and clones at their limits, and in the other kinds of sandbox.
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import Sqlite from 'better-sqlite3';
 import { expect, onTestFinished, test } from 'vitest';
 import { sharedGitHost } from '../setup/git-host.ts';
 import { endOf, expectJob, GATED_SETUP, jobOf, SHELL, sh } from '../setup/support.ts';
+import { ClaudeServer } from '../support/claude.ts';
 import { missingCluster, openNamespace } from '../support/cluster.ts';
 import { needing, withDocker } from '../support/needs.ts';
 import { startServer } from '../support/server.ts';
@@ -39,9 +41,25 @@ withDocker('setup and clones, on Docker', () => {
     expect(sh(server, 'pgrep -cxf "sleep 4711" || true')).toBe('0');
   });
 
-  test('a flood keeps its last 256 KiB, and a changed command runs in the kept container', async () => {
+  test('a chat and ssh wait too, and cancelling ends what it runs as root', async () => {
+    const setup = ['sh', '-c', 'sudo sleep 4711'];
+    const server = new ClaudeServer({ sandbox: { setup, sudo: true } });
+    onTestFinished(() => server.dispose());
+    const chat = (await server.start()).chat();
+    const chatId = await chat.create();
+    const stateAfter = (work: Promise<unknown>) => work.then(async () => (await jobOf(server, 'setup')).state);
+    const waiting = [chat.say(chatId, 'mock:say hello'), server.api('POST /api/ssh')].map(stateAfter);
+    await expect.poll(() => sh(server, 'pgrep -u 0 -cxf "sleep 4711" || true')).toBe('1');
+    // Longer than either takes.
+    await sleep(10_000);
+    await server.api('POST /api/setup/setup/cancel');
+    expect(await Promise.all(waiting)).toEqual(['cancelled', 'cancelled']);
+    expect(sh(server, 'pgrep -cxf "sleep 4711" || true')).toBe('0');
+  });
+
+  test('a flood keeps its last 256 KiB, and a changed command runs at the next start', async () => {
     const server = await start({ setup: ['seq', '5000000'] });
-    await new V1Client(server).run('touch /tmp/kept');
+    await new V1Client(server).id();
     const { state, output } = await jobOf(server, 'setup');
     expect(state).toBe('done');
     expect(output).toMatch(/^\[Earlier output was dropped.\]\n\d{7}\n.*\n5000000\n$/s);
@@ -50,7 +68,7 @@ withDocker('setup and clones, on Docker', () => {
     server.configure({ sandbox: { driver: 'docker', setup: ['no-such-program'] }, profiles: { shell: SHELL } });
     expect((await server.cli('reload')).code).toBe(0);
     await server.api('POST /api/sandbox/stop');
-    expect(await new V1Client(server).run('ls /tmp/kept')).toBe('/tmp/kept');
+    expect(await new V1Client(server).run('echo here')).toBe('here');
     expect(await jobOf(server, 'setup')).toMatchObject({ state: 'failed', output: expect.stringMatching('not found') });
   });
 

@@ -39,7 +39,9 @@ withDocker('clones and dotfiles', () => {
     const terminal = new V1Client(server, { profile: `@in:${folder}` });
     expect(await terminal.run('pwd; cat README.md')).toBe(`/workspace/${folder}\nhello`);
     expect((await clone(url, folder)).output).toMatch('already cloned');
-    expect((await clone(url, '-work')).message).toBe('The clone failed. -work already exists. Choose another folder.');
+    expect((await clone(url, '-work')).message).toBe(
+      'The clone failed. "-work" already exists. Choose another folder.',
+    );
     expect((await clone(`${host.origin}/absent.git`)).message).toMatch('There is no such repository');
   });
 
