@@ -4,11 +4,20 @@
 export interface Plumbing {
   hasGateway: boolean;
   hasAllowList: boolean;
+  /** The operator lets this user run only given programs. */
+  lacksShell: boolean;
+  /** `sandbox.env` */
+  env: Record<string, string>;
 }
 
 const PROXY = /^(HTTPS?|ALL|NO)_PROXY$/i;
 
-const RESERVED: { names: RegExp; only?: keyof Plumbing; why: string }[] = [
+/** The well-known ones. Any program may have more of its own. */
+const RUNS_CODE =
+  /^((NODE|PYTHON|PERL|RUBY|LUA|PHP|GIT|LESS|XDG)\w*(OPT\w*|PATH|HOME|LIB|STARTUP|INSPECT|BREAKPOINT|INIT|CONFIG\w*|COMMAND|DIFF|OPEN|CLOSE)|\w*(PAGER|EDITOR|ASKPASS|JAVA_\w*OPTIONS)|BUN_OPTIONS|GIT_SSH|VISUAL|BROWSER|PROMPT_COMMAND|PS\d|ZDOTDIR|(VIM|EX)INIT|GCONV_PATH)$/;
+const NEEDS_SHELL = 'It could change what your programs run, and this server gives you no shell.';
+
+const RESERVED: { names: RegExp; only?: Exclude<keyof Plumbing, 'env'>; why: string }[] = [
   { names: /^SANDTERM_/i, why: 'Sandterm uses the names that begin with SANDTERM_.' },
   { names: /^TZ$/, why: 'Choose a time zone in your settings instead.' },
   { names: /^GIT_CONFIG_SYSTEM$/, why: 'It carries your git name and email.' },
@@ -33,9 +42,12 @@ const RESERVED: { names: RegExp; only?: keyof Plumbing; why: string }[] = [
     only: 'hasAllowList',
     why: "It sends Node.js or git through this server's proxy.",
   },
+  { names: RUNS_CODE, only: 'lacksShell', why: NEEDS_SHELL },
 ];
 
 export function whyReserved(name: string, plumbing: Plumbing): string | undefined {
   const rule = RESERVED.find(({ names, only }) => names.test(name) && (!only || plumbing[only]));
-  return rule && `${name} cannot be a secret. ${rule.why}`;
+  const isOperators = plumbing.lacksShell && Object.hasOwn(plumbing.env, name);
+  const why = rule?.why ?? (isOperators ? "This server's operator has set it." : undefined);
+  return why && `${name} cannot be a secret. ${why}`;
 }

@@ -106,10 +106,12 @@ export class Secrets {
   }
 
   private read(userId: string): (SecretInfo & { value?: string })[] {
+    let plumbing: Plumbing | undefined;
     return this.rowsOf.all(userId).map((row) => {
+      plumbing ??= this.plumbingOf(userId);
       const { name, updatedAt } = row;
       // The operator may have turned on the gateway or the allow-list since it was saved.
-      const message = whyReserved(name, this.plumbingOf(userId));
+      const message = whyReserved(name, plumbing);
       if (message) return { name, updatedAt, problem: { code: 'RESERVED', message } };
       const opened = this.keyring.open(row.sealed, ownerOf(row));
       return opened ? { name, updatedAt, value: opened.value } : { name, updatedAt, problem: UNREADABLE };

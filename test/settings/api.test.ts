@@ -17,7 +17,8 @@ import { sharedServer } from '../support/server.ts';
 import { V1Client } from '../support/terminal-clients.ts';
 import { addUser, changeSettings, filesWith, putSecret, secretsOf } from './support.ts';
 
-const server = sharedServer({ logLevel: 'debug', profiles: { shell: { command: ['sh'] } } });
+const CONFIG = { logLevel: 'debug', profiles: { shell: { command: ['sh'] } } };
+const server = sharedServer(CONFIG);
 const inNewTerminal = (command: string) => new V1Client(server).run(command);
 
 test('on the host, nothing changes until the user chooses, and then none of their files', async () => {
@@ -75,6 +76,21 @@ test('the names of the gateway and the proxy are free only where those are off',
   expect(reservedWith({})).toEqual([]);
   expect(reservedWith({ hasGateway: true })).toEqual(['ANTHROPIC_API_KEY', 'https_proxy']);
   expect(reservedWith({ hasAllowList: true })).toEqual(['https_proxy', 'NODE_OPTIONS']);
+});
+
+test("a user with no shell can neither load code nor replace the operator's variables", async () => {
+  const { token } = await addUser(server, 'kiosk');
+  const put = async (name) => (await server.api(`PUT /api/secrets/${name}`, { token, body: { value: 'x' } })).status;
+  expect(await put('NODE_OPTIONS')).toBe(204);
+  const reload = async (config) => {
+    server.configure(config);
+    expect((await server.cli('reload')).code).toBe(0);
+  };
+  await reload({ ...CONFIG, profiles: { shell: { command: ['cat'] } }, sandbox: { env: { MODE: 'safe' } } });
+  const names = ['PYTHONSTARTUP', 'GIT_PAGER', 'MODE', 'GITHUB_TOKEN', 'NODE_AUTH_TOKEN'];
+  expect(await Promise.all(names.map(put))).toEqual([400, 400, 400, 204, 204]);
+  expect((await secretsOf(server, token)).at(-1)).toMatchObject({ problem: { code: 'RESERVED' } });
+  await reload(CONFIG);
 });
 
 test("a user's settings and secrets are theirs alone, until a purge deletes them", async () => {
