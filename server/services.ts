@@ -61,9 +61,11 @@ export async function startServices(
   const gateway = await startGateway(folder, driver, templates);
   if (gateway) egress.ownPorts.push(gateway.port);
   const preferences = new Preferences(folder, (userId) => sandboxes.of(userId));
-  const secrets = new Secrets(folder, (userId) => ({
+  const secrets: Secrets = new Secrets(folder, (userId) => ({
     hasGateway: !!gateway,
     hasAllowList: sandboxes.of(userId).settings.network === 'allowlist',
+    lacksShell: !setup.hasShell(userId),
+    env: sandboxes.of(userId).settings.env,
   }));
   secrets.review();
   const sandboxes: Sandboxes = new Sandboxes(driver, config, {
@@ -95,7 +97,7 @@ export async function startServices(
   // Nothing could be written to a sandbox that was held.
   disks.changes.on('change', (userId) => void (sandboxes.of(userId).disk.isHeld || preferences.apply(userId)));
   const keepAwake = new KeepAwake(sandboxes, db, log);
-  const setup = new Setup(folder, sandboxes, secrets, (userId) => profiles.of(userId));
+  const setup: Setup = new Setup(folder, sandboxes, secrets, (userId) => profiles.of(userId));
   const profiles: Profiles = new Profiles(config, driver, templates, {
     command,
     builtIn: (userId, name) => chats.builtInProfiles(userId, name) ?? setup.folderProfile(userId, name),

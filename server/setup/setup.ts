@@ -61,7 +61,7 @@ export class Setup {
   }
 
   /** Whether the operator has let this user run any command, by a profile or by ssh. */
-  private hasShell(userId: string): boolean {
+  hasShell(userId: string): boolean {
     return mayReach(this.folder.config, userId, 'ssh') || this.profilesOf(userId).some(isShell);
   }
 
