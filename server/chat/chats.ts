@@ -186,7 +186,7 @@ export class Chats {
 
   /** The terminal profiles that belong to chats. */
   readonly builtInProfiles = (userId: string, name: string): Promise<Launch> | undefined => {
-    const launch = { name, env: {}, persist: false };
+    const launch = { name, env: {}, persist: false, startupFiles: 'fresh' } as const;
     if (name === CLAUDE_LOGIN_PROFILE) {
       const release = () => this.readiness.forget(userId);
       return Promise.resolve({ ...launch, command: this.backend.signInCommand, release });

@@ -3,12 +3,15 @@ import { Duplex } from 'node:stream';
 import { newId } from '../auth/secrets.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import { type SshHost, SshHostSchema } from '../protocol/remote.ts';
+import { withStartupFiles } from '../sandbox/environment/startup-files.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
 import { loadScript } from '../sandbox/scripts.ts';
+import { SHARED_MEMORY } from '../sandbox/shared-memory.ts';
 
 const script = (name: string) => ['ssh-host.sh', name].map((each) => loadScript(import.meta.url, each)).join('\n');
 const DESCRIBE = script('ssh-describe.sh');
 const SERVE = script('ssh-serve.sh');
+const SESSION = loadScript(import.meta.url, 'ssh-session.sh');
 
 const failure = (said: string) =>
   new SandtermError('COMMAND_NOT_FOUND', said.trim().slice(-500) || 'sshd cannot run in the sandbox.');
@@ -26,8 +29,10 @@ export async function describeSshHost(sandbox: Sandbox): Promise<SshHost> {
 export async function startSshd(sandbox: Sandbox, publicKey: string): Promise<Duplex> {
   sandbox.disk.checkWritable();
   await sandbox.whenSetUp();
-  const folder = `/tmp/sandterm-ssh-${newId()}`;
-  const sshd = await sandbox.spawn({ argv: ['sh', '-c', SERVE, 'sh', publicKey, folder] });
+  // It holds the user's secrets, so in a container it stays off the disk.
+  const folder = `${sandbox.isolated ? SHARED_MEMORY : '/tmp'}/sandterm-ssh-${newId()}`;
+  const argv = ['sh', '-c', SERVE, 'sh', publicKey, folder, SESSION];
+  const sshd = await withStartupFiles(sandbox, 'fresh', { argv }, (program) => sandbox.spawn(program));
   // A script that is killed cannot remove it.
   const removeFolder = () => sandbox.running?.run({ argv: ['rm', '-rf', folder] }).catch(() => {});
   const { input, output } = sshd;

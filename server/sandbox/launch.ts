@@ -54,8 +54,8 @@ const commandWords = ({ argv, needs = argv.slice(0, 1) }: Program) => [...needs,
 
 export function wrap(program: Program, size?: Size): Command {
   const settings = [program.cwd ?? '.', `${size?.rows ?? ''}`, `${size?.cols ?? ''}`];
-  const { env, hasNoInput } = program;
-  return { argv: ['sh', '-c', WRAPPER, 'sh', ...settings, ...commandWords(program)], env, hasNoInput };
+  const { env, hasPrivateEnv, hasNoInput } = program;
+  return { argv: ['sh', '-c', WRAPPER, 'sh', ...settings, ...commandWords(program)], env, hasPrivateEnv, hasNoInput };
 }
 
 /** Resolves at the report, leaving what follows it in the stream; or with all that came, if no report does. */

@@ -86,7 +86,7 @@ needing(missingEngine || missingProgram('ssh') || missingProgram('rsync'))('ssh'
     expect(await succeeds(['curl', '-qsS', '--socks5', `127.0.0.1:${socks}`, 'http://127.0.0.1:8000'])).toBe('inside');
 
     session.child.kill('SIGKILL');
-    const left = "pgrep -af '[s]shd|[s]leep 777|[c]reateServer'; ls -d /tmp/sandterm-ssh-* 2>/dev/null; true";
+    const left = "pgrep -af '[s]shd|[s]leep 777|[c]reateServer'; ls -d /dev/shm/sandterm-ssh-* 2>/dev/null; true";
     await expect.poll(() => inside(left), { interval: 300 }).toBe('');
   });
 

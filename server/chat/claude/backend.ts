@@ -1,6 +1,7 @@
 // Claude Code's command line: how it is started, and asked whether it can work.
 import type { ClaudeStatus } from '../../protocol/chat.ts';
 import { SandtermError } from '../../protocol/errors.ts';
+import { withStartupFiles } from '../../sandbox/environment/startup-files.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
 import type { AgentOptions, Backend } from '../backend.ts';
 import { ClaudeAgent } from './agent.ts';
@@ -30,7 +31,9 @@ const isMissing = (error: unknown) => error instanceof SandtermError && error.co
 async function check(sandbox: Sandbox): Promise<ClaudeStatus> {
   await sandbox.whenSetUp();
   const ask = (...args: string[]) =>
-    sandbox.run({ argv: [PROGRAM, ...args] }).catch((error) => (isMissing(error) ? undefined : Promise.reject(error)));
+    withStartupFiles(sandbox, 'cached', { argv: [PROGRAM, ...args] }, (program) => sandbox.run(program)).catch(
+      (error) => (isMissing(error) ? undefined : Promise.reject(error)),
+    );
   const [about, auth] = await Promise.all([ask('--version'), ask('auth', 'status')]);
   if (about?.code !== 0) {
     const cause = await sandbox.checkAlive();
@@ -49,7 +52,9 @@ export const claudeCode: Backend = {
     const argv = [PROGRAM, ...STREAM_JSON_FLAGS, ...flagsOf(options)];
     await sandbox.whenSetUp(onProgress);
     const life = sandbox.isolated ? 'outlive' : 'link';
-    const process = await sandbox.spawn({ argv, cwd: options.cwd, life }, onProgress).catch((error) => {
+    const process = await withStartupFiles(sandbox, 'fresh', { argv, cwd: options.cwd, life }, (program) =>
+      sandbox.spawn(program, onProgress),
+    ).catch((error) => {
       throw isMissing(error) ? new SandtermError('NOT_INSTALLED', NOT_INSTALLED) : error;
     });
     return new ClaudeAgent(sandbox, { process }, options, onEvents);

@@ -20,7 +20,8 @@ const COMPLAINS_WITHIN_MS = 10_000;
 /** The stream can end just before the engine records the exit code. */
 const EXIT_CODE_WAITS_MS = [0, 5, 20, 75, 400, 1500];
 /** These would steer the docker command itself, so they go on its command line. Other values stay out of `ps`. */
-const STEERS_THE_COMMAND = /^(PATH|HOME|TERM|PWD|(DOCKER|LD|DYLD|GO|XDG|SSL)\w*|\w+_PROXY)$/i;
+const STEERS_THE_COMMAND =
+  /^(PATH|HOME|TERM|PWD|TZ|(BASH_)?ENV|NODE_OPTIONS|(DOCKER|LD|DYLD|GO|XDG|SSL)\w*|\w+_PROXY)$/i;
 
 async function exitCodeOf(exec: Docker.Exec): Promise<number | null> {
   for (const wait of EXIT_CODE_WAITS_MS) {
@@ -117,7 +118,7 @@ function complaintFilter(): (bytes: Buffer) => Buffer {
   };
 }
 
-/** `hostEnv` must already point the docker command at the engine. */
+/** `hostEnv` must already point the docker command at the engine. Never for a command with `hasPrivateEnv`. */
 export function openPtyThroughCli(
   container: string,
   { argv, env = {} }: Command,

@@ -4,18 +4,20 @@ import { join } from 'node:path';
 import type Docker from 'dockerode';
 import type { SandboxSettings } from '../../../config/schema.ts';
 import { SandtermError } from '../../../protocol/errors.ts';
+import { fittingCommand, HOME, type ImageFit, parseFit } from '../../environment/image-user.ts';
 import { ignoring } from './engine.ts';
-import { runOnce } from './run-once.ts';
+import { outputOf, runOnce } from './run-once.ts';
 
 export const WORKSPACE = '/workspace';
-export const HOME = '/home/sandbox';
 export const ROOT = '0:0';
 const FOLDERS = { workspace: WORKSPACE, home: HOME };
 
-/** Changes owners only where the top folder shows that it is needed. -h leaves the targets of links alone. */
-const GIVE_TO_USER = `user=$1; shift
-for folder; do [ "$(stat -c %u:%g "$folder")" = "$user" ] || chown -hR "$user" "$folder" || exit; done`;
-const EMPTY = 'find "$@" -mindepth 1 -delete';
+/** At its usual place, the home would hide the image's own files. */
+const HOME_ASIDE = '/.sandterm-home';
+const EMPTY = ['/bin/sh', '-c', 'PATH=/usr/bin:/bin:/usr/sbin:/sbin; find "$@" -mindepth 1 -delete', 'sh'];
+
+const failure = (said: string) =>
+  new SandtermError('SANDBOX_UNAVAILABLE', `Could not set up the sandbox's folders: ${said.trim().slice(-500)}`);
 
 export interface HostWorkspace {
   path: string;
@@ -43,57 +45,75 @@ export class Storage {
     return folder.uid ? `${folder.uid}:${folder.gid}` : this.settings.user;
   }
 
-  /** `nocopy`: an empty volume would otherwise take the owner of the image's folder again at every start. */
   get mounts(): Pick<Docker.HostConfig, 'Binds' | 'Mounts'> {
-    const flags = this.settings.workspaceRoot ? '' : ':nocopy';
     return {
-      Binds: this.ownFolders.map(({ source, target }) => `${source}:${target}${flags}`),
+      Binds: this.ownFolders.map(({ source, target }) => this.bind(source, target)),
       Mounts: this.hostWorkspace ? [{ Type: 'bind', Source: this.hostWorkspace.path, Target: WORKSPACE }] : [],
     };
   }
 
-  /** A new volume or host folder is root's, whatever the image. */
-  async prepare(): Promise<void> {
+  homeAt(target: string): string {
+    return this.bind(this.sourceOf('home'), target);
+  }
+
+  /** A new volume or host folder is root's, whatever the image. The one container that mends that also reads the image. */
+  async prepare({ Id, Config }: Docker.ImageInspectInfo): Promise<ImageFit> {
     if (!this.settings.workspaceRoot) {
       await Promise.all(
         this.ownFolders.map(({ source }) => this.docker.createVolume({ Name: source, Labels: this.labels })),
       );
     }
-    await this.runAsRoot(GIVE_TO_USER, [this.user]);
+    const command = fittingCommand('docker', this.user, { id: Id, user: Config.User });
+    const said = await outputOf(this.docker, { ...this.asRoot(command), Image: Id });
+    const fit = parseFit(said);
+    if (!fit) throw failure(said);
+    return fit;
   }
 
   async remove(): Promise<void> {
-    if (this.settings.workspaceRoot) return this.runAsRoot(EMPTY, []);
+    if (this.settings.workspaceRoot) {
+      const said = await runOnce(this.docker, this.asRoot(EMPTY));
+      if (said !== undefined) throw failure(said);
+      return;
+    }
     for (const { source } of this.ownFolders) await this.docker.getVolume(source).remove().catch(ignoring(404));
   }
 
   get ownFolders(): { source: string; target: string }[] {
-    const { workspaceRoot } = this.settings;
     return Object.entries(FOLDERS)
       .filter(([, target]) => !(this.hostWorkspace && target === WORKSPACE))
-      .map(([kind, target]) => ({
-        source: workspaceRoot ? join(workspaceRoot, this.name, kind) : `${this.name}-${kind}`,
-        target,
-      }));
+      .map(([kind, target]) => ({ source: this.sourceOf(kind), target }));
   }
 
-  /** Its HOME is not the user's, so no file of theirs is run. */
-  private async runAsRoot(script: string, args: string[]): Promise<void> {
-    const said = await runOnce(this.docker, {
+  private sourceOf(kind: string): string {
+    const { workspaceRoot } = this.settings;
+    return workspaceRoot ? join(workspaceRoot, this.name, kind) : `${this.name}-${kind}`;
+  }
+
+  /** `nocopy`: an empty volume would otherwise take the owner of the image's folder again at every start. */
+  private bind(source: string, target: string): string {
+    return `${source}:${target}${this.settings.workspaceRoot ? '' : ':nocopy'}`;
+  }
+
+  /** The command is given the folders. Its HOME is not the user's, so no file of theirs is run. */
+  private asRoot(command: string[]): Docker.ContainerCreateOptions {
+    const folders = this.ownFolders.map(({ source, target }) => ({
+      source,
+      at: target === HOME ? HOME_ASIDE : target,
+    }));
+    return {
       name: `${this.name}-setup`,
       Image: this.settings.image,
-      Entrypoint: ['/bin/sh', '-c', `PATH=/usr/bin:/bin:/usr/sbin:/sbin; ${script}`, 'sh'],
-      Cmd: [...args, ...this.ownFolders.map(({ target }) => target)],
+      Entrypoint: command,
+      Cmd: folders.map(({ at }) => at),
       User: ROOT,
       Env: ['HOME=/'],
       Labels: this.labels,
       HostConfig: {
-        Binds: this.ownFolders.map(({ source, target }) => `${source}:${target}`),
+        Binds: folders.map(({ source, at }) => `${source}:${at}`),
         CapAdd: ['CHOWN', 'DAC_OVERRIDE', 'FOWNER'],
         Runtime: this.settings.runtime,
       },
-    });
-    if (said === undefined) return;
-    throw new SandtermError('SANDBOX_UNAVAILABLE', `Could not set up the sandbox's folders: ${said}`);
+    };
   }
 }

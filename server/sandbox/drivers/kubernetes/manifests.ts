@@ -3,6 +3,7 @@ import type { V1Container, V1ObjectMeta, V1PersistentVolumeClaim, V1Pod } from '
 import type { SandboxSettings } from '../../../config/schema.ts';
 import type { Review } from '../../driver.ts';
 import { ARRIVE, runningBeside } from '../../entrypoint/entrypoint.ts';
+import { fittingCommand, HOME, PROFILE_FILE, secondHomes } from '../../environment/image-user.ts';
 import { foldersAround } from '../../paths.ts';
 import { RECIPE_LABEL, recipeOf } from '../../recipe.ts';
 import { hasNarrowed, RIGHTS_RECORD, recordRights } from '../../rights.ts';
@@ -15,20 +16,23 @@ export const CONTAINER = 'sandbox';
 export const RUNTIME_VOLUME = 'runtime';
 /** An annotation: why no init container fills that volume. */
 export const RUNTIME_PROBLEM = 'sandterm.runtime-problem';
-export const HOME = '/home/sandbox';
+/** NAME=value lines. A Pod's `env` is fixed before anything has seen the image, so each exec reads these. */
+export const VARIABLES_FILE = '/etc/sandterm-variables';
+/** What the first init container writes, and where each is mounted. */
+const USER_FILES = { passwd: '/etc/passwd', group: '/etc/group', profile: PROFILE_FILE, variables: VARIABLES_FILE };
 const VOLUME = 'files';
 /** The chart's NetworkPolicies select on it. */
 const NETWORK_LABEL = 'sandterm.network';
 const STOP_GRACE_SECONDS = 2;
 /** Waits for ever on an input that nobody writes to, with nothing but sh. */
 const IDLE = ['sh', '-c', 'exec >/dev/null 2>&1; read -r _'];
-/** The arguments lead to mounts, and its user may have put a file in their way. */
-const MAKE_FOLDERS = 'cd /volume && mkdir -p workspace home && for way; do mkdir -p "$way" || true; done';
 
 /** What went wrong in the last Pod, and so what the next one does without. */
 export interface Failures {
   /** Why the init container that brings the supervisor failed. */
   runtime?: string;
+  /** The home folder of the image's user, where the Pod had no mount. */
+  imageHome?: string;
   /** How the image's entrypoint ended, and the Pod with it. */
   entrypoint?: { exitCode: number; message?: string };
 }
@@ -109,10 +113,11 @@ function runtimeParts(settings: SandboxSettings, failure?: string) {
   };
 }
 
+/** The kubelet reads $$ and $(NAME) in a command. */
+const literally = (argv: string[]) => argv.map((word) => word.replaceAll('$', '$$$$'));
+
 /** The cluster does not tell an image's ENTRYPOINT, so it can only be the first process. */
 function firstProcess({ entrypoint }: SandboxSettings, failure: Failures['entrypoint']): Partial<V1Container> {
-  // The kubelet reads $$ and $(NAME) in a command.
-  const literally = (argv: string[]) => argv.map((word) => word.replaceAll('$', '$$$$'));
   if (!entrypoint) return { command: IDLE };
   if (!failure) return { args: literally(ARRIVE), terminationMessagePolicy: 'FallbackToLogsOnError' };
   // In its place, one that ends in the same way and harms nothing, so that the user is told as on Docker.
@@ -187,6 +192,7 @@ export function podManifest(
       imagePullSecrets: kubernetes.imagePullSecrets.map((name) => ({ name })),
       volumes: [
         { name: VOLUME, persistentVolumeClaim: { claimName: metadata.name } },
+        { name: 'user', emptyDir: {} },
         { name: 'shm', emptyDir: { medium: 'Memory', sizeLimit: `${sharedMemoryBytes(settings)}` } },
         ...claims.volumes,
         ...runtime.volumes,
@@ -194,11 +200,19 @@ export function podManifest(
       initContainers: [
         {
           ...confined(settings),
-          // The kubelet would make these folders itself, but as root, and git distrusts a folder of root's.
           name: 'folders',
-          command: ['sh', '-c', MAKE_FOLDERS, 'sh', ...claims.folders],
+          command: literally([
+            ...fittingCommand('kubernetes', settings.user, { id: settings.image }),
+            '/volume',
+            '/.sandterm-user',
+            failures.imageHome ?? '',
+            ...claims.folders,
+          ]),
           terminationMessagePolicy: 'FallbackToLogsOnError',
-          volumeMounts: [{ name: VOLUME, mountPath: '/volume' }],
+          volumeMounts: [
+            { name: VOLUME, mountPath: '/volume' },
+            { name: 'user', mountPath: '/.sandterm-user' },
+          ],
         },
         ...runtime.initContainers,
       ],
@@ -212,7 +226,17 @@ export function podManifest(
           env: [{ name: 'HOME', value: HOME }],
           volumeMounts: [
             { name: VOLUME, mountPath: WORKSPACE, subPath: 'workspace' },
-            { name: VOLUME, mountPath: HOME, subPath: 'home' },
+            ...[HOME, ...secondHomes(failures.imageHome, settings)].map((mountPath) => ({
+              name: VOLUME,
+              mountPath,
+              subPath: 'home',
+            })),
+            ...Object.entries(USER_FILES).map(([subPath, mountPath]) => ({
+              name: 'user',
+              mountPath,
+              subPath,
+              readOnly: true,
+            })),
             { name: 'shm', mountPath: SHARED_MEMORY },
             ...claims.mounts,
             ...runtime.mounts,

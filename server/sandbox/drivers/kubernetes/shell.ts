@@ -7,7 +7,7 @@ import { SandtermError } from '../../../protocol/errors.ts';
 import type { Size } from '../../../protocol/terminal.ts';
 import type { Command, PipedProcess, Pty } from '../../driver.ts';
 import { type Cluster, REQUEST_TIMEOUT_MS, refusal } from './cluster.ts';
-import { CONTAINER } from './manifests.ts';
+import { CONTAINER, VARIABLES_FILE } from './manifests.ts';
 
 export interface ShellOptions {
   /** See exec.ts for what each can and cannot do. */
@@ -29,14 +29,17 @@ const READY = 6;
 
 // An exec has no environment of its own, and its arguments are in its URL, which audit logs keep. So the real
 // command comes as the first line of input. A terminal would echo that line and cut it short, unless it is raw.
-const READ_COMMAND = "nl='\n'; IFS= read -r line";
+const READ_COMMAND = "sandterm_nl='\n'; IFS= read -r line";
 const BOOT = `printf '\\${READY}'; ${READ_COMMAND} && eval "$line"`;
 const BOOT_IN_TERMINAL = `modes=$(stty -g) && stty raw -echo && printf '\\${READY}' && ${READ_COMMAND} && stty "$modes" && eval "$line"`;
 
+/** A Pod of an earlier release has no such file. */
+const READ_VARIABLES = `[ ! -r ${VARIABLES_FILE} ] || while IFS= read -r line; do export "$line"; done <${VARIABLES_FILE}`;
+
 function commandLine({ argv, env = {} }: Command): string {
-  const quoted = (word: string) => `'${word.replaceAll("'", `'\\''`).replaceAll('\n', `'"$nl"'`)}'`;
+  const quoted = (word: string) => `'${word.replaceAll("'", `'\\''`).replaceAll('\n', `'"$sandterm_nl"'`)}'`;
   const exports = Object.entries(env).map(([name, value]) => `export ${quoted(`${name}=${value}`)}; `);
-  return `set -- ${argv.map(quoted).join(' ')}; ${exports.join('')}exec "$@"\n`;
+  return `set -- ${argv.map(quoted).join(' ')}; ${READ_VARIABLES}; ${exports.join('')}exec "$@"\n`;
 }
 
 function statusIn(message: Buffer): V1Status {
