@@ -72,8 +72,8 @@ export async function startServices(
     instanceId,
     log,
     settingsFor: (userId) => templates.settingsFor(userId),
+    secretsFor: (userId) => secrets.variables(userId),
     envFor: (userId) => ({
-      ...secrets.variables(userId),
       ...preferences.variables(userId),
       ...gateway?.envFor(userId),
       ...egress.envFor(sandboxes.of(userId)),

@@ -33,6 +33,8 @@ export interface SandboxContext {
   admit(id: SandboxId): void;
   /** Variables for this sandbox's programs alone, on top of `sandbox.env`. */
   envFor?(id: SandboxId): Record<string, string>;
+  /** The user's own variables, under those of `envFor`. */
+  secretsFor?(id: SandboxId): Record<string, string>;
   /** Runs at each start or adoption, before any program does. Never rejects. */
   prepare?(sandbox: RunningSandbox): Promise<void>;
 }

@@ -25,6 +25,8 @@ export interface SandboxSpec {
 export interface Command {
   argv: string[];
   env?: Record<string, string>;
+  /** Some of `env` is the user's or the sandbox's to choose, so it must not pass through a process on the host. */
+  hasPrivateEnv?: boolean;
   /** Only for a driver with no shell. Elsewhere the wrapper in launch.ts changes folder. */
   cwd?: string;
   /** Its input is empty from the start, and ending it changes nothing. */

@@ -107,12 +107,12 @@ export class RunningSandbox {
   }
 
   openPty(program: Program, size: Size): Promise<PtyProcess> {
-    return this.launch<Pty>({ ...program, env: { ...TERMINAL_ENV, ...this.envWith(program) } }, size);
+    return this.launch<Pty>(this.withEnv(program, TERMINAL_ENV), size);
   }
 
   /** A program with no terminal. Whatever it leaves running is ended with it. */
   spawn(program: Program): Promise<SpawnedProcess> {
-    return this.launch<PipedProcess>({ ...program, env: this.envWith(program) });
+    return this.launch<PipedProcess>(this.withEnv(program));
   }
 
   /** A short command, run to its end: at most a minute, and 16 MiB of output. */
@@ -202,8 +202,13 @@ export class RunningSandbox {
     this.supervision.close(cause);
   }
 
-  private envWith({ env }: Command): Record<string, string> {
-    return { ...this.entrypoint?.env, ...this.settings.env, ...this.context.envFor?.(this.owner.id), ...env };
+  private withEnv(program: Program, defaults = {}): Program {
+    const [exported, secrets] = [this.entrypoint?.env, this.context.secretsFor?.(this.id)];
+    const given = { ...this.settings.env, ...secrets, ...this.context.envFor?.(this.id), ...program.env };
+    const env: Record<string, string> = { ...defaults, ...exported, ...given };
+    // A login shell takes its PATH from this, once /etc/profile has reset it.
+    if (env.PATH && this.isolated) env.SANDTERM_PATH = env.PATH;
+    return { ...program, env, hasPrivateEnv: Object.keys({ ...exported, ...secrets }).length > 0 };
   }
 
   private markerOf(programId: string): string {

@@ -6,10 +6,10 @@ import type { DataFolder } from '../data-folder.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import { FOLDER_PROFILE_PREFIX, isCloneFolder } from '../protocol/git-url.ts';
 import { type SetupInfo, SetupKindSchema } from '../protocol/setup.ts';
+import { isShell } from '../sandbox/environment/shells.ts';
 import type { Sandboxes } from '../sandbox/sandboxes.ts';
 import type { Secrets } from '../settings/secrets.ts';
 import type { Launch } from '../terminal/profiles.ts';
-import { isShell } from './shell-access.ts';
 import { type JobRecord, JobStore } from './store.ts';
 import { UserJobs } from './user-jobs.ts';
 

@@ -1,6 +1,7 @@
 // Who holds a terminal's program: the supervisor, else tmux for a persistent one, else an exec that ends with the server.
 import type { Size } from '../protocol/terminal.ts';
 import type { OnProgress, Pty } from '../sandbox/driver.ts';
+import { withStartupFiles } from '../sandbox/environment/startup-files.ts';
 import type { PtyProcess } from '../sandbox/process.ts';
 import type { ExistingSandbox, Sandbox } from '../sandbox/sandbox.ts';
 import type { Launch } from './profiles.ts';
@@ -13,7 +14,7 @@ export const isUnderTmux = ({ persist, program }: TerminalRecord): boolean => pe
 export async function startProgram(
   sandbox: Sandbox,
   terminalId: string,
-  { command: argv, cwd, env, persist, check }: Launch,
+  { command: argv, cwd, env, persist, check, startupFiles }: Launch,
   sizeNow: () => Size,
   onProgress: OnProgress,
   beforeTmux: () => void,
@@ -22,9 +23,14 @@ export async function startProgram(
   if (persist && !(await running.supervision.whenLinked())) {
     check?.();
     beforeTmux();
-    return new TmuxSession(running, terminalId).create(sandbox.disk.confine({ argv, cwd, env }), sizeNow());
+    return withStartupFiles(sandbox, startupFiles, { argv, cwd, env }, (program) =>
+      new TmuxSession(running, terminalId).create(sandbox.disk.confine(program), sizeNow()),
+    );
   }
-  return sandbox.openPty({ argv, cwd, env, check, life: persist ? 'persist' : 'outlive' }, sizeNow(), onProgress);
+  const life = persist ? 'persist' : 'outlive';
+  return withStartupFiles(sandbox, startupFiles, { argv, cwd, env, check, life }, (program) =>
+    sandbox.openPty(program, sizeNow(), onProgress),
+  );
 }
 
 /** Undefined if it is gone. */

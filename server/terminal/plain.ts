@@ -5,6 +5,7 @@ import { checkFrame, readJsonFrame } from '../protocol/frames.ts';
 import { isTyping } from '../protocol/input-reports.ts';
 import type { Peer } from '../protocol/socket.ts';
 import { PlainClientFrameSchema, type Size } from '../protocol/terminal.ts';
+import { withStartupFiles } from '../sandbox/environment/startup-files.ts';
 import type { PtyProcess } from '../sandbox/process.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
 import { checkFrameSize, closeCodeOf, SIZE_WAIT_MS } from './frames.ts';
@@ -45,8 +46,13 @@ export class PlainTerminal {
       await Promise.all([this.sandbox.whenSetUp(), this.size ?? this.awaitSize()]);
       if (this.closed) return;
       const size = this.size ?? DEFAULT_SIZE;
-      const { command: argv, cwd, env, check } = launch;
-      this.process = await this.sandbox.openPty({ argv, cwd, env, check, isExec: true }, size);
+      const { command: argv, cwd, env, check, startupFiles } = launch;
+      this.process = await withStartupFiles(
+        this.sandbox,
+        startupFiles,
+        { argv, cwd, env, check, isExec: true },
+        (program) => this.sandbox.openPty(program, size),
+      );
       onStarted();
       if (this.closed) void this.process.end();
       if (this.size && this.size !== size) this.process.channel.resize(this.size);

@@ -5,10 +5,13 @@ import type { Config, Profile } from '../config/schema.ts';
 import type { Template } from '../config/templates.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { SandboxDriver } from '../sandbox/driver.ts';
+import { isShell, LOGIN_SHELL } from '../sandbox/environment/shells.ts';
+import type { StartupFiles } from '../sandbox/environment/startup-files.ts';
 import type { Templates } from '../templates/templates.ts';
 
 export interface Launch extends Profile {
   name: string;
+  startupFiles?: StartupFiles;
   /** Called once the program has ended, or has failed to start. */
   release?(): void;
   /** Throws if the user no longer has this profile. Asked again last thing, since a start can outlast a switch of template. */
@@ -20,8 +23,6 @@ export type BuiltInProfiles = (userId: string, name: string) => Promise<Launch> 
 
 /** For a built-in one whose program has outlived the server: takes again what it had borrowed. Returns `release`. */
 export type RetakeProfile = (userId: string, name: string) => Launch['release'];
-
-export const LOGIN_SHELL = 'command -v bash >/dev/null && exec bash -l; exec sh -l';
 
 const profileOf = (command: string[]): Profile => ({ command, env: {}, persist: false });
 
@@ -63,7 +64,11 @@ export class Profiles {
   async resolve(userId: string, name = this.defaultNameOf(userId)): Promise<Launch> {
     const own = this.of(userId);
     const found = own.find((profile) => profile.name === name);
-    const launch = found ? { ...found, check: () => this.check(userId, found) } : this.extras.builtIn?.(userId, name);
+    // A shell reads them itself. A user who was given no shell must not gain one by uploading a .bashrc.
+    const startupFiles = found && !isShell(found) && own.some(isShell) ? ('cached' as const) : undefined;
+    const launch = found
+      ? { ...found, startupFiles, check: () => this.check(userId, found) }
+      : this.extras.builtIn?.(userId, name);
     if (launch) return launch;
     const known = own.map((profile) => profile.name).join(', ');
     throw new SandtermError('PROFILE_NOT_FOUND', `There is no profile "${name}". The profiles are: ${known}.`);

@@ -48,7 +48,7 @@ export class TmuxSession {
     this.marker = `${KEPT_PREFIX}${terminalId}.`;
   }
 
-  create({ argv, cwd, env: own }: Program, size: Size): Promise<PtyProcess> {
+  create({ argv, cwd, env: own, needs = argv.slice(0, 1) }: Program, size: Size): Promise<PtyProcess> {
     const env = { ...TERMINAL_ENV, ...own };
     // To tmux, a final semicolon ends the command.
     const literal = argv.map((argument) => argument.replace(/;$/, '\\;'));
@@ -58,7 +58,7 @@ export class TmuxSession {
       ...UNSEEN,
       ['new-session', '--', 'sh', '-c', INSIDE, 'sh', this.marker, ...literal],
     ]);
-    return this.open({ ...client, cwd, env, needs: ['tmux', argv[0] ?? ''] }, size, '');
+    return this.open({ ...client, cwd, env, needs: ['tmux', ...needs] }, size, '');
   }
 
   /** Undefined if the session is gone. */

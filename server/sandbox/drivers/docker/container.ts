@@ -3,12 +3,13 @@ import type Docker from 'dockerode';
 import type { SandboxSettings } from '../../../config/schema.ts';
 import type { Review } from '../../driver.ts';
 import { runningBeside } from '../../entrypoint/entrypoint.ts';
+import { HOME, type ImageFit, secondHomes } from '../../environment/image-user.ts';
 import { RECIPE_LABEL, recipeOf } from '../../recipe.ts';
 import { hasNarrowed, RIGHTS_RECORD, recordRights } from '../../rights.ts';
 import { sharedMemoryBytes } from '../../shared-memory.ts';
 import type { Fitting } from './door.ts';
 import { engineMount } from './mounts.ts';
-import { HOME, ROOT, type Storage, WORKSPACE } from './storage.ts';
+import { ROOT, type Storage, WORKSPACE } from './storage.ts';
 import { SUDO_CAPABILITIES } from './sudo.ts';
 
 /** The user and the folders that the container was made with. */
@@ -49,10 +50,10 @@ function confinement(settings: SandboxSettings): Docker.HostConfig {
 }
 
 export function containerOptions(
-  { settings, storage, image, networkMode }: Plan,
+  { settings, storage, image, networkMode, fit }: Plan & { fit: ImageFit },
   fitting: Pick<Fitting, 'labels' | 'mounts'>,
 ): Docker.ContainerCreateOptions {
-  const { Binds, Mounts = [] } = storage.mounts;
+  const { Binds = [], Mounts = [] } = storage.mounts;
   return {
     Hostname: 'sandbox',
     Image: settings.image,
@@ -63,7 +64,7 @@ export function containerOptions(
     User: storage.user,
     WorkingDir: WORKSPACE,
     // As uid 0, Claude Code skips permissions only if it is told that it is in a sandbox.
-    Env: [`HOME=${HOME}`, ...(storage.user === ROOT ? ['IS_SANDBOX=1'] : [])],
+    Env: [`HOME=${HOME}`, ...fit.variables, ...(storage.user === ROOT ? ['IS_SANDBOX=1'] : [])],
     Labels: {
       ...fitting.labels,
       [STORAGE_LABEL]: storageLabel(storage),
@@ -73,13 +74,13 @@ export function containerOptions(
     HostConfig: {
       ...confinement(settings),
       NetworkMode: networkMode,
-      Binds,
+      Binds: [...Binds, ...secondHomes(fit.imageHome, settings).map((path) => storage.homeAt(path))],
       Mounts: [...Mounts, ...settings.mounts.map(engineMount), ...fitting.mounts],
     },
   };
 }
 
-export const hasStorage = (container: Docker.ContainerInspectInfo | undefined, storage: Storage): boolean =>
+const hasStorage = (container: Docker.ContainerInspectInfo | undefined, storage: Storage): boolean =>
   container?.Config.Labels[STORAGE_LABEL] === storageLabel(storage);
 
 /** One with other folders would show the wrong files, and one with a right that was taken away would keep it. */

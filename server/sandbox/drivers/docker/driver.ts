@@ -4,21 +4,15 @@ import type { Config, Environment, SandboxSettings } from '../../../config/schem
 import { SandtermError } from '../../../protocol/errors.ts';
 import type { Size } from '../../../protocol/terminal.ts';
 import type { Command, ContainerId, OnProgress, Review, SandboxDriver, SandboxId, SandboxSpec } from '../../driver.ts';
+import type { ImageFit } from '../../environment/image-user.ts';
 import { CLOSED_DOOR, type SupervisorDoor } from '../../supervisor/door.ts';
-import {
-  changesSince,
-  containerOptions,
-  entrypointOf,
-  hasStorage,
-  mayRunOn,
-  type Plan,
-  STORAGE_LABEL,
-} from './container.ts';
+import { changesSince, containerOptions, entrypointOf, mayRunOn, type Plan, STORAGE_LABEL } from './container.ts';
 import { DockerDisk } from './disk.ts';
 import { DockerDoor, type Fitting } from './door.ts';
 import { connectEngine, type Engine, engineError, ignoring, isRootless, ping } from './engine.ts';
 import { openPtyThroughApi, openPtyThroughCli, spawnThroughApi } from './exec.ts';
 import { buildOptions, SandboxImage } from './image.ts';
+import { putFiles } from './image-files.ts';
 import { makeFoldersAround, vetMounts } from './mounts.ts';
 import { ensureNetwork, rejoinNetwork } from './network.ts';
 import { removeLabelled } from './run-once.ts';
@@ -95,7 +89,8 @@ export class DockerDriver implements SandboxDriver {
   }
 
   async openPty(id: SandboxId, command: Command, size: Size) {
-    if (this.shared.docker.exec === 'api') return openPtyThroughApi(this.container(id), command).catch(fail);
+    if (this.shared.docker.exec === 'api' || command.hasPrivateEnv)
+      return openPtyThroughApi(this.container(id), command).catch(fail);
     const env = { ...this.hostEnv, ...this.engine.cliEnv };
     return openPtyThroughCli(this.nameOf(id), command, size, env);
   }
@@ -191,9 +186,9 @@ export class DockerDriver implements SandboxDriver {
     onProgress(existing && !isKept ? RENEWAL : 'Starting your sandbox…');
     if (isKept) return this.restart(existing, plan);
 
-    if (!hasStorage(existing, storage)) await storage.prepare();
+    const fit = await storage.prepare(image);
     await makeFoldersAround(this.engine.api, settings, storage, throwaway);
-    const create = (fitting: Fitting) => this.create(id, plan, fitting);
+    const create = (fitting: Fitting) => this.create(id, { ...plan, fit }, fitting);
     return this.dockerDoor?.fit(id, create, onProgress) ?? create({ mounts: [], labels: {} });
   }
 
@@ -228,10 +223,15 @@ export class DockerDriver implements SandboxDriver {
     }
   }
 
-  private async create(id: SandboxId, plan: Plan, { labels, mounts, check }: Fitting): Promise<ContainerId> {
+  private async create(
+    id: SandboxId,
+    plan: Plan & { fit: ImageFit },
+    { labels, mounts, check }: Fitting,
+  ): Promise<ContainerId> {
     await this.discard(id);
     const options = containerOptions(plan, { mounts, labels: { ...this.labelsOf(id), ...labels } });
     const container = await this.engine.api.createContainer({ ...options, name: this.nameOf(id) });
+    await putFiles(container, plan.fit.files);
     if (plan.settings.sudo) await grantSudo(container);
     await check?.(container);
     await container.start();

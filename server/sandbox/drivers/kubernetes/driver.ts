@@ -26,6 +26,7 @@ import {
   hasEnded,
   isNodeSilent,
   isRunning,
+  missingHome,
   runtimeFailure,
   startFailure,
   waitingFor,
@@ -51,6 +52,8 @@ export class KubernetesDriver implements SandboxDriver {
   private readonly cluster: Cluster;
   private readonly labelSelector: string;
   private readonly watch: PodWatch;
+  /** By image. Learning one costs a Pod. */
+  private readonly imageHomes = new Map<string, string>();
 
   constructor(
     settings: SandboxSettings,
@@ -155,7 +158,9 @@ export class KubernetesDriver implements SandboxDriver {
       const runtime: Failures['runtime'] = isAwaited && pod ? runtimeFailure(pod) : undefined;
       const entrypoint: Failures['entrypoint'] = isAwaited ? entrypointFailure(pod) : undefined;
       Object.assign(failures, runtime && { runtime }, entrypoint && { entrypoint });
-      if (runtime || entrypoint || (pod && hasTooMuch(pod, spec.settings))) isAwaited = false;
+      const imageHome: string | undefined = isAwaited ? missingHome(pod) : undefined;
+      if (imageHome) this.imageHomes.set(spec.settings.image, imageHome);
+      if (runtime || entrypoint || imageHome || (pod && hasTooMuch(pod, spec.settings))) isAwaited = false;
       const failure = isAwaited && (pod ? startFailure(pod) : causeOfEnd(this.watch.lastWordsOf(this.nameOf(id))));
       if (failure) return this.giveUp(id, failure);
 
@@ -200,7 +205,10 @@ export class KubernetesDriver implements SandboxDriver {
       const body = claimManifest(metadata, spec.settings);
       if (!(await wasCreated(api.createNamespacedPersistentVolumeClaim({ namespace, body })))) return false;
     }
-    const body = podManifest(metadata, spec.settings, failures);
+    const body = podManifest(metadata, spec.settings, {
+      ...failures,
+      imageHome: this.imageHomes.get(spec.settings.image),
+    });
     return wasCreated(api.createNamespacedPod({ namespace, body }));
   }
 

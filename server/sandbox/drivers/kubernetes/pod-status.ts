@@ -1,6 +1,7 @@
 // Reading a Pod's status: whether it runs, what it waits for and why it ended, in words for its user.
 import type { V1Pod } from '@kubernetes/client-node';
 import { SandtermError } from '../../../protocol/errors.ts';
+import { imageHomeIn } from '../../environment/image-user.ts';
 import { type Failures, RUNTIME_VOLUME, runsEntrypoint, runtimeImageOf } from './manifests.ts';
 
 const PULL_FAILURES = /^(ErrImagePull|ImagePullBackOff|InvalidImageName|ErrImageNeverPull)$/;
@@ -49,6 +50,11 @@ export function runtimeFailure(pod: V1Pod): string | undefined {
   }
   const failed = SETUP_FAILURES.test(waiting?.reason ?? '') ? waiting : terminated?.exitCode && terminated;
   return failed ? `It could not be copied from ${image}: ${gistOf(failed.message ?? failed.reason)}` : undefined;
+}
+
+/** The home folder of the image's user, if the Pod has failed for want of a mount there. */
+export function missingHome(pod?: V1Pod): string | undefined {
+  return pod && imageHomeIn(initState(pod)?.terminated?.message ?? '');
 }
 
 /** How the image's entrypoint ended, if it took the Pod along. The sandbox can do without it. */
