@@ -27,7 +27,8 @@ function checkTakesToken({ id, issuer, removedAt }: User): void {
 export function adminRoutes(app: App, services: Services): void {
   const { users, credentials, endRevoked, sandboxes, terminals, chats, disks, audit } = services;
   const config = allow('admin');
-  const stopped = (how: string) => new SandtermError('SANDBOX_STOPPED', `An admin ${how} the sandbox. Files are kept.`);
+  const stopped = (how: string) =>
+    new SandtermError('SANDBOX_STOPPED', `An admin ${how} the sandbox. Your home and workspace are kept.`);
 
   function describe(user: User): UserInfo {
     const sandbox = sandboxes.of(user.id);

@@ -63,7 +63,7 @@ export function sandboxRoutes(app: App, { sandboxes, audit }: Services): void {
     options("Make it anew from today's settings, keeping the files"),
     async (request) => {
       const sandbox = sandboxes.of(request.principal.userId);
-      const cause = new SandtermError('SANDBOX_STOPPED', 'You rebuilt the sandbox. Files are kept.');
+      const cause = new SandtermError('SANDBOX_STOPPED', 'You rebuilt the sandbox. Your home and workspace are kept.');
       await audit.attempt(request.principal, 'sandbox.rebuild', {}, () => sandbox.rebuild(cause));
       return describeSandbox(sandbox);
     },
