@@ -1,4 +1,6 @@
 // Images that were not made for Sandterm, and every way to run a command in a sandbox.
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect } from 'vitest';
 import { LOGIN_SHELL } from '../../server/sandbox/environment/shells.ts';
 import { Machine, sandterm } from '../remote/support.ts';
@@ -80,7 +82,13 @@ export class Ways {
     return text.replace(/\/home\/sandbox\/\.claude\/[^:|]*:/, '');
   }
 
-  async runSsh(args: string[], input = '') {
+  async sftp(command: string) {
+    const { stdout } = await this.machine.run(sandterm('ssh-config', '--data-dir', this.server.dataDir));
+    writeFileSync(join(this.machine.root, 'config'), stdout);
+    return (await this.machine.run(['sftp', '-F', 'config', '-b', '-', 'sandterm'], { input: command })).stdout;
+  }
+
+  private async runSsh(args: string[], input = '') {
     const argv = sandterm('ssh', '--data-dir', this.server.dataDir, '--', '-F', '/dev/null', ...args);
     const { code, stdout, stderr } = await this.machine.run(argv, { input });
     expect(code, stderr).toBe(0);

@@ -82,8 +82,7 @@ needing(missingEngine)('Docker, in an image with no user and no locale, without 
       for (const file of ['cmdline', 'environ'])
         expect(readFileSync(`/proc/${child}/${file}`, 'utf8')).not.toContain('DOCKER_PASSWORD');
     }
-    // SSH_FXP_INIT, which the server answers with its version and extensions.
-    expect(await ways.runSsh(['-s', 'sftp'], '\0\0\0\x05\x01\0\0\0\x03')).toContain('posix-rename@openssh.com');
+    expect(await ways.sftp('ls /workspace')).toContain('/workspace/script');
   });
 });
 

@@ -25,7 +25,7 @@ END
 # 1000 is the default, so it does not choose between the image's users.
 [ "$uid" != 1000 ] || by_uid=${by_name:-$by_uid}
 # With x as its password, sudo would look for it in /etc/shadow.
-old_entry=${by_uid:-${by_name:-${person:-'sandbox:*:::::'}}}
+old_entry=${by_uid:-${by_name:-${person:-'sandbox:*:::sandbox::'}}}
 split_entry "$old_entry"
 
 # useradd gives /bin/sh to a user for whom nobody chose a shell.
