@@ -58,12 +58,17 @@ withDocker('containers', () => {
       expect(await new PlainClient(server).run('cat file ~/file')).toBe('kept\nkept');
     });
 
-    test("a shell's job that runs out of memory is said to have, and so is a terminal's own program", async () => {
+    test("a shell's job that runs out of memory is said to have, as is a terminal's own program, but not a later stop", async () => {
       const client = new V1Client(server);
       client.type('tail /dev/zero\r');
       expect((await client.frame('error')).code).toBe('OUT_OF_MEMORY');
       client.type('exec tail /dev/zero\r');
       expect((await client.frame('exit')).reason).toBe('OUT_OF_MEMORY');
+
+      const later = new V1Client(server);
+      await later.run(':');
+      docker('kill', server.containerOf());
+      expect((await later.frame('exit')).message).toMatch(/stopped from outside/);
     });
 
     test('a sandbox with no process to spare says so, and ending the culprit frees it', async () => {

@@ -16,6 +16,7 @@ import { putFiles } from './image-files.ts';
 import { makeFoldersAround, vetMounts } from './mounts.ts';
 import { ensureNetwork, rejoinNetwork } from './network.ts';
 import { removeLabelled } from './run-once.ts';
+import { stopCause } from './stop-cause.ts';
 import { type HostWorkspace, Storage, WORKSPACE } from './storage.ts';
 import { grantSudo } from './sudo.ts';
 
@@ -27,7 +28,6 @@ const STUCK_AFTER_MS = 60_000;
 
 const SLOW_MS = 3000;
 const RENEWAL = 'Making your sandbox anew, because its image or settings changed. Your home and workspace are kept…';
-const BROKEN = "The sandbox's container cannot run sh. If its system files were changed, rebuild the sandbox.";
 
 const fail = (error: unknown): never => {
   throw engineError(error);
@@ -140,14 +140,7 @@ export class DockerDriver implements SandboxDriver {
   async diagnose(id: SandboxId): Promise<SandtermError | undefined> {
     try {
       await ping(this.engine);
-      const state = (await this.container(id).inspect().catch(ignoring(404)))?.State;
-      if (state?.Paused)
-        return new SandtermError('SANDBOX_UNAVAILABLE', "The sandbox's container was paused from outside.");
-      if (state?.Running) return undefined;
-      if (state?.OOMKilled) return new SandtermError('OUT_OF_MEMORY', 'The sandbox ran out of memory and stopped.');
-      if (state?.ExitCode === 126 || state?.ExitCode === 127) return new SandtermError('SANDBOX_STOPPED', BROKEN);
-      const fate = state ? 'stopped' : 'removed';
-      return new SandtermError('SANDBOX_STOPPED', `The sandbox's container was ${fate} from outside. Files are kept.`);
+      return await stopCause(this.engine.api, await this.container(id).inspect().catch(ignoring(404)));
     } catch (error) {
       return engineError(error);
     }
