@@ -52,10 +52,9 @@ test.each([
   [`workspaceRoot: ./sets/boxes, ${mounting('./sets')}`, /would expose every user's files/],
   [mounting('sandterm_data'), /named like Sandterm's own/],
   [`workspace: ./sets, ${mounting('./sets/a', '/a', ', readOnly: true')}`, /could replace it with a link/],
-  ...['/', '/home', '/workspace/', '/data/../home/sandbox', '/.sandterm/runtime', '/dev/shm', '/etc'].map((target) => [
-    mounting('./sets', target),
-    /sandbox.mounts: the target .* would cover/,
-  ]),
+  ...['/', '/home', '/workspace/', '/data/../home/sandbox', '/.sandterm/runtime', '/dev/shm', '/etc/profile.d'].map(
+    (target) => [mounting('./sets', target), /sandbox.mounts: the target .* would cover/],
+  ),
   [mounting('./sets', 'data'), /mounts.0.target: write a full path/],
   ['mounts: ["./sets:/data"]', /mounts.0: write a/],
   ['mounts: [{ source: a1, target: /a }, { source: b1, target: /a/ }]', /each its own target/],

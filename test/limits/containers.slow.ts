@@ -1,5 +1,6 @@
 // What is too slow for every run: each of sudo's capabilities in turn, and entrypoints that never finish.
 import { execFileSync, spawnSync } from 'node:child_process';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { SUDO_CAPABILITIES } from '../../server/sandbox/drivers/docker/sudo.ts';
@@ -48,6 +49,17 @@ withDocker('containers', () => {
     expect((await new V1Client(server).frame('error')).message).toMatch(/rebuild/i);
     await server.api('POST /api/sandbox/rebuild');
     expect(await new PlainClient(server).run('cat file')).toBe('kept');
+  });
+
+  test("under workspaceRoot, a purge needs only the image of the user's template", async () => {
+    const sandbox = { driver: 'docker', image: 'sandterm-test-never-built', workspaceRoot: 'boxes' };
+    const server = await startServer({ sandbox, templates: { real: { image: SANDBOX_IMAGE } }, profiles });
+    expect((await server.api('PUT /api/templates/current', { body: { name: 'real' } })).status).toBeLessThan(300);
+    await new PlainClient(server).run('echo mine >file');
+    const workspace = join(server.root, 'boxes', server.containerOf(), 'workspace');
+    expect(readdirSync(workspace)).toEqual(['file']);
+    expect((await server.api('POST /api/admin/users/owner/purge')).status).toBe(204);
+    expect(readdirSync(workspace)).toEqual([]);
   });
 
   test('doctor points to an ENTRYPOINT, and one that never runs its arguments is left running', async () => {
