@@ -112,9 +112,13 @@ export class DockerDriver implements SandboxDriver {
 
   async remove(id: SandboxId): Promise<void> {
     await this.disk.cancel(id);
+    // Emptying a folder takes an image, and the engine may have only that of the user's template.
+    const image = (await this.container(id).inspect().catch(ignoring(404)).catch(fail))?.Image ?? this.shared.image;
     // With it go the throwaway containers that a killed server left, which would keep its volumes in use.
     await removeLabelled(this.engine.api, this.labelsOf(id)).catch(fail);
-    await this.storageOf(id, this.shared).remove().catch(fail);
+    await this.storageOf(id, { ...this.shared, image })
+      .remove()
+      .catch(fail);
     this.dockerDoor?.remove(id);
   }
 
