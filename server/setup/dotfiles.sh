@@ -37,7 +37,7 @@ run_script() {
   chmod +x "$1" && "./$1"
   code=$?
   for file in "$backup"/.[!.]*; do
-    [ -f "$file" ] && [ "${file##*/}" != .dotfiles ] || continue
+    if [ ! -f "$file" ] || [ "${file##*/}" = .dotfiles ]; then continue; fi
     if cmp -s "$file" "$HOME/${file##*/}"; then rm -f "$file"; else tell_kept "${file##*/}"; fi
   done
   rmdir "$backup" "${backup%/*}" 2>/dev/null

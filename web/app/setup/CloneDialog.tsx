@@ -124,7 +124,11 @@ function Question(props: { host: Host; question: NonNullable<SetupJob['question'
   return (
     <form ref={form} class="setup-form" onSubmit={submit}>
       <label for={id}>{question.text}</label>
-      <input id={id} {...VERBATIM} type={question.isSecret ? 'password' : 'text'} autofocus />
+      {question.isSecret ? (
+        <input id={id} {...VERBATIM} type="password" autofocus />
+      ) : (
+        <input id={id} {...VERBATIM} autofocus />
+      )}
       <div class="setup-actions">
         {cancel}
         <Button variant="primary" type="submit">
