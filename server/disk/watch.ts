@@ -141,7 +141,8 @@ export class DiskWatch {
     const running = await this.whenStarted();
     if (!running || running === this.restricted) return;
     if (await this.limitWrites(this.sandbox.disk.writeLimit)) this.restricted = running;
-    else await this.stop('it is over its disk limit. Files are kept. Start a terminal to delete some.');
+    else if (running === this.sandbox.running)
+      await this.stop('it is over its disk limit. Files are kept. Start a terminal to delete some.');
   }
 
   private async release(): Promise<void> {

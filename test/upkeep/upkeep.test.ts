@@ -92,8 +92,9 @@ withBrowserAndDocker('the upkeep of a sandbox', () => {
 
     await page.locator('.xterm').click();
     await typeLine(page, 'nohup sleep 904 & exit');
+    await expectStatus(page).toContain('1 background job');
     await button(page, 'Close tab').click();
-    await expectText(page.getByRole('dialog')).toContain('sleep 904');
+    await expectText(page.getByRole('dialog')).toContain('This ends what is running');
     await button(page, 'Cancel').click();
     await button(page, '1 background job').first().click();
     await button(page, 'End sleep 904').click();

@@ -51,7 +51,7 @@ export function DiskDialog({ host: { api, events }, onClose }: { host: Host; onC
       <ul class="team-rows">
         {PARTS.filter(([part]) => parts?.[part] !== undefined).map(([part, name, detail]) => (
           <Row key={part} name={name} detail={detail}>
-            <span>{formatBytes(parts?.[part] ?? 0)}</span>
+            <span class="disk-part">{formatBytes(parts?.[part] ?? 0)}</span>
           </Row>
         ))}
       </ul>
