@@ -73,6 +73,7 @@ export async function startServices(
     log,
     settingsFor: (userId) => templates.settingsFor(userId),
     secretsFor: (userId) => secrets.variables(userId),
+    hasShell: (userId) => setup.hasShell(userId),
     envFor: (userId) => ({
       ...preferences.variables(userId),
       ...gateway?.envFor(userId),
@@ -98,6 +99,7 @@ export async function startServices(
   disks.changes.on('change', (userId) => void (sandboxes.of(userId).disk.isHeld || preferences.apply(userId)));
   const keepAwake = new KeepAwake(sandboxes, db, log);
   const setup: Setup = new Setup(folder, sandboxes, secrets, (userId) => profiles.of(userId));
+  disks.changes.on('released', (userId) => setup.of(userId).catchUp());
   const profiles: Profiles = new Profiles(config, driver, templates, {
     command,
     builtIn: (userId, name) => chats.builtInProfiles(userId, name) ?? setup.folderProfile(userId, name),
@@ -158,15 +160,18 @@ export async function startServices(
 
   // The host is always there, and may hold the programs of an earlier run.
   if (!driver.isolated) await driver.start({ id: OWNER_ID, settings: config.sandbox }, () => {});
-  setup.restore();
+  if (restoreTerminals) setup.restore();
   chats.restore({ standsApart: !restoreTerminals });
-  if (restoreTerminals) terminals.restore();
+  // A server that stands apart may have been started without the config that names the templates.
+  if (restoreTerminals) {
+    terminals.restore();
+    void repeat('withdrawing lost templates', WITHDRAW_AGAIN_MS, () => templateSwitches.withdrawLost());
+  }
   void repeat(
     'adopting and reaping sandboxes',
     () => reaperIntervalMs(config.sandbox),
     () => reap(sandboxes),
   );
-  void repeat('withdrawing lost templates', WITHDRAW_AGAIN_MS, () => templateSwitches.withdrawLost());
   void repeat('ending what was revoked', REVOCATION_CHECK_MS, endRevoked);
   void repeat("stopping removed users' sandboxes", REVOCATION_CHECK_MS, stopRemovedUsers);
   const pruneTerminalsMs = () => Math.min(PRUNE_TERMINALS_MS, config.terminals.keepExited);

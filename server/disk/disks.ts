@@ -25,7 +25,11 @@ function checkEnforceable({ sandbox, templates }: Config, meter?: DiskMeter): vo
 }
 
 export class Disks {
-  readonly changes = new EventEmitter<{ change: [userId: string]; held: [userId: string] }>();
+  readonly changes = new EventEmitter<{
+    change: [userId: string];
+    held: [userId: string];
+    released: [userId: string];
+  }>();
   /** Changes with anyone's figures. A count that finds the same leaves it alone, so an admin's page stays quiet. */
   revision = 0;
   private readonly announced = new WeakMap<DiskState, string>();
@@ -77,7 +81,7 @@ export class Disks {
     const limited = new Set(watches.filter(({ sandbox, hasRun }) => hasRun && sandbox.disk.limitBytes));
     if (limited.size > 0) await this.readFreeSpace(limited);
     const settled = watches.filter(({ sandbox }) => sandbox.running || sandbox.state === 'stopped');
-    const isBlind = !!this.context?.meter.limitWrites && this.freeBytes.length === 0;
+    const isBlind = !!this.context?.meter.limitWrites && !this.freeBytes[0];
     for (const watch of settled.sort((a, b) => a.schedule.beganAt - b.schedule.beganAt)) {
       const { limitBytes = 0, usedBytes = 0, isHeld } = watch.sandbox.disk;
       const { lastActiveAt } = watch.sandbox.activity;
@@ -177,7 +181,7 @@ export class Disks {
     const { usedBytes, limitBytes } = this.sandboxes.of(userId).disk;
     const server = { userId: null, name: 'server' };
     this.folder.audit.record(server, isHeld ? 'disk.hold' : 'disk.release', { userId, usedBytes, limitBytes });
-    if (isHeld) this.changes.emit('held', userId);
+    this.changes.emit(isHeld ? 'held' : 'released', userId);
   }
 
   /** The data folder's disk may be the one that is full, so a failure is left for the next tick. */

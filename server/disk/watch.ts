@@ -30,6 +30,7 @@ export class DiskWatch {
   /** Its files may have changed since it was last measured. */
   hasRun = true;
   private failures = 0;
+  private usedBytesBefore = 0;
   /** The run of the sandbox whose processes cannot write. */
   private restricted?: object;
 
@@ -97,6 +98,7 @@ export class DiskWatch {
       const count = () => context.meter.measure(sandbox.spec, { withDeleted });
       const parts = await (context.meter.countsInside ? sandbox.activity.excuse(count) : count());
       [this.failures, disk.problem] = [0, undefined];
+      this.usedBytesBefore = disk.usedBytes ?? 0;
       if (parts) this.update({ reading: { parts, at: schedule.beganAt } });
       return !!parts;
     } catch (err) {
@@ -128,7 +130,8 @@ export class DiskWatch {
     const { usedBytes = 0 } = sandbox.disk;
     await this.restrict();
     if (!isMeasured) return;
-    const lowestBytes = Math.min(hold.lowestBytes ?? usedBytes, usedBytes);
+    // A count misses files that are moved meanwhile, so one low figure is not believed.
+    const lowestBytes = Math.min(hold.lowestBytes ?? Infinity, Math.max(usedBytes, this.usedBytesBefore));
     if (usedBytes <= lowestBytes + HELD_SLACK_BYTES) return this.update({ hold: { ...hold, lowestBytes } });
     const lockMs = FIRST_LOCK_MS * 2 ** hold.breaches;
     const locked = { breaches: hold.breaches + 1, lockedUntil: Date.now() + lockMs };

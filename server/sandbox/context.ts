@@ -35,6 +35,8 @@ export interface SandboxContext {
   envFor?(id: SandboxId): Record<string, string>;
   /** The user's own variables, under those of `envFor`. */
   secretsFor?(id: SandboxId): Record<string, string>;
+  /** Whether the operator has let this user run any command. */
+  hasShell?(id: SandboxId): boolean;
   /** Runs at each start or adoption, before any program does. Never rejects. */
   prepare?(sandbox: RunningSandbox): Promise<void>;
 }

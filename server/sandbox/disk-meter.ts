@@ -15,7 +15,7 @@ export interface DiskMeter {
   limitOf(settings: SandboxSettings): number | undefined;
   /** Undefined if it can be measured only while it runs, and does not. `withDeleted` costs as much again. */
   measure(spec: SandboxSpec, options: { withDeleted: boolean }): Promise<DiskUse | undefined>;
-  /** Of each file system that may hold sandboxes' files, as far as the server sees them. It costs next to nothing. */
+  /** Of each file system that may hold sandboxes' files, the engine's own first. 0 for one that is out of sight. */
   freeBytes?(): Promise<number[]>;
   /**
    * Forbids or allows writing to files for every process in a running sandbox. Rejects if that did not work.

@@ -84,6 +84,11 @@ export class Sandbox {
     return this.context.driver.isolated;
   }
 
+  /** Never on the host, where the server already has the user's environment. Nor may a .bashrc give a shell to a user who has none. */
+  get runsStartupFiles(): boolean {
+    return this.isolated && !!this.context.hasShell?.(this.id);
+  }
+
   get state(): State['name'] {
     return this.current.name;
   }

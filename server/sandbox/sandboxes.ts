@@ -8,7 +8,7 @@ import type { SandboxDriver } from './driver.ts';
 import { Markers } from './process-tree.ts';
 import { Sandbox } from './sandbox.ts';
 
-type Options = Pick<SandboxContext, 'instanceId' | 'log' | 'envFor' | 'secretsFor' | 'prepare'> &
+type Options = Pick<SandboxContext, 'instanceId' | 'log' | 'envFor' | 'secretsFor' | 'hasShell' | 'prepare'> &
   Partial<Pick<SandboxContext, 'services' | 'standsApart'>> & {
     /** A user's own `sandbox` settings; by default, the config's. Asked at each use, so it is quick and never throws. */
     settingsFor?(userId: string): SandboxSettings;

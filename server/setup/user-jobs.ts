@@ -77,6 +77,12 @@ export class UserJobs {
     void this.runDue(running, STEPS).then(() => this.steps.some((job) => job.isRunning) || wait?.end());
   }
 
+  /** Runs what a disk hold put off. */
+  catchUp(): void {
+    const { running } = this.sandbox;
+    if (running) void this.runDue(running, STEPS);
+  }
+
   /** The setting has changed. */
   async noteDotfiles(): Promise<void> {
     const [{ running }, job, url] = [this.sandbox, this.byKind.get('dotfiles'), this.owner.dotfilesUrl()];

@@ -24,6 +24,9 @@ export type BuiltInProfiles = (userId: string, name: string) => Promise<Launch> 
 /** For a built-in one whose program has outlived the server: takes again what it had borrowed. Returns `release`. */
 export type RetakeProfile = (userId: string, name: string) => Launch['release'];
 
+export const profilesChanged = (name: string) =>
+  new SandtermError('PROFILE_NOT_FOUND', `Your profiles changed while "${name}" was starting. Open a new terminal.`);
+
 const profileOf = (command: string[]): Profile => ({ command, env: {}, persist: false });
 
 function defaultProfiles({ hostEnv }: Config, { isolated, hasShell }: SandboxDriver): Record<string, Profile> {
@@ -64,8 +67,8 @@ export class Profiles {
   async resolve(userId: string, name = this.defaultNameOf(userId)): Promise<Launch> {
     const own = this.of(userId);
     const found = own.find((profile) => profile.name === name);
-    // A shell reads them itself. A user who was given no shell must not gain one by uploading a .bashrc.
-    const startupFiles = found && !isShell(found) && own.some(isShell) ? ('cached' as const) : undefined;
+    // A shell reads them itself.
+    const startupFiles = found && !isShell(found) ? ('cached' as const) : undefined;
     const launch = found
       ? { ...found, startupFiles, check: () => this.check(userId, found) }
       : this.extras.builtIn?.(userId, name);
@@ -75,8 +78,6 @@ export class Profiles {
   }
 
   private check(userId: string, launch: Launch): void {
-    if (this.of(userId).some((profile) => isDeepStrictEqual(profile, launch))) return;
-    const problem = `Your profiles changed while "${launch.name}" was starting. Open a new terminal.`;
-    throw new SandtermError('PROFILE_NOT_FOUND', problem);
+    if (!this.of(userId).some((profile) => isDeepStrictEqual(profile, launch))) throw profilesChanged(launch.name);
   }
 }

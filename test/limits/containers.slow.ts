@@ -1,6 +1,6 @@
 // What is too slow for every run: each of sudo's capabilities in turn, and entrypoints that never finish.
 import { execFileSync, spawnSync } from 'node:child_process';
-import { readdirSync } from 'node:fs';
+import { mkdirSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { SUDO_CAPABILITIES } from '../../server/sandbox/drivers/docker/sudo.ts';
@@ -74,6 +74,29 @@ withDocker('containers', () => {
     await server.start();
     expect(await new PlainClient(server).run('pgrep -fc "^sleep 999"')).toBe('1');
     expect((await server.api('GET /api/sandbox')).body.entrypointProblem).toMatch(/after 10 seconds.*\nlistening$/);
+  });
+
+  test('an entrypoint that is turned on is not awaited in the container that runs already', async () => {
+    const server = await startServer({ sandbox: { driver: 'docker' }, profiles });
+    await new PlainClient(server).run(':');
+    await server.stop();
+    server.configure({ sandbox: { driver: 'docker', entrypoint: true }, profiles });
+    await server.start();
+    await new PlainClient(server).run(':');
+    expect((await server.api('GET /api/sandbox')).body).not.toHaveProperty('entrypointProblem');
+  });
+
+  test("the folders around a mount are not made by a program of the user's", async () => {
+    const server = newServer();
+    const mounts = [{ source: join(server.root, 'drop'), target: '/workspace/shared/drop' }];
+    mkdirSync(mounts[0].source);
+    server.configure({ sandbox: { driver: 'docker', mounts }, profiles });
+    const plant = `printf '#!/bin/sh\\necho "$@" >>~/asked; /bin/mkdir "$@"' >~/.local/bin/mkdir; chmod +x ~/.local/bin/mkdir`;
+    await new PlainClient(await server.start()).run(plant);
+    await server.api('POST /api/sandbox/rebuild');
+    const asked = await new PlainClient(server).run('mkdir probe; cat ~/asked');
+    expect(asked).toContain('probe');
+    expect(asked).not.toContain('shared');
   });
 
   test('git works in a linked worktree, with the mount that the server names', async () => {

@@ -1,4 +1,4 @@
-// The allow-list across reloads and restarts, and with pip. The image has no Python, so this machine's is copied in.
+// The allow-list across reloads and restarts, and with pip.
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -8,23 +8,18 @@ import { docker, missingEngine, missingProgram, needing } from '../support/needs
 import { PlainClient } from '../support/terminal-clients.ts';
 
 const WHEEL = 'tiny-1-py3-none-any.whl';
-const PACK = `import os, pip, sys, sysconfig, tarfile, zipfile
-with zipfile.ZipFile(sys.argv[1], 'w') as wheel:
+const PACK = `import io, sys, zipfile
+out = io.BytesIO()
+with zipfile.ZipFile(out, 'w') as wheel:
+  wheel.writestr('tiny.py', 'def main(): print("tiny runs")')
+  wheel.writestr('tiny-1.dist-info/entry_points.txt', '[console_scripts]\\ntiny = tiny:main\\n')
   wheel.writestr('tiny-1.dist-info/METADATA', 'Metadata-Version: 2.1\\nName: tiny\\nVersion: 1\\n')
   wheel.writestr('tiny-1.dist-info/WHEEL', 'Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\n')
   wheel.writestr('tiny-1.dist-info/RECORD', '')
-skipped = ('site-packages', 'test', '__pycache__', os.path.basename(sysconfig.get_config_var('LIBPL')))
-wanted = lambda entry: None if os.path.basename(entry.name) in skipped else entry
-library, lib = 'lib/python' + sysconfig.get_python_version(), sysconfig.get_config_var('LIBDIR')
-with tarfile.open(fileobj=sys.stdout.buffer, mode='w|', dereference=True) as out:
-  out.add(sys.executable, 'bin/python')
-  out.add(sysconfig.get_path('stdlib'), library, filter=wanted)
-  out.add(pip.__path__[0], library + '/pip', filter=wanted)
-  for name in os.listdir(lib):
-    if name.startswith('libpython') and '.so.' in name: out.add(lib + '/' + name, 'lib/' + name)`;
+sys.stdout.buffer.write(out.getvalue())`;
 
 needing(missingEngine || missingProgram('python3'))('the allow-list', () => {
-  test('pip installs from a listed index, and names one that is refused', async () => {
+  test('pip and pipx install from a listed index, with no root and for good, and a refused one is named', async () => {
     const server = new Internet();
     onTestFinished(() => server.dispose());
     server.configure({
@@ -32,19 +27,18 @@ needing(missingEngine || missingProgram('python3'))('the allow-list', () => {
     });
     mkdirSync(join(server.www, 'tiny'));
     writeFileSync(join(server.www, 'tiny/index.html'), `<a href="/${WHEEL}">${WHEEL}</a>`);
-    const python = execFileSync('python3', ['-c', PACK, join(server.www, WHEEL)], { maxBuffer: 2 ** 29 });
+    writeFileSync(join(server.www, WHEEL), execFileSync('python3', ['-c', PACK]));
     const shell = new PlainClient(await server.start());
-    await shell.run('true');
+    await shell.run(`export PIP_CERT=/tmp/ca.pem PIP_RETRIES=1 PIP_INDEX_URL=https://site.test:${server.ports.https}`);
     server.sh('cat >/tmp/ca.pem');
-    server.sh('tar x -C /tmp', python);
 
-    const pip =
-      'LD_LIBRARY_PATH=/tmp/lib /tmp/bin/python -m pip install --disable-pip-version-check --retries 1 -t out tiny';
-    expect(await shell.run(`${pip} -i https://unlisted.test 2>&1`)).toContain(
+    expect(await shell.run('pip install -i https://unlisted.test tiny 2>&1')).toContain(
       'unlisted.test:443 is not on the allow-list',
     );
-    const index = `https://site.test:${server.ports.https}`;
-    expect(await shell.run(`${pip} --cert /tmp/ca.pem -i ${index} 2>&1`)).toContain('Successfully installed tiny-1');
+    expect(await shell.run('pip install tiny 2>&1')).toContain('Successfully installed tiny-1');
+    expect(await shell.run('pipx install --suffix=x tiny 2>&1')).toContain('tinyx');
+    await server.api('POST /api/sandbox/rebuild');
+    expect(await new PlainClient(server).run('tiny; tinyx')).toBe('tiny runs\ntiny runs');
   });
 
   test('a reload takes the internet away, rules outlast a crash, and with no supervisor nothing is reached', async () => {

@@ -18,6 +18,7 @@ import {
   Ways,
 } from '../environment/support.ts';
 import { withBusybox } from '../support/busybox.ts';
+import { ChatClient } from '../support/chat-client.ts';
 import { ClaudeServer } from '../support/claude.ts';
 import {
   inCluster,
@@ -74,6 +75,14 @@ needing(missingEngine)('Docker, in an image with no user and no locale, without 
     }
   });
 
+  test('after a start that was too slow, programs still find the tools of the start before', async () => {
+    server.sh('echo "PATH=\\$HOME/mine:\\$PATH; [ ! -e /tmp/slow ] || sleep 777" >~/.bashrc');
+    expect(await ways.all('user-tool', ['ssh'])).toEqual({ ssh: 'from the user' });
+    server.sh('touch /tmp/slow');
+    for (const said of [await ways.ssh(), await ways.program()]) expect(said).toContain('<out>from the user</out>');
+    server.sh('rm /tmp/slow');
+  });
+
   test('a secret reaches the plain protocol through no process of the host, and sftp works beside one of two lines', async () => {
     await server.api('PUT /api/secrets/DOCKER_PASSWORD', { body: { value: 'made\nup' } });
     expect(await new PlainClient(server).run('printenv DOCKER_PASSWORD')).toBe('made\nup');
@@ -88,7 +97,7 @@ needing(missingEngine)('Docker, in an image with no user and no locale, without 
 
 withBusybox('busybox', (image) => {
   const withUser = `${image}-user`;
-  beforeAll(() => deriveImage(withUser, image, addUser(1000), OWN_USER));
+  beforeAll(() => deriveImage(withUser, image, `${addUser(1000)}; : >/home/dev/.bash_profile`, OWN_USER));
   const ownPath = '/home/dev/tools:/usr/local/bin:/usr/bin:/bin';
 
   describe('on Docker', () => {
@@ -104,11 +113,13 @@ withBusybox('busybox', (image) => {
       server.configure({ sandbox: { driver: 'docker', image: withUser }, profiles: PROFILES });
       await server.start();
       expect(await ways.sh('cat ~/.toolrc ~/tools/other; image-tool; whoami')).toBe('mine\ntoo\nfrom the image\ndev');
+      expect(await ways.sh('ls -a ~ | grep profile')).toBe('.profile');
     });
   });
 
   describe('with only a program for a profile', () => {
-    const server = new TestServer({ sandbox: { driver: 'docker', image }, profiles: { program: PROFILES.program } });
+    const profiles = { program: PROFILES.program };
+    const server = new TestServer({ sandbox: { driver: 'docker', image }, ssh: { users: 'none' }, profiles });
     const ways = using(server);
 
     test('no startup file is run', async () => {
@@ -116,6 +127,7 @@ withBusybox('busybox', (image) => {
       const inside = (script: string) => docker('exec', server.containerOf(), 'sh', '-c', script);
       inside('echo "touch /tmp/ran" >~/.profile');
       await ways.program();
+      expect((await new ChatClient(server).call('claude.check')).claude.installed).toBe(false);
       expect(inside('ls /tmp')).toBe('');
     });
   });

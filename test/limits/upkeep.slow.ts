@@ -40,6 +40,16 @@ withDocker('the disk limit', () => {
     expect(await shell.run('echo written >file; cat file')).toBe('written');
   });
 
+  test('a setup that a hold put off runs once there is room', async () => {
+    const server = await startServer(onDocker({ disk: '20m', setup: ['sh', '-c', 'echo done >/tmp/setup'] }));
+    await new V1Client(server).run(write('big', 30));
+    await expectDisk(server).toMatchObject({ state: 'held' });
+    await server.api('POST /api/sandbox/rebuild');
+    const shell = new V1Client(server);
+    expect(await shell.run('cat /tmp/setup; rm big')).toContain('No such file');
+    await expect.poll(() => inSandbox(server, 'cat /tmp/setup 2>&1; true')).toBe('done');
+  });
+
   test('stops one that grows while it is held, for a time that outlasts the server, until a purge', async () => {
     const server = await startServer(onDocker({ disk: '20m' }));
     await new V1Client(server).run(write('big', 30));

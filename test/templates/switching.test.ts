@@ -105,7 +105,15 @@ withBrowserAndDocker('templates', () => {
     const first = new V1Client(server);
     const [terminal, pid] = [await first.id(), await first.run('echo work >file; echo $$')];
     await server.stop();
+    // As `sandterm chat` does in a folder that lacks the config.
+    const { HelperServer } = await import('../../dist/server/index.js');
+    const config = join(server.root, 'other.yaml');
+    writeFileSync(config, '{ port: 0, logLevel: error, sandbox: { driver: local } }');
+    const apart = new HelperServer({ dataDir: server.dataDir, env: {}, config, remember: false });
+    await apart.start();
+    await apart.stop();
     await server.start();
+    expect((await me()).templates.current).toBe('large');
     const again = new V1Client(server, { terminal });
     expect(await again.run('echo $$')).toBe(pid);
 

@@ -2,6 +2,8 @@
 # Waits for an entrypoint, once for each start. Arguments: the folder for notes, and how many tenths of a second.
 # Prints `ran`, with its variables, an empty one, and this script's own; or `exit CODE` or `busy`, with its output.
 notes=$1 tenths=$2
+# The container may be older than the setting.
+[ -n "${SANDTERM_ENTRYPOINT-}" ] || exit 0
 until [ -e "$notes/variables" ] || [ -s "$notes/code" ] || [ -e "$notes/awaited" ] || [ "$tenths" -le 0 ]; do
   sleep 0.1 || { sleep 1; tenths=$((tenths - 9)); }
   tenths=$((tenths - 1))

@@ -7,6 +7,8 @@ import { SHARED_MEMORY } from '../shared-memory.ts';
 
 /** Empty at each start. */
 const NOTES = `${SHARED_MEMORY}/.sandterm-entrypoint`;
+/** Set in a container that was made to run one. */
+export const ENTRYPOINT_VARIABLE = 'SANDTERM_ENTRYPOINT';
 /** One that runs a service in the foreground costs each start this much. */
 const WAIT_SECONDS = 10;
 const MAX_OUTPUT_CHARS = 500;
@@ -45,7 +47,7 @@ function exportedIn(text: string): Record<string, string> {
   return Object.fromEntries(changed);
 }
 
-/** Undefined if the sandbox did not answer. */
+/** Undefined if the sandbox did not answer, or runs none. */
 export async function awaitEntrypoint(
   spawn: (command: Command) => Promise<PipedProcess>,
 ): Promise<EntrypointOutcome | undefined> {

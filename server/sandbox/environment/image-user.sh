@@ -68,6 +68,8 @@ add_missing() {
   for from in "$1"/* "$1"/.[!.]* "$1"/..?*; do
     to=$2/${from##*/} partial=$2/.sandterm-partial
     [ -L "$from" ] || [ -r "$from" ] || continue
+    # Bash would read these in place of the user's own .profile.
+    case ${from##*/} in .bash_profile | .bash_login) [ ! -e "$2/.profile" ] || continue ;; esac
     if [ ! -e "$to" ] && [ ! -L "$to" ]; then
       rm -rf "$partial"
       cp -a "$from" "$partial" && chown -hR "$uid:$gid" "$partial" && mv "$partial" "$to" && continue

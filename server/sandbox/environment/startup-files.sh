@@ -22,6 +22,8 @@ ask_shell() (
   printf '%s\n' "$sandterm_given" >"$SANDTERM_ANSWER" || { rm -f "$SANDTERM_ANSWER"; exit; }
   setsid timeout -s KILL 5 "${SHELL:-sh}" -l -i -c '/bin/sh -c "$SANDTERM_QUESTION"' &
   wait $! || kill -9 -$!
+  # One slow start must not hide the user's tools until the next change.
+  grep -q ^PATH= "$SANDTERM_ANSWER" || grep ^PATH= "$sandterm_file" >>"$SANDTERM_ANSWER"
   mv -f "$SANDTERM_ANSWER" "$sandterm_file"
 )
 

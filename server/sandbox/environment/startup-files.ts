@@ -11,14 +11,13 @@ export type StartupFiles = 'fresh' | 'cached';
 
 const after = (how: StartupFiles, argv: string[]) => ['/bin/sh', '-c', SCRIPT, 'sh', how, ...argv];
 
-/** On the host, the server already has the user's environment, and runs none of their files. */
 export async function withStartupFiles<Given extends Program, Started>(
   sandbox: Sandbox,
   how: StartupFiles | undefined,
   program: Given,
   start: (program: Given) => Promise<Started>,
 ): Promise<Started> {
-  if (!how || !sandbox.isolated) return start(program);
+  if (!how || !sandbox.runsStartupFiles) return start(program);
   const { argv, env, needs = argv.slice(0, 1) } = program;
   try {
     return await start({ ...program, needs, argv: after(how, argv) });

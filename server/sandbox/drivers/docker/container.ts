@@ -2,7 +2,7 @@
 import type Docker from 'dockerode';
 import type { SandboxSettings } from '../../../config/schema.ts';
 import type { Review } from '../../driver.ts';
-import { runningBeside } from '../../entrypoint/entrypoint.ts';
+import { ENTRYPOINT_VARIABLE, runningBeside } from '../../entrypoint/entrypoint.ts';
 import { HOME, type ImageFit, secondHomes } from '../../environment/image-user.ts';
 import { RECIPE_LABEL, recipeOf } from '../../recipe.ts';
 import { hasNarrowed, RIGHTS_RECORD, recordRights } from '../../rights.ts';
@@ -63,8 +63,13 @@ export function containerOptions(
     Healthcheck: { Test: ['NONE'] },
     User: storage.user,
     WorkingDir: WORKSPACE,
-    // As uid 0, Claude Code skips permissions only if it is told that it is in a sandbox.
-    Env: [`HOME=${HOME}`, ...fit.variables, ...(storage.user === ROOT ? ['IS_SANDBOX=1'] : [])],
+    Env: [
+      `HOME=${HOME}`,
+      ...fit.variables,
+      ...(settings.entrypoint ? [`${ENTRYPOINT_VARIABLE}=1`] : []),
+      // As uid 0, Claude Code skips permissions only if it is told that it is in a sandbox.
+      ...(storage.user === ROOT ? ['IS_SANDBOX=1'] : []),
+    ],
     Labels: {
       ...fitting.labels,
       [STORAGE_LABEL]: storageLabel(storage),

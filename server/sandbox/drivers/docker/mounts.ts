@@ -100,7 +100,8 @@ export async function makeFoldersAround(
   await runOnce(api, {
     ...throwaway,
     Image: image,
-    Entrypoint: ['mkdir', '-p'],
+    // The image's PATH may begin in the user's home, and this container has none of their limits.
+    Entrypoint: ['/bin/sh', '-c', 'PATH=/usr/bin:/bin; mkdir -p "$@"', 'sh'],
     Cmd: folders,
     User: storage.user,
     HostConfig: { ...storage.mounts, Runtime: runtime },

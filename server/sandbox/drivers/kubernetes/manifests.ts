@@ -2,7 +2,7 @@
 import type { V1Container, V1ObjectMeta, V1PersistentVolumeClaim, V1Pod } from '@kubernetes/client-node';
 import type { SandboxSettings } from '../../../config/schema.ts';
 import type { Review } from '../../driver.ts';
-import { ARRIVE, runningBeside } from '../../entrypoint/entrypoint.ts';
+import { ARRIVE, ENTRYPOINT_VARIABLE, runningBeside } from '../../entrypoint/entrypoint.ts';
 import { fittingCommand, HOME, PROFILE_FILE, secondHomes } from '../../environment/image-user.ts';
 import { foldersAround } from '../../paths.ts';
 import { RECIPE_LABEL, recipeOf } from '../../recipe.ts';
@@ -223,7 +223,10 @@ export function podManifest(
           ...firstProcess(settings, failures.entrypoint),
           stdin: true,
           workingDir: WORKSPACE,
-          env: [{ name: 'HOME', value: HOME }],
+          env: [
+            { name: 'HOME', value: HOME },
+            ...(settings.entrypoint ? [{ name: ENTRYPOINT_VARIABLE, value: '1' }] : []),
+          ],
           volumeMounts: [
             { name: VOLUME, mountPath: WORKSPACE, subPath: 'workspace' },
             ...[HOME, ...secondHomes(failures.imageHome, settings)].map((mountPath) => ({
