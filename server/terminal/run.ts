@@ -158,7 +158,10 @@ export class Run {
     const { journal } = this.process;
     if (this.isLive || (journal && journal.offset < journal.backlogEnd)) return;
     // Here and not at the gap itself, from where it would have scrolled out of reach.
-    if (this.hasGap) this.emulator.write(GAP_NOTICE, journal?.offset);
+    if (this.hasGap) {
+      this.emulator.write(GAP_NOTICE, journal?.offset);
+      this.isBlank = false;
+    }
     this.isLive = true;
     this.options.onLive();
   }
