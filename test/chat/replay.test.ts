@@ -56,11 +56,19 @@ function serverOn(folder, db, tape: Tape, cuts = { output: Infinity, input: Infi
   const sandbox = {
     isolated: true,
     claims: new Set(),
+    disk: { checkWritable() {} },
+    whenSetUp: async () => {},
     activity: { hold: () => () => {}, noteOutput() {} },
     spawn: async () => tape.attach(0, cuts),
     whenReachable: async () => ({ resume: async (_, offset) => tape.attach(offset, cuts) }),
   };
-  const parts = { ...folder, db, audit: { record() {} }, credentials: { current: () => OWNER } };
+  const parts = {
+    ...folder,
+    db,
+    userSettings: { revision: () => 0 },
+    audit: { record() {} },
+    credentials: { current: () => OWNER },
+  };
   const chats = new Chats(parts, { driver: sandbox, of: () => sandbox }, 'docker', claudeCode);
   chats.restore();
   const conversation = chats.get('owner', 'chat');

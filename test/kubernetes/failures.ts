@@ -60,7 +60,8 @@ export function failures(namespace) {
     context.expect((await hog.ended).cause).toMatchObject({ code: 'OUT_OF_MEMORY' });
 
     // The container's first process is given a line too long for what /dev/shm leaves. Under cgroup v2 any would do.
-    const first = "$(pgrep -f 'read -r [_]' | head -n 1)";
+    const first = await sh("ps | awk '/read -r [_]/ { print $1; exit }'");
+    context.expect(first).toMatch(/^\d+$/);
     const bystander = await terminal();
     await sh(`cat /dev/zero >/dev/shm/fill; exec tr '\\0' x </dev/zero >/proc/${first}/fd/0`).catch(() => {});
     context

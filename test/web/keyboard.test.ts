@@ -1,6 +1,6 @@
 // Keys, the clipboard, links and search.
 import { createHash } from 'node:crypto';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { expectScreen, typeLine, withBrowserAndDocker } from '../support/browser.ts';
 import {
   button,
@@ -17,7 +17,8 @@ import {
 const clipboardOf = (page) => page.evaluate(() => navigator.clipboard.readText());
 
 async function pointAt(page, text) {
-  const { x, y } = await page.locator('.xterm-rows').getByText(text).last().boundingBox();
+  // A row that is being drawn again has no box.
+  const { x, y } = await vi.waitUntil(() => page.locator('.xterm-rows').getByText(text).last().boundingBox(), 30_000);
   await page.mouse.move(x + 30, y + 40);
   await page.mouse.move(x + 10, y + 6);
   return [x + 10, y + 6];
