@@ -29,7 +29,8 @@ needing(missingEngine || missingProgram('python3'))('the allow-list', () => {
     writeFileSync(join(server.www, 'tiny/index.html'), `<a href="/${WHEEL}">${WHEEL}</a>`);
     writeFileSync(join(server.www, WHEEL), execFileSync('python3', ['-c', PACK]));
     const shell = new PlainClient(await server.start());
-    await shell.run(`export PIP_CERT=/tmp/ca.pem PIP_RETRIES=1 PIP_INDEX_URL=https://site.test:${server.ports.https}`);
+    shell.type(`export PIP_CERT=/tmp/ca.pem PIP_RETRIES=1 PIP_INDEX_URL=https://site.test:${server.ports.https}\r`);
+    await shell.run('true');
     server.sh('cat >/tmp/ca.pem');
 
     expect(await shell.run('pip install -i https://unlisted.test tiny 2>&1')).toContain(

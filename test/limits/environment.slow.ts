@@ -76,7 +76,8 @@ needing(missingEngine)('Docker, in an image with no user and no locale, without 
   });
 
   test('after a start that was too slow, programs still find the tools of the start before', async () => {
-    server.sh('echo "PATH=\\$HOME/mine:\\$PATH; [ ! -e /tmp/slow ] || sleep 777" >~/.bashrc');
+    const bashrc = 'case $- in *i*) ;; *) return ;; esac; PATH=$HOME/mine:$PATH; [ ! -e /tmp/slow ] || sleep 777';
+    server.sh(`echo '${bashrc}' >~/.bashrc`);
     expect(await ways.all('user-tool', ['ssh'])).toEqual({ ssh: 'from the user' });
     server.sh('touch /tmp/slow');
     for (const said of [await ways.ssh(), await ways.program()]) expect(said).toContain('<out>from the user</out>');

@@ -46,7 +46,7 @@ withDocker('the disk limit', () => {
     await expectDisk(server).toMatchObject({ state: 'held' });
     await server.api('POST /api/sandbox/rebuild');
     const shell = new V1Client(server);
-    expect(await shell.run('cat /tmp/setup; rm big')).toContain('No such file');
+    expect(await shell.run('cat /tmp/setup 2>&1; rm big')).toContain('No such file');
     await expect.poll(() => inSandbox(server, 'cat /tmp/setup 2>&1; true')).toBe('done');
   });
 
@@ -68,7 +68,8 @@ withDocker('the disk limit', () => {
     const server = await startServer(onDocker({ disk: '20m', sudo: true }));
     await new V1Client(server).run(`sudo ln -sf true /usr/bin/du; sudo ${write('/opt/big', 30)}`);
     await expectDisk(server).toMatchObject({ state: 'held' });
-    const writeOn = `sudo sh -c 'ulimit -f unlimited; for n in $(seq 60); do head -c 3M /dev/zero >>/opt/more || break; sleep 0.5; done'`;
+    // Lifted in each round, since the hold is announced a moment before it reaches running programs.
+    const writeOn = `sudo sh -c 'for n in $(seq 60); do ulimit -f unlimited || break; head -c 3M /dev/zero >>/opt/more; sleep 0.5; done'`;
     const first = new V1Client(server);
     first.type(`${writeOn}\r`);
     expect((await first.frame('exit')).message).toMatch(/kept growing/);
