@@ -1,9 +1,10 @@
-// `npm run test:limits`. Some of these wait for a real minute, so they are not part of `npm test`.
+// `npm run test:limits`. These take too long for `npm test`: some wait for a real minute.
 import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
   test: {
     include: ['test/limits/*.slow.ts'],
+    globalSetup: 'test/support/network.ts',
     testTimeout: 120_000,
     hookTimeout: 180_000,
     expect: { poll: { timeout: 30_000, interval: 25 } },

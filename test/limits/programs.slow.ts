@@ -11,7 +11,7 @@ import {
   sharedServer,
   showInput,
   terminalsOf,
-} from './support.ts';
+} from '../web/support.ts';
 
 /** The rows with their colours and the cursor. */
 const drawing = async (page) =>

@@ -6,11 +6,11 @@ import https from 'node:https';
 import { connect } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
 import { Oidc } from '../../server/auth/oidc.ts';
+import { API_KEY, message, startUpstream } from '../gateway/support.ts';
 import { makeCertificate } from '../support/certificate.ts';
 import { missingProgram, needing } from '../support/needs.ts';
 import { newServer, type TestServer } from '../support/server.ts';
 import { PlainClient } from '../support/terminal-clients.ts';
-import { API_KEY, message, startUpstream } from './support.ts';
 
 const LOGIN = 'ada:made-up-password';
 

@@ -11,8 +11,8 @@ import {
   seedChat,
   sharedClaudeServer,
   showChat,
-} from './chat-support.ts';
-import { button, CLIPBOARD, endTerminals, expectText } from './support.ts';
+} from '../web/chat-support.ts';
+import { button, CLIPBOARD, endTerminals, expectText } from '../web/support.ts';
 
 const CODE = 'const answer = "<b>" + 42; // why';
 const PROSE = `## What changed
