@@ -91,7 +91,10 @@ withBrowserAndDocker('the upkeep of a sandbox', () => {
     await expectStatus(page).not.toContain('Awake');
 
     await page.locator('.xterm').click();
-    await typeLine(page, 'nohup sleep 904 & exit');
+    await typeLine(page, 'nohup sleep 904 &');
+    // nohup gives up if the terminal goes while it prints its notice.
+    await expect.poll(() => inSandbox(server, 'pgrep -xf "sleep 904"; true')).not.toBe('');
+    await typeLine(page, 'exit');
     await expectStatus(page).toContain('1 background job');
     await button(page, 'Close tab').click();
     await expectText(page.getByRole('dialog')).toContain('This ends what is running');
