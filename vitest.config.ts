@@ -4,7 +4,8 @@ import { BaseSequencer, type TestSpecification } from 'vitest/node';
 /** Chromium drops its requests whenever the machine gains or loses a Docker network, so this runs after all else. */
 const CHANGES_NETWORKS = ['test/compose/*.test.ts'];
 /** The longest files, so that none is left running alone. */
-const FIRST = /test\/(kubernetes\/cluster|browsers\/journeys|chat\/recovery|sandbox\/(containers|docker))\./;
+const FIRST =
+  /test\/(kubernetes\/cluster|browsers\/journeys|supervisor\/faults|chat\/restarts|sandbox\/(containers|docker))\./;
 
 class LongestFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]) {

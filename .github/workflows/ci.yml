@@ -57,4 +57,4 @@ jobs:
           node-version: 24
       - run: brew install colima docker && colima start
       - run: docker build -f Dockerfile.sandbox -t sandterm-sandbox .
-      - run: npm test -- test/sandbox/engines.test.ts -t "docker context use"
+      - run: npm run test:limits -- engines -t "docker context use"

@@ -5,9 +5,9 @@ export default defineConfig({
   test: {
     include: ['test/limits/*.slow.ts'],
     globalSetup: 'test/support/network.ts',
-    testTimeout: 120_000,
+    testTimeout: 180_000,
     hookTimeout: 180_000,
-    expect: { poll: { timeout: 30_000, interval: 25 } },
+    expect: { poll: { timeout: 60_000, interval: 25 } },
     // Node.js 20 has the browser's WebSocket only behind this flag.
     execArgv: ['--experimental-websocket'],
     maxWorkers: 3,

@@ -10,7 +10,7 @@ import {
 } from '../support/browser.ts';
 import { docker } from '../support/needs.ts';
 import { startServer } from '../support/server.ts';
-import { button, expectStatus, expectTabs, expectText, openShell, SHELL } from './support.ts';
+import { button, expectStatus, expectTabs, expectText, openShell, SHELL } from '../web/support.ts';
 
 const configWith = (sandbox = {}) => ({ profiles: { shell: SHELL }, sandbox: { driver: 'docker', ...sandbox } });
 

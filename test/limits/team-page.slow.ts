@@ -6,7 +6,7 @@ import { API_KEY, message, startUpstream } from '../gateway/support.ts';
 import { accessibilityFaults, LAPTOP, PHONE, screenshot, withBrowserAndDocker } from '../support/browser.ts';
 import { TestServer } from '../support/server.ts';
 import { PlainClient, V1Client } from '../support/terminal-clients.ts';
-import { chooseFromMenu, holdRequests, openShell, SHELL } from './support.ts';
+import { chooseFromMenu, holdRequests, openShell, SHELL } from '../web/support.ts';
 
 const button = (page, name) => page.getByRole('button', { name, exact: true });
 const expectText = (locator) => expect.poll(async () => (await locator.allInnerTexts()).join());

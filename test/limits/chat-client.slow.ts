@@ -6,8 +6,8 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { openPage, withBrowserAndDocker } from '../support/browser.ts';
 import { ClaudeServer } from '../support/claude.ts';
 import { freePort } from '../support/server.ts';
-import { box, expectIdle, expectReply, finishing, look, openChat, say } from './chat-support.ts';
-import { BreakableProxy, button, expectText, SHELL } from './support.ts';
+import { box, expectIdle, expectReply, finishing, look, openChat, say } from '../web/chat-support.ts';
+import { BreakableProxy, button, expectText, SHELL } from '../web/support.ts';
 
 /** The example in the manual, bundled against the built library, with its objects in reach of the tests. */
 async function serveExample(root: string, port: number) {

@@ -19,7 +19,7 @@ import {
   PROMPT,
   pasteText,
   sharedServer,
-} from './support.ts';
+} from '../web/support.ts';
 
 const expectLines = (page) => expectText(page.locator('.cm-line'));
 const expectState = (page) => expectText(page.locator('.editor-bar [role=status]'));

@@ -1,12 +1,12 @@
 // The gateway from inside a container, with the real Claude Code.
 import { execFileSync } from 'node:child_process';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { API_KEY, everythingIn, message, startUpstream } from '../gateway/support.ts';
 import { ChatClient } from '../support/chat-client.ts';
 import { hostAddress } from '../support/claude.ts';
 import { docker, SANDBOX_IMAGE, withDocker } from '../support/needs.ts';
 import { freePort, startServer, TestServer } from '../support/server.ts';
 import { PlainClient, V1Client } from '../support/terminal-clients.ts';
-import { API_KEY, everythingIn, message, startUpstream } from './support.ts';
 
 const curl = (token = '$ANTHROPIC_AUTH_TOKEN') =>
   `curl -so /dev/null -w '%{http_code}' -H "x-api-key: ${token}" -d @- $ANTHROPIC_BASE_URL/v1/messages/count_tokens`;
