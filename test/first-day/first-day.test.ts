@@ -70,6 +70,8 @@ withBrowserAndDocker('Your first day', () => {
       .locator('.chat-side')
       .getByRole('button', { name: /workspace/ })
       .click();
+    // The listing writes its path into the field.
+    await expect.poll(() => page.getByLabel('Path').inputValue()).toMatch(/^\/workspace/);
     await page.getByLabel('Path').fill('app');
     await button(page, 'Use this folder').click();
     await page.getByLabel('Path').waitFor({ state: 'hidden' });
