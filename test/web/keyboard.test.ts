@@ -1,7 +1,7 @@
 // Keys, the clipboard, links and search.
 import { createHash } from 'node:crypto';
 import { expect, test, vi } from 'vitest';
-import { expectScreen, typeLine, withBrowserAndDocker } from '../support/browser.ts';
+import { expectScreen, openPage, typeLine, withBrowserAndDocker } from '../support/browser.ts';
 import {
   button,
   CLIPBOARD,
@@ -9,6 +9,7 @@ import {
   expectText,
   holdRequests,
   openShell,
+  PROMPT,
   pasteText,
   sharedServer,
   showInput,
@@ -118,8 +119,11 @@ withBrowserAndDocker('the keyboard and the clipboard', () => {
   });
 
   test('Ctrl+Shift+C copies the match from Find, and then a selection, which output leaves alone', async () => {
-    const page = await openShell(server.link, CLIPBOARD);
+    // Before the page loads: a real timer cannot be cleared through the fake clock, and would drop the socket.
+    const page = await openPage('about:blank', CLIPBOARD);
     await page.clock.install();
+    await page.goto(server.link);
+    await expectScreen(page).toMatch(PROMPT);
     await typeLine(
       page,
       'clear; echo needle$((1+1)); echo chosen$((1+1)); until [ -e /tmp/go ]; do sleep 0.1; done; echo more',
