@@ -45,7 +45,8 @@ test("it is the browser's terminal, with resize, one answer to a query, reconnec
   await expect.poll(() => browser.terminal.cols).toBe(90);
 
   own.pty.write("printf '\\033[5nasked%s' :; head -n1 | od -An -c | tr -d ' '\r");
-  await own.sees('asked:');
+  // The answer's echo: the server's emulator answers a moment after viewers see the query.
+  await own.sees('asked:^[[0n');
   own.pty.write('\x1d\x1d\r');
   await own.sees(/^033\[0n035\\n$/m);
 
