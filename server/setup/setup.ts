@@ -1,6 +1,5 @@
 // Everyone's setup, dotfiles and clones, and who may have which.
 import { EventEmitter } from 'node:events';
-import { isDeepStrictEqual } from 'node:util';
 import { mayReach } from '../auth/reach.ts';
 import type { Profile } from '../config/schema.ts';
 import type { DataFolder } from '../data-folder.ts';
@@ -10,7 +9,7 @@ import { type SetupInfo, SetupKindSchema } from '../protocol/setup.ts';
 import { isShell } from '../sandbox/environment/shells.ts';
 import type { Sandboxes } from '../sandbox/sandboxes.ts';
 import type { Secrets } from '../settings/secrets.ts';
-import { type Launch, profilesChanged } from '../terminal/profiles.ts';
+import { checkStillOffered, type Launch } from '../terminal/profiles.ts';
 import { type JobRecord, JobStore } from './store.ts';
 import { UserJobs } from './user-jobs.ts';
 
@@ -84,7 +83,7 @@ export class Setup {
     const profile = profiles.find(isShell) ?? profiles[0];
     const check = () => {
       if (!this.hasShell(userId)) throw needsShell('This terminal');
-      if (!this.profilesOf(userId).some((own) => isDeepStrictEqual(own, profile))) throw profilesChanged(name);
+      if (profile) checkStillOffered(this.profilesOf(userId), profile, name);
     };
     return profile && Promise.resolve({ ...profile, name, cwd, check });
   }

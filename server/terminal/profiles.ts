@@ -24,8 +24,12 @@ export type BuiltInProfiles = (userId: string, name: string) => Promise<Launch> 
 /** For a built-in one whose program has outlived the server: takes again what it had borrowed. Returns `release`. */
 export type RetakeProfile = (userId: string, name: string) => Launch['release'];
 
-export const profilesChanged = (name: string) =>
-  new SandtermError('PROFILE_NOT_FOUND', `Your profiles changed while "${name}" was starting. Open a new terminal.`);
+/** `name` is what the user asked for, which may be a built-in one that is made from `profile`. */
+export function checkStillOffered(offered: Profile[], profile: Profile, name: string): void {
+  if (offered.some((each) => isDeepStrictEqual(each, profile))) return;
+  const problem = `Your profiles changed while "${name}" was starting. Open a new terminal.`;
+  throw new SandtermError('PROFILE_NOT_FOUND', problem);
+}
 
 const profileOf = (command: string[]): Profile => ({ command, env: {}, persist: false });
 
@@ -70,14 +74,10 @@ export class Profiles {
     // A shell reads them itself.
     const startupFiles = found && !isShell(found) ? ('cached' as const) : undefined;
     const launch = found
-      ? { ...found, startupFiles, check: () => this.check(userId, found) }
+      ? { ...found, startupFiles, check: () => checkStillOffered(this.of(userId), found, found.name) }
       : this.extras.builtIn?.(userId, name);
     if (launch) return launch;
     const known = own.map((profile) => profile.name).join(', ');
     throw new SandtermError('PROFILE_NOT_FOUND', `There is no profile "${name}". The profiles are: ${known}.`);
-  }
-
-  private check(userId: string, launch: Launch): void {
-    if (!this.of(userId).some((profile) => isDeepStrictEqual(profile, launch))) throw profilesChanged(launch.name);
   }
 }
