@@ -157,7 +157,7 @@ export function transfers(sandbox) {
     await expect.poll(() => files.sh('ls -A /dev/shm')).toContain('.sandterm-upload-');
     files.sh('cat /dev/zero >/dev/shm/filler 2>/dev/null; :');
     expect(await upload.end(content).answer).toMatchObject({ status: 507 });
-    expect(files.sh('rm /dev/shm/filler; ls -A /dev/shm | grep -e late -e upload; :')).toBe('');
+    expect(files.sh('rm /dev/shm/filler; ls -A /dev/shm | grep -vxE ".sandterm(-startup|-gitconfig)?"; :')).toBe('');
   });
 
   // The rest is about the engine, whatever the image.
