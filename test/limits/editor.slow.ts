@@ -1,6 +1,5 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { filesOf } from '../files/support.ts';
 import {
   accessibilityFaults,
   expectScreen,
@@ -9,13 +8,13 @@ import {
   screenshot,
   withBrowserAndDocker,
 } from '../support/browser.ts';
+import { filesPanelOf } from '../web/files-support.ts';
 import {
   button,
   CLIPBOARD,
   chooseFromMenu,
   expectText,
   holdRequests,
-  openShell,
   PROMPT,
   pasteText,
   sharedServer,
@@ -32,15 +31,7 @@ async function press(page, ...keys) {
 
 withBrowserAndDocker('the editor', () => {
   const server = sharedServer();
-  const sh = (...args) => filesOf(server, 'docker').sh(...args);
-
-  async function openPanel(device, script, ...args) {
-    const page = await openShell(server.link, device);
-    sh(`rm -rf ./*; ${script}`, ...args);
-    await button(page, 'Files').click();
-    await page.locator('.files-entry').first().waitFor();
-    return page;
-  }
+  const { sh, openPanel } = filesPanelOf(server);
 
   test('is loaded on demand, and changes no byte that was not typed, by keyboard alone', async () => {
     const [windows, mixed] = ['\ufeff// é\r\nconst a = "b";', 'a\r\nb\nc\rd\n'];

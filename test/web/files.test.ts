@@ -3,7 +3,6 @@ import { once } from 'node:events';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { filesOf } from '../files/support.ts';
 import {
   accessibilityFaults,
   expectScreen,
@@ -14,7 +13,8 @@ import {
   typeLine,
   withBrowserAndDocker,
 } from '../support/browser.ts';
-import { chooseFromMenu, holdRequests, openShell, PROMPT, sharedServer } from './support.ts';
+import { filesPanelOf } from './files-support.ts';
+import { chooseFromMenu, holdRequests, PROMPT, sharedServer } from './support.ts';
 
 const MARKUP = '<img src=x onerror=alert(1)> 報告.txt';
 const textFile = (name, text) => ({ name, mimeType: 'text/plain', buffer: Buffer.from(text) });
@@ -28,15 +28,7 @@ async function downloadBy(page, act) {
 
 withBrowserAndDocker('the files panel', () => {
   const server = sharedServer({ files: { maxUpload: '30m' } });
-  const sh = (...args) => filesOf(server, 'docker').sh(...args);
-
-  async function openPanel(device, script, ...args) {
-    const page = await openShell(server.link, device);
-    sh(`rm -rf ./*; ${script}`, ...args);
-    await button(page, 'Files').click();
-    await page.locator('.files-entry').first().waitFor();
-    return page;
-  }
+  const { sh, openPanel } = filesPanelOf(server);
 
   test('browses, copies a path and downloads by keyboard alone', async () => {
     const device = { ...LAPTOP, permissions: ['clipboard-read'] };
