@@ -1,5 +1,12 @@
-// What chats need of the program that answers them. claude/ is the only code that knows its wire format.
-import type { ChatImage, ChatMessage, ClaudeStatus, PermissionMode, RunOutcome } from '../protocol/chat.ts';
+// What chats need of the program that answers them. claude/ and acp/ each implement it for one wire format.
+import type {
+  BackendInfo,
+  BackendStatus,
+  ChatImage,
+  ChatMessage,
+  PermissionMode,
+  RunOutcome,
+} from '../protocol/chat.ts';
 import type { OnProgress } from '../sandbox/driver.ts';
 import type { ExistingSandbox, Sandbox } from '../sandbox/sandbox.ts';
 
@@ -17,6 +24,8 @@ export interface AgentOptions extends AgentSettings {
   sessionId: string | null;
 }
 
+/** What a user may choose, and do, in a backend's chats. */
+export type Offer = Omit<BackendInfo, 'id' | 'name'>;
 export type Draft = Omit<ChatMessage, 'id' | 'createdAt'>;
 export type Outcome = Omit<RunOutcome, 'runId'>;
 
@@ -59,6 +68,8 @@ export type AgentEvent =
   | { type: 'session'; sessionId: string }
   | { type: 'mode'; permissionMode: PermissionMode }
   | { type: 'model'; model: string }
+  /** From an agent that says what it can do only once it runs. */
+  | { type: 'offer'; offer: Offer }
   | { type: 'background'; isBusy: boolean };
 
 /** Called for each line of output, with all that it means, which may be nothing. It must not throw. */
@@ -102,16 +113,30 @@ export interface Agent {
   close(): Promise<void>;
 }
 
+/** The way to go on with a conversation in the agent's own interface. */
+export interface TerminalInterface {
+  resumeCommand(options: AgentOptions): string[];
+  /** The conversation in which `resumeCommand` was left. Null if that is still empty, undefined if it is unknown. */
+  sessionAfter(sandbox: Pick<Sandbox, 'run'>, sessionId: string): Promise<string | null | undefined>;
+}
+
 export interface Backend {
-  check(sandbox: Sandbox): Promise<ClaudeStatus>;
+  /** What `chat.create` calls it. */
+  readonly id: string;
+  /** What people call it, as in "NAME is waiting for you". */
+  readonly name: string;
+  /** Until one of its processes makes another. */
+  readonly offer: Offer;
   start(sandbox: Sandbox, options: AgentOptions, onEvents: OnAgentEvents, onProgress: OnProgress): Promise<Agent>;
   /** Call it before the sandbox is adopted, which ends the programs that nobody has claimed. */
   resume(sandbox: ExistingSandbox, saved: SavedAgent, options: AgentOptions, onEvents: OnAgentEvents): Agent;
-  /** The commands for a terminal. */
-  readonly signInCommand: string[];
-  resumeCommand(options: AgentOptions): string[];
-  /** The conversation in which `resumeCommand` was left. Null if that is still empty, undefined if it is unknown. */
-  sessionAfterTerminal(sandbox: Pick<Sandbox, 'run'>, sessionId: string): Promise<string | null | undefined>;
+  readonly terminal?: TerminalInterface;
   /** Whether this message asks for an empty context, and so needs no earlier transcript. */
-  startsAfresh(text: string): boolean;
+  startsAfresh?(text: string): boolean;
+}
+
+/** The default one. `hello` reports whether it can work, and a terminal profile signs in to it. */
+export interface BuiltInBackend extends Backend {
+  check(sandbox: Sandbox): Promise<BackendStatus>;
+  readonly signInCommand: string[];
 }

@@ -2,17 +2,18 @@
 import type { Chat, ChatMessage } from '../protocol/chat.ts';
 import { DEFAULT_MODEL, type Draft } from './backend.ts';
 import type { ChatRun } from './chat-run.ts';
-import type { Attachments, History } from './history.ts';
-import type { ChatRecord, ChatStore } from './store.ts';
-import type { Subscribers } from './subscribers.ts';
+import type { ConversationContext } from './context.ts';
+import type { Attachments } from './history.ts';
+import type { ChatRecord } from './store.ts';
 
 const UNTITLED = 'New chat';
 const AUTO_TITLE_CHARS = 60;
 
 export function describeChat(record: ChatRecord, state: Chat['state'] = 'idle'): Chat {
-  const { id, title, cwd, createdAt, updatedAt, permissionMode, allowedTools } = record;
+  const { id, backend, title, cwd, createdAt, updatedAt, permissionMode, allowedTools } = record;
   const model = record.model === DEFAULT_MODEL ? null : record.model;
-  return { id, title: title || UNTITLED, cwd, createdAt, updatedAt, model, permissionMode, allowedTools, state };
+  const settings = { backend, cwd, model, permissionMode, allowedTools };
+  return { id, title: title || UNTITLED, ...settings, createdAt, updatedAt, state };
 }
 
 function titleFrom(text: string): string {
@@ -30,7 +31,7 @@ export class StoredChat {
 
   constructor(
     public record: ChatRecord,
-    private readonly context: { store: ChatStore; history: History; subscribers: Subscribers },
+    private readonly context: Pick<ConversationContext, 'store' | 'history' | 'subscribers' | 'backend'>,
   ) {}
 
   describe(): Chat {
@@ -104,8 +105,9 @@ export class StoredChat {
   }
 
   retract(messageIds: string[]): void {
-    const { history, subscribers } = this.context;
-    for (const message of history.together(() => messageIds.map((id) => history.retract(id)))) {
+    const { history, subscribers, backend } = this.context;
+    const text = `${backend.name} took this part of the reply back.`;
+    for (const message of history.together(() => messageIds.map((id) => history.retract(id, text)))) {
       subscribers.tell({ type: 'message.replaced', chatId: this.record.id, message });
     }
   }

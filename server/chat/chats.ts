@@ -8,7 +8,8 @@ import { CHAT_PROFILE_PREFIX, CLAUDE_LOGIN_PROFILE } from '../protocol/chat-cons
 import { SandtermError, userError } from '../protocol/errors.ts';
 import type { Sandboxes } from '../sandbox/sandboxes.ts';
 import type { Launch, RetakeProfile } from '../terminal/profiles.ts';
-import type { Backend, Outcome } from './backend.ts';
+import type { Backend, BuiltInBackend, Outcome } from './backend.ts';
+import { Backends } from './backends.ts';
 import { describeChat } from './chat.ts';
 import { Checkpoints } from './checkpoints.ts';
 import { Conversation } from './conversation.ts';
@@ -26,6 +27,7 @@ interface UserChats {
 }
 
 export class Chats {
+  readonly backends: Backends;
   readonly history: History;
   readonly folders: Folders;
   readonly readiness: Readiness;
@@ -39,13 +41,15 @@ export class Chats {
     private readonly folder: DataFolder,
     private readonly sandboxes: Sandboxes,
     private readonly driver: DriverName,
-    private readonly backend: Backend,
+    private readonly builtIn: BuiltInBackend,
+    configured: Backend[] = [],
   ) {
+    this.backends = new Backends(folder.db, [builtIn, ...configured]);
     this.store = new ChatStore(folder.db);
     this.history = new History(folder.db, folder.config.limits);
     this.checkpoints = new Checkpoints(folder.db);
     this.folders = new Folders(sandboxes.driver.isolated);
-    this.readiness = new Readiness(backend);
+    this.readiness = new Readiness(builtIn);
   }
 
   /**
@@ -55,10 +59,10 @@ export class Chats {
   restore({ standsApart = false } = {}): void {
     for (const leftover of findLeftovers(this.folder.db)) {
       const conversation = this.get(leftover.userId, leftover.chatId);
-      const { driver, updatedAt } = conversation.chat.record;
+      const { driver, backend, updatedAt } = conversation.chat.record;
       if (standsApart && driver !== this.driver) continue;
       conversation.restore(leftover, {
-        mayResume: driver === this.driver && this.canOutlive,
+        mayResume: driver === this.driver && this.canOutlive && this.backends.has(backend),
         mayStart: Date.now() - updatedAt < this.folder.config.sandbox.outlive,
         isRevoked: this.isRevoked,
       });
@@ -83,7 +87,7 @@ export class Chats {
     };
   }
 
-  /** The user's chats in which Claude works, or waits for an answer. */
+  /** The user's chats in which an agent works, or waits for an answer. */
   busy(userId: string): Chat[] {
     return this.conversations(userId)
       .map(({ chat }) => chat.describe())
@@ -108,6 +112,8 @@ export class Chats {
   }
 
   async create(userId: string, request: RequestOf<'chat.create'>): Promise<Chat> {
+    const { backend = this.builtIn.id } = request;
+    this.backends.check(backend);
     const cwd = await this.folders.resolve(this.sandboxes.of(userId), request.cwd);
     const limit = this.folder.config.limits.chatsPerUser;
     if (this.count(userId) >= limit) {
@@ -115,7 +121,7 @@ export class Chats {
     }
     const { title = '', model = null, permissionMode = 'default' } = request;
     const now = Date.now();
-    const settings = { title, cwd, model, permissionMode, allowedTools: [], sessionId: null };
+    const settings = { backend, title, cwd, model, permissionMode, allowedTools: [], sessionId: null };
     const record = { id: newId(), userId, driver: this.driver, ...settings, createdAt: now, updatedAt: now };
     this.store.save(record);
     const chat = describeChat(record);
@@ -134,7 +140,7 @@ export class Chats {
       store: this.store,
       history: this.history,
       checkpoints: this.checkpoints,
-      backend: this.backend,
+      backend: this.backends.get(record.backend),
       audit: this.folder.audit,
       subscribers,
       sandbox: this.sandboxes.of(userId),
@@ -142,6 +148,10 @@ export class Chats {
       variablesRevision: () => this.folder.userSettings.revision(userId),
       makeRoom: () => this.makeRoom(userId),
       explain: (error) => this.explain(error),
+      onOffer: (offer) => {
+        if (!this.backends.noteOffer(userId, record.backend, offer)) return;
+        subscribers.tell({ type: 'backends.updated', backends: this.backends.describe(userId) });
+      },
       onStateChange: () => {
         for (const listener of this.stateListeners) listener(userId);
       },
@@ -151,11 +161,12 @@ export class Chats {
     return conversation;
   }
 
-  /** A chat that Claude can go on with. One made under another driver can only be read. */
+  /** A chat that can go on. One made under another driver, or whose backend is gone, can only be read. */
   resumable(userId: string, id: string): Conversation {
     if (this.isClosed) throw new SandtermError('SERVER_STOPPED', 'The server is shutting down.');
     const conversation = this.get(userId, id);
-    const { driver } = conversation.chat.record;
+    const { driver, backend } = conversation.chat.record;
+    this.backends.check(backend);
     if (driver === this.driver) return conversation;
     const problem = `This chat was made in the "${driver}" sandbox, and this server uses "${this.driver}".`;
     throw new SandtermError(
@@ -189,13 +200,15 @@ export class Chats {
     const launch = { name, env: {}, persist: false, startupFiles: 'fresh' } as const;
     if (name === CLAUDE_LOGIN_PROFILE) {
       const release = () => this.readiness.forget(userId);
-      return Promise.resolve({ ...launch, command: this.backend.signInCommand, release });
+      return Promise.resolve({ ...launch, command: this.builtIn.signInCommand, release });
     }
     if (!name.startsWith(CHAT_PROFILE_PREFIX)) return undefined;
     const conversation = this.resumable(userId, name.slice(CHAT_PROFILE_PREFIX.length));
+    const { terminal, name: agentName } = this.backends.get(conversation.chat.record.backend);
+    if (!terminal) throw new SandtermError('UNSUPPORTED', `A chat with ${agentName} cannot go on in a terminal.`);
     return conversation.lendToTerminal().then((release) => {
       const { record } = conversation.chat;
-      return { ...launch, command: this.backend.resumeCommand(record), cwd: record.cwd, release };
+      return { ...launch, command: terminal.resumeCommand(record), cwd: record.cwd, release };
     });
   };
 
@@ -248,7 +261,7 @@ export class Chats {
       .filter(({ isResting }) => isResting)
       .sort((a, b) => a.chat.record.updatedAt - b.chat.record.updatedAt);
     if (stalest) return void stalest.keeper.close();
-    const problem = `Claude is working in ${limit} of your chats, which is the limit. Wait for one, or stop one.`;
+    const problem = `${limit} of your chats are working, which is the limit. Wait for one, or stop one.`;
     throw new SandtermError('LIMIT_REACHED', problem);
   }
 

@@ -39,7 +39,7 @@ export class Checkpoints {
     const { parts, put, remove } = this.statements;
     const state = JSON.stringify({ ...rest, agent });
     if (state.length > MAX_STATE_CHARS) {
-      throw new SandtermError('TOO_LARGE', 'Claude Code has more going on at once than a chat can keep track of.');
+      throw new SandtermError('TOO_LARGE', 'The agent has more going on at once than a chat can keep track of.');
     }
     const unchanging = new Map<string, object>([
       ...prompts.map((prompt) => [`prompt ${prompt.requestId}`, prompt] as const),

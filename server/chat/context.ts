@@ -1,7 +1,7 @@
 // What a conversation is given by the registry of chats.
 import type { Sandbox } from '../sandbox/sandbox.ts';
 import type { Audit } from '../store/audit.ts';
-import type { Backend, Outcome } from './backend.ts';
+import type { Backend, Offer, Outcome } from './backend.ts';
 import type { Checkpoints } from './checkpoints.ts';
 import type { History } from './history.ts';
 import type { ChatStore } from './store.ts';
@@ -23,6 +23,7 @@ export interface ConversationContext {
   makeRoom(): void;
   /** Logs an unexpected error, and returns what the user is told of any. */
   explain(error: unknown): Outcome;
+  onOffer(offer: Offer): void;
   onStateChange(): void;
   onFinished(outcome: Outcome): void;
 }

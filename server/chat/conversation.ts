@@ -207,7 +207,8 @@ export class Conversation {
   /** For a change that needs the process closed, which would end what it is doing. */
   private checkFree(): void {
     this.loan.checkNotOut();
-    if (this.run) throw new SandtermError('CHAT_BUSY', 'Claude is working in this chat. Wait, or stop it first.');
+    const { name } = this.context.backend;
+    if (this.run) throw new SandtermError('CHAT_BUSY', `${name} is working in this chat. Wait, or stop it first.`);
     if (!this.chat.hasBackgroundWork) return;
     throw new SandtermError('CHAT_BUSY', 'A command runs in the background of this chat. Wait, or stop it first.');
   }
@@ -264,7 +265,7 @@ export class Conversation {
       if (keeper.resuming) await keeper.resuming;
       if (!isWanted()) return;
       if (keeper.agent && this.variablesRevision !== this.context.variablesRevision()) this.renewProcess(run);
-      if (!keeper.hasProcess && this.context.backend.startsAfresh(text)) this.chat.update({ sessionId: null });
+      if (!keeper.hasProcess && this.context.backend.startsAfresh?.(text)) this.chat.update({ sessionId: null });
       const agent = await keeper.open();
       if (!isWanted()) return;
       this.recorder.tryStep(() => {
@@ -280,7 +281,7 @@ export class Conversation {
   /** Only a new process gets changed variables. Closing this one would end what it does in the background. */
   private renewProcess(run: ChatRun): void {
     if (!this.chat.hasBackgroundWork && !this.permissions.prompts.size) return void this.keeper.close();
-    const text = 'Claude gets your changed secrets and time zone once its background commands have ended.';
+    const text = `${this.context.backend.name} gets your changed secrets and time zone once its background commands have ended.`;
     this.chat.add({ role: 'system', text }, run);
   }
 
@@ -292,7 +293,8 @@ export class Conversation {
     void this.keeper.close();
     run.isUnderWay = false;
     chat.update({ sessionId: null });
-    chat.add({ role: 'system', text: 'Claude did not keep the earlier messages, and begins with this one.' }, run);
+    const text = `${this.context.backend.name} did not keep the earlier messages, and begins with this one.`;
+    chat.add({ role: 'system', text }, run);
     void this.deliver(run, run.undelivered);
     return true;
   }
@@ -322,6 +324,8 @@ export class Conversation {
         return run?.isStopping ? this.permissions.refuseAll() : undefined;
       case 'request.withdrawn':
         return this.permissions.withdraw(event.id);
+      case 'offer':
+        return this.context.onOffer(event.offer);
       case 'background':
         this.chat.hasBackgroundWork = event.isBusy;
         return this.settle();
@@ -375,7 +379,7 @@ export class Conversation {
     this.start(run, sender, this.queue.takeInto(run, messageId));
   }
 
-  /** Claude must not work on where its work cannot be recorded. */
+  /** An agent must not work on where its work cannot be recorded. */
   private fail(error: unknown): void {
     void this.abort(this.context.explain(error));
   }

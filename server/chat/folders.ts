@@ -1,4 +1,4 @@
-// Finding and listing folders where Claude will run.
+// Finding and listing folders where an agent will run.
 import { readdir, stat } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, join, posix, resolve } from 'node:path';

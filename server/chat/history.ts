@@ -100,16 +100,15 @@ export class History {
   }
 
   /** The row stays, without its content, since clients page and catch up by the ids and the count of messages. */
-  retract(messageId: string): ChatMessage {
+  retract(messageId: string, text: string): ChatMessage {
     const body = this.value<string>('SELECT body FROM messages WHERE id = ?', messageId) as string;
     const { id, createdAt, runId }: ChatMessage = JSON.parse(body);
-    const text = 'Claude Code took this part of the reply back.';
     const message: ChatMessage = { id, createdAt, runId, role: 'system', code: RETRACTED, text };
     this.run('UPDATE messages SET body = ? WHERE id = ?', JSON.stringify(message), messageId);
     return message;
   }
 
-  /** Whether Claude has ever said or done anything in this chat. */
+  /** Whether the agent has ever said or done anything in this chat. */
   hasReply(chatId: string): boolean {
     const query = "SELECT 1 FROM messages WHERE chatId = ? AND body ->> 'role' IN ('assistant', 'tool_use')";
     return !!this.value(query, chatId);

@@ -6,7 +6,7 @@ import type { OpenRun } from './history.ts';
 export interface Leftover {
   userId: string;
   chatId: string;
-  /** `asked` is missing from one that Claude began by itself. */
+  /** `asked` is missing from one that the agent began by itself. */
   runs: (OpenRun & { asked?: { message: ChatMessage; sender: string } })[];
   queue: [messageId: string, sender: string][];
 }

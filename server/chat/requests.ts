@@ -35,13 +35,17 @@ export function handlersFor({ chats, sandboxes, audit }: ChatServices, principal
     hello: async () => ({ helperVersion: VERSION, claude: await chats.readiness.get(sandbox) }),
     ping: () => ({}),
     'claude.check': async () => ({ claude: await chats.readiness.check(sandbox) }),
-    'chats.list': () => ({ chats: chats.list(userId) }),
+    'chats.list': () => ({ chats: chats.list(userId), backends: chats.backends.describe(userId) }),
     'folders.recent': () => ({ folders: chats.recentFolders(userId) }),
     'folders.list': ({ path }) => chats.folders.list(sandbox, path),
 
     async 'chat.create'(request) {
       const chat = await chats.create(userId, request);
-      audit.record(principal, 'chat.create', { chat: chat.id, permissionMode: chat.permissionMode });
+      audit.record(principal, 'chat.create', {
+        chat: chat.id,
+        backend: chat.backend,
+        permissionMode: chat.permissionMode,
+      });
       return { chat };
     },
     'chat.open'({ chatId, limit }) {

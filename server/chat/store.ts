@@ -7,6 +7,7 @@ export interface ChatRecord extends AgentOptions {
   id: string;
   userId: string;
   driver: DriverName;
+  backend: string;
   /** Empty until it is given one. */
   title: string;
   allowedTools: string[];
@@ -24,7 +25,8 @@ export class ChatStore {
 
   constructor(private readonly db: Database) {
     this.upsert = db.prepare<Row>(`INSERT INTO chats VALUES
-      (:id, :userId, :driver, :title, :cwd, :model, :permissionMode, :allowedTools, :sessionId, 0, :createdAt, :updatedAt)
+      (:id, :userId, :driver, :title, :cwd, :model, :permissionMode, :allowedTools, :sessionId, 0, :createdAt, :updatedAt,
+        :backend)
       ON CONFLICT DO UPDATE SET title = :title, cwd = :cwd, model = :model, permissionMode = :permissionMode,
         allowedTools = :allowedTools, sessionId = :sessionId, updatedAt = :updatedAt`);
   }

@@ -7,16 +7,16 @@ import type { ConversationContext } from './context.ts';
 const LENT = 'IN_TERMINAL';
 const RETURNED = 'BACK_FROM_TERMINAL';
 
-const NOTES = {
-  lent: 'Continued in a terminal. Claude remembers what is said there, but it is not shown here.',
+const notesFor = (name: string) => ({
+  lent: `Continued in a terminal. ${name} remembers what is said there, but it is not shown here.`,
   same: 'Back from the terminal.',
   moved:
-    'Back from the terminal, where Claude was moved to another conversation, as by /clear. ' +
-    'This chat goes on with that one, so Claude does not remember the messages above.',
+    `Back from the terminal, where ${name} was moved to another conversation, as by /clear. ` +
+    `This chat goes on with that one, so ${name} does not remember the messages above.`,
   unknown:
     'Back from the terminal. If you used /clear or /resume there, this chat has not followed: ' +
     'it goes on with the conversation above.',
-};
+});
 
 export class TerminalLoan {
   isOut = false;
@@ -29,12 +29,12 @@ export class TerminalLoan {
 
   checkNotOut(): void {
     if (!this.isOut) return;
-    const problem = 'This chat is open in a terminal. Leave Claude there, or close that terminal.';
+    const problem = `This chat is open in a terminal. Leave ${this.context.backend.name} there, or close that terminal.`;
     throw new SandtermError('CHAT_IN_TERMINAL', problem);
   }
 
   begin(): void {
-    this.chat.add({ role: 'system', code: LENT, text: NOTES.lent });
+    this.chat.add({ role: 'system', code: LENT, text: notesFor(this.context.backend.name).lent });
     this.isOut = true;
   }
 
@@ -50,11 +50,12 @@ export class TerminalLoan {
     const { backend, history } = this.context;
     const { id, sessionId: before } = this.chat.record;
     if (history.lastCode(id, [LENT, RETURNED]) !== LENT) return;
-    const sessionId = before && (await backend.sessionAfterTerminal(sandbox, before));
+    const sessionId = before && (await backend.terminal?.sessionAfter(sandbox, before));
     if (this.chat.isDeleted) return;
     // A /clear in the chat meanwhile is the later word.
     if (sessionId !== undefined && this.chat.record.sessionId === before) this.chat.update({ sessionId });
-    const text = sessionId === undefined ? NOTES.unknown : sessionId === before ? NOTES.same : NOTES.moved;
+    const { unknown, same, moved } = notesFor(backend.name);
+    const text = sessionId === undefined ? unknown : sessionId === before ? same : moved;
     this.chat.add({ role: 'system', code: RETURNED, text });
   }
 }

@@ -44,6 +44,7 @@ export const KEYS_BY_EFFECT: Record<Effect, string[]> = {
     'tls',
     'auth',
     'secrets',
+    'chat.backends',
     ...under('sandbox', ['driver', 'supervisor', 'docker.host']),
     ...under('sandbox.kubernetes', ['namespace', 'kubeconfig', 'context']),
     ...under('gateway', ['apiKey', 'apiKeyFile', 'upstream', 'host', 'port', 'url']),

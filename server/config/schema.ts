@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { DEFAULT_PORT } from '../protocol/constants.ts';
 import { AuthSchema, TlsSchema } from './auth.ts';
+import { ChatSettingsSchema } from './chat.ts';
 import { EgressSchema } from './egress.ts';
 import { GatewaySchema } from './gateway.ts';
 import { KubernetesSchema } from './kubernetes.ts';
@@ -13,6 +14,7 @@ import {
   baseUrl,
   byteSize,
   choice,
+  command,
   decimal,
   duration,
   durationOrZero,
@@ -30,11 +32,6 @@ export const DEV_ORIGIN = 'http://localhost:5173';
 const MIN_MEMORY_BYTES = 6 * 2 ** 20;
 
 const imageName = text.regex(/^\w[\w.:/@-]*$/, 'write an image name, such as debian:stable');
-
-const command = (example: string) =>
-  z
-    .array(z.string(), { error: `write a list of the program and its arguments, such as ${example}` })
-    .refine(([program]) => /^[^-]/.test(program ?? ''), `begin with the name of a program, such as ${example}`);
 
 const ProfileSchema = z.strictObject({
   command: command('[bash, -l]'),
@@ -105,7 +102,7 @@ export const SettingsSchema = z.strictObject({
   terminals: z
     .strictObject({ scrollback: integer(0, 20_000).default(2000), keepExited: duration.prefault('24h') })
     .prefault({}),
-  chat: z.strictObject({ keepWarm: duration.prefault('10m') }).prefault({}),
+  chat: ChatSettingsSchema.prefault({}),
   files: z
     .strictObject({ upload: toggle.default(true), download: toggle.default(true), maxUpload: byteSize.prefault('20g') })
     .prefault({}),

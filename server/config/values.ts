@@ -72,3 +72,8 @@ export const variables = z.record(
   z.union([z.string(), z.number(), z.boolean()], { error: 'write one value, as text' }).transform(String),
   { error: 'write NAME: value pairs, with only letters, digits and _ in a name' },
 );
+
+export const command = (example: string) =>
+  z
+    .array(z.string(), { error: `write a list of the program and its arguments, such as ${example}` })
+    .refine(([program]) => /^[^-]/.test(program ?? ''), `begin with the name of a program, such as ${example}`);

@@ -9,11 +9,16 @@ export const RUN_STATUSES = ['success', 'error', 'stopped', 'interrupted'] as co
 export const PERMISSION_MODES = ['default', 'acceptEdits', 'plan'] as const;
 export const IMAGE_TYPES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'] as const;
 
+/** The id of the built-in backend, Claude Code. */
+export const DEFAULT_BACKEND = 'claude';
+/** What only some backends can do: take images with a message, and go on with a chat in a terminal. */
+export const BACKEND_FEATURES = ['images', 'terminal'] as const;
+
 /** The tools whose permission request is a question to answer, and a plan to approve. */
 export const QUESTION_TOOL = 'AskUserQuestion';
 export const PLAN_TOOL = 'ExitPlanMode';
 
-/** The `code` of the `system` message that stands in place of one that Claude Code took back. */
+/** The `code` of the `system` message that stands in place of one that the agent took back. */
 export const RETRACTED = 'RETRACTED';
 /** An alias such as `sonnet`, `opus` or `haiku`, or a full id. */
 export const MODEL_NAME = /^\w[\w.:/@[\]-]{0,199}$/;

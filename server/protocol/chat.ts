@@ -1,6 +1,7 @@
 // The frames of the chat sockets, `/` and `/chat`. docs/chat-protocol.md describes them. Times are ms since 1970.
 import { z } from 'zod';
 import {
+  BACKEND_FEATURES,
   IMAGE_TYPES,
   MAX_IMAGE_BYTES,
   MAX_IMAGES_PER_MESSAGE,
@@ -39,21 +40,34 @@ export const ClaudeStatusSchema = z.object({
   message: z.string().optional(),
 });
 export type ClaudeStatus = z.infer<typeof ClaudeStatusSchema>;
+export type BackendStatus = ClaudeStatus;
+
+export const BackendInfoSchema = z.object({
+  id,
+  name: z.string(),
+  /** Beside the agent's default. */
+  models: z.array(z.object({ id: model, name: z.string() })),
+  modes: z.array(z.object({ id: permissionMode, name: z.string() })),
+  features: z.array(z.enum(BACKEND_FEATURES)),
+});
+export type BackendInfo = z.infer<typeof BackendInfoSchema>;
 
 export const ChatSchema = z.object({
   id,
+  /** A server before `chat.backends` leaves it out. */
+  backend: id.optional(),
   title: z.string(),
   cwd: z.string(),
   createdAt: time,
   updatedAt: time,
-  /** Null for Claude Code's own default. */
+  /** Null for the agent's own default. */
   model: z.string().nullable(),
   permissionMode,
   /** The tools that are always allowed in this chat. */
   allowedTools: z.array(z.string()),
   /** `waiting` is a run with a permission request open; `terminal` means that a terminal has the conversation. */
   state: z.enum(['idle', 'running', 'waiting', 'terminal']),
-  /** Set while a command that Claude put in the background runs. */
+  /** Set while a command that the agent put in the background runs. */
   hasBackgroundWork: z.boolean().optional(),
   /** How its last run ended, if it has had one since the server started. */
   lastRunStatus: z.enum(RUN_STATUSES).optional(),
@@ -101,12 +115,12 @@ export const ChatMessageSchema = z.object({
   code: z.string().optional(),
   /** `image.get` has their data. */
   images: z.array(ImageSchema.pick({ mediaType: true })).optional(),
-  /** A user's message that Claude has not had: it waits for the run to end, or was cancelled, as by a stop. */
+  /** A user's message that the agent has not had: it waits for the run to end, or was cancelled, as by a stop. */
   delivery: z.enum(['queued', 'cancelled']).optional(),
 });
 export type ChatMessage = z.infer<typeof ChatMessageSchema>;
 
-/** `costUsd` is Claude Code's estimate for this run alone. */
+/** `costUsd` is the agent's estimate for this run alone. */
 export const RunOutcomeSchema = z.object({
   runId: id,
   status: z.enum(RUN_STATUSES),
@@ -114,7 +128,7 @@ export const RunOutcomeSchema = z.object({
   durationMs: z.number().optional(),
   error: z.string().optional(),
   errorCode: z.string().optional(),
-  /** The run ended before Claude had its message. */
+  /** The run ended before the agent had its message. */
   isUndelivered: z.boolean().optional(),
 });
 export type RunOutcome = z.infer<typeof RunOutcomeSchema>;
@@ -160,7 +174,7 @@ export const ClientMessageSchema = z.discriminatedUnion('type', [
   /** Asks again whether Claude Code is installed and logged in. */
   call('claude.check', {}),
   call('chats.list', {}),
-  call('chat.create', { cwd: path, title: title.optional(), ...settings }),
+  call('chat.create', { cwd: path, title: title.optional(), backend: id.optional(), ...settings }),
   /** With `limit`, only that many of the newest messages. */
   call('chat.open', { chatId: id, limit: pageSize.optional() }),
   /** The messages before the one with the id `before`. */
@@ -180,12 +194,12 @@ export const ClientMessageSchema = z.discriminatedUnion('type', [
   /** Takes a message out of the queue. */
   call('message.cancel', { chatId: id, messageId: id }),
   call('image.get', { chatId: id, messageId: id, index: z.int().nonnegative() }),
-  /** With `background`, the commands that Claude put in the background end too. */
+  /** With `background`, the commands that the agent put in the background end too. */
   call('run.stop', { chatId: id, background: z.boolean().optional() }),
   call('permission.respond', {
     requestId: id,
     allow: z.boolean(),
-    /** What Claude is told with a refusal. */
+    /** What the agent is told with a refusal. */
     message: z.string().max(MAX_MESSAGE_CHARS).optional(),
     /** Allows this tool from now on in this chat. Ignored for questions and plans. */
     always: z.boolean().optional(),
@@ -211,7 +225,7 @@ export const ServerMessageSchema = z.discriminatedUnion('type', [
   call('ping.ok', {}),
   call('claude.check.ok', { claude: ClaudeStatusSchema }),
   /** Most recently used first. */
-  call('chats.list.ok', { chats: z.array(ChatSchema) }),
+  call('chats.list.ok', { chats: z.array(ChatSchema), backends: z.array(BackendInfoSchema).optional() }),
   call('chat.create.ok', { chat: ChatSchema }),
   call('chat.open.ok', {
     chat: ChatSchema,
@@ -243,6 +257,7 @@ export const ServerMessageSchema = z.discriminatedUnion('type', [
     hasMore: z.boolean(),
   }),
 
+  event('backends.updated', { backends: z.array(BackendInfoSchema) }),
   event('chat.created', { chat: ChatSchema }),
   event('chat.updated', { chat: ChatSchema }),
   event('chat.deleted', { chatId: id }),
@@ -255,12 +270,12 @@ export const ServerMessageSchema = z.discriminatedUnion('type', [
   }),
   /** The next `assistant` message takes the place of the text streamed so far. */
   event('stream.text', { ...ofRun, delta: z.string() }),
-  /** The text streamed since the last `assistant` message is void; Claude starts that part again. */
+  /** The text streamed since the last `assistant` message is void; the agent starts that part again. */
   event('stream.reset', ofRun),
   event('message.added', { chatId: id, message: ChatMessageSchema }),
-  /** A queued message was given to Claude or cancelled. It moves to the end of the history. */
+  /** A queued message was given to the agent or cancelled. It moves to the end of the history. */
   event('message.updated', { chatId: id, message: ChatMessageSchema }),
-  /** Claude Code took a message back. This one has the same id, and takes its place. */
+  /** The agent took a message back. This one has the same id, and takes its place. */
   event('message.replaced', { chatId: id, message: ChatMessageSchema }),
   event('permission.request', PermissionRequestSchema.shape),
   event('permission.resolved', { chatId: id, requestId: id, allow: z.boolean() }),

@@ -17,7 +17,7 @@ export const EventSchema = z.discriminatedUnion('type', [
   frame('me', { me: MeSchema }),
   /** `stopsInMs` is given only while `stopsSoon`. */
   frame('sandbox', { sandbox: SandboxInfoSchema }),
-  /** The chats in which Claude works or waits for an answer. */
+  /** The chats in which an agent works or waits for an answer. */
   frame('chats', { busy: z.array(ChatSchema.pick({ id: true, state: true })) }),
   frame('terminals', { terminals: z.array(TerminalInfoSchema) }),
   /** When the user's programs last came to rest, and so may have changed files. 0 if not since the server started. */

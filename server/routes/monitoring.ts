@@ -37,12 +37,8 @@ function createRegistry({ sandboxes, terminals, chats, connections, egress, tunn
   );
   gauge('terminals', 'Terminals whose program runs.', () => terminals.countRunning());
   gauge('chats', 'Stored chats.', () => chats.count());
-  gauge('chat_runs', 'Chats in which Claude works or waits for an answer.', () => chats.activity().running);
-  gauge(
-    'claude_processes',
-    'Claude Code processes that chats hold, warm ones included.',
-    () => chats.activity().processes,
-  );
+  gauge('chat_runs', 'Chats in which an agent works or waits for an answer.', () => chats.activity().running);
+  gauge('claude_processes', 'Agent processes that chats hold, warm ones included.', () => chats.activity().processes);
   gauge('sockets', 'Open WebSockets of signed-in users and guests.', () => connections.count);
   gauge('tunnels', 'Open connections through /tunnel.', () => tunnels.count('ports'));
   gauge('ssh_connections', 'Open ssh connections.', () => tunnels.count('ssh'));

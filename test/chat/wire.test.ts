@@ -4,8 +4,8 @@ import { runInNewContext } from 'node:vm';
 import fc from 'fast-check';
 import { build } from 'vite';
 import { expect, test } from 'vitest';
-import { readLines } from '../../server/chat/claude/lines.ts';
 import { Wire } from '../../server/chat/claude/wire.ts';
+import { readLines } from '../../server/chat/lines.ts';
 import { ChatMessageSchema, ClientMessageSchema, RunOutcomeSchema } from '../../server/protocol/chat.ts';
 import { anyLine, result, SESSION } from './frames.ts';
 

@@ -1,5 +1,6 @@
 // A user's chats, over one socket that comes back by itself.
 import type {
+  BackendInfo,
   Chat,
   ClaudeStatus,
   ClientMessage,
@@ -22,6 +23,8 @@ export interface ChatClientState {
   problem?: string;
   /** Most recently used first. Missing until the server has listed them. */
   chats?: Chat[];
+  /** The agents that a chat can use, the default first. */
+  backends?: BackendInfo[];
   /** Missing until the sandbox has been asked. */
   claude?: ClaudeStatus;
 }
@@ -87,8 +90,9 @@ export class ChatClient extends Store<ChatClientState> {
   private hear(frame: ServerMessage): void {
     if (frame.type === 'chats.list.ok') {
       this.link.noteSuccess();
-      this.update({ chats: frame.chats });
-    } else if ('claude' in frame) this.update({ claude: frame.claude });
+      this.update({ chats: frame.chats, backends: frame.backends });
+    } else if (frame.type === 'backends.updated') this.update({ backends: frame.backends });
+    else if ('claude' in frame) this.update({ claude: frame.claude });
     else if (frame.type === 'chat.deleted') this.forget(frame.chatId);
     else if ('chat' in frame) this.remember(frame.chat);
 

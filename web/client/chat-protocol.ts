@@ -1,5 +1,6 @@
 // What the page may know of the chat's wire: types and constants, and nothing that loads zod.
 export type {
+  BackendInfo,
   Chat,
   ChatImage,
   ChatMessage,

@@ -18,8 +18,8 @@ import {
   SERVER_STOPPED,
   type ToolRequest,
 } from '../backend.ts';
-import { Input } from './input.ts';
-import { readLines } from './lines.ts';
+import { Input } from '../input.ts';
+import { readLines } from '../lines.ts';
 import { failure } from './translate.ts';
 import { Wire, type WireState } from './wire.ts';
 

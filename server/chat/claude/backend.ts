@@ -1,9 +1,10 @@
 // Claude Code's command line: how it is started, and asked whether it can work.
 import type { ClaudeStatus } from '../../protocol/chat.ts';
+import { DEFAULT_BACKEND } from '../../protocol/chat-constants.ts';
 import { SandtermError } from '../../protocol/errors.ts';
 import { withStartupFiles } from '../../sandbox/environment/startup-files.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
-import type { AgentOptions, Backend } from '../backend.ts';
+import type { AgentOptions, BuiltInBackend } from '../backend.ts';
 import { ClaudeAgent } from './agent.ts';
 import { noteSessionsFlag, sessionAfterTerminal } from './terminal-session.ts';
 import { SIGN_IN_ADVICE } from './translate.ts';
@@ -46,7 +47,18 @@ async function check(sandbox: Sandbox): Promise<ClaudeStatus> {
   return { ...status, reason: 'not_logged_in', message: `Claude Code is not logged in. ${SIGN_IN_ADVICE}` };
 }
 
-export const claudeCode: Backend = {
+export const claudeCode: BuiltInBackend = {
+  id: DEFAULT_BACKEND,
+  name: 'Claude',
+  offer: {
+    models: ['Opus', 'Sonnet', 'Haiku'].map((name) => ({ id: name.toLowerCase(), name })),
+    modes: [
+      { id: 'default', name: 'Ask first' },
+      { id: 'acceptEdits', name: 'Accept edits' },
+      { id: 'plan', name: 'Plan only' },
+    ],
+    features: ['images', 'terminal'],
+  },
   check,
   async start(sandbox, options, onEvents, onProgress) {
     const argv = [PROGRAM, ...STREAM_JSON_FLAGS, ...flagsOf(options)];
@@ -61,11 +73,13 @@ export const claudeCode: Backend = {
   },
   resume: (sandbox, saved, options, onEvents) => new ClaudeAgent(sandbox, { saved }, options, onEvents),
   signInCommand: [PROGRAM, '/login'],
-  resumeCommand: (options) => [
-    PROGRAM,
-    ...flagsOf(options),
-    ...(options.sessionId ? [noteSessionsFlag(options.sessionId)] : []),
-  ],
-  sessionAfterTerminal,
+  terminal: {
+    resumeCommand: (options) => [
+      PROGRAM,
+      ...flagsOf(options),
+      ...(options.sessionId ? [noteSessionsFlag(options.sessionId)] : []),
+    ],
+    sessionAfter: sessionAfterTerminal,
+  },
   startsAfresh: (text) => text.trim() === '/clear',
 };

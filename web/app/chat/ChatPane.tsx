@@ -7,6 +7,7 @@ import { Button } from '../ui/Button.tsx';
 import { Icon } from '../ui/Icon.tsx';
 import { Menu, MenuItem } from '../ui/Menu.tsx';
 import { ChatList } from './ChatList.tsx';
+import { AgentChoice } from './Choices.tsx';
 import { attach, Composer } from './Composer.tsx';
 import { Desk, NEW_CHAT } from './desk.ts';
 import { FolderPicker } from './FolderPicker.tsx';
@@ -30,9 +31,11 @@ function ChatMenu({ desk, chat, onRename }: { desk: Desk; chat: Chat; onRename(c
   const askAgain = (tool: string) => desk.configure({ allowedTools: allowedTools.filter((other) => other !== tool) });
   return (
     <Menu icon="more" label="Chat actions">
-      <MenuItem icon="terminal" onSelect={() => continueInTerminal(desk, chat)}>
-        Continue in terminal
-      </MenuItem>
+      {desk.backend.value.features.includes('terminal') && (
+        <MenuItem icon="terminal" onSelect={() => continueInTerminal(desk, chat)}>
+          Continue in terminal
+        </MenuItem>
+      )}
       <MenuItem icon="edit" onSelect={() => onRename(chat)}>
         Rename
       </MenuItem>
@@ -87,7 +90,8 @@ function Welcome({ desk }: { desk: Desk }) {
     <div class="chat-welcome">
       {desk.isCreating.value ? <span class="spinner" /> : <Icon name="chat" size={28} />}
       <h3>{desk.isCreating.value ? 'Starting the chat…' : 'What shall we work on?'}</h3>
-      <p class="muted">Claude Code works on the same files as your terminals.</p>
+      <p class="muted">The agent works on the same files as your terminals.</p>
+      <AgentChoice desk={desk} />
       <Button
         icon="folder"
         title={folder}
@@ -107,7 +111,7 @@ function Waiting({ desk }: { desk: Desk }) {
   const [request, ...others] = permissions;
   const last = messages.at(-1);
   const reply = !runId && (last?.role === 'assistant' || last?.role === 'error') ? last.text : '';
-  const spoken = request ? 'Claude is waiting for you.' : reply.slice(0, MAX_SPOKEN_CHARS);
+  const spoken = request ? `${desk.backend.value.name} is waiting for you.` : reply.slice(0, MAX_SPOKEN_CHARS);
   return (
     <>
       <div class="visually-hidden" aria-live="polite">

@@ -1,38 +1,21 @@
 // The box in which a message is written, with its images, the model and the mode.
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import { IMAGE_TYPES, MAX_IMAGES_PER_MESSAGE, type PermissionMode } from '../../client/chat-protocol.ts';
+import { IMAGE_TYPES, MAX_IMAGES_PER_MESSAGE } from '../../client/chat-protocol.ts';
 import { isImeKey } from '../../client/key-events.ts';
 import { isTouch } from '../preferences.ts';
 import { Button } from '../ui/Button.tsx';
 import { filesIn } from '../ui/paste.ts';
+import { Choices } from './Choices.tsx';
 import type { Desk } from './desk.ts';
 import { readImage, roomBeside } from './images.ts';
+import { StopButton, stopRun } from './StopButton.tsx';
 import { Thumbnail } from './Thumbnail.tsx';
-
-const MODELS: Record<string, string> = { '': 'Default model', opus: 'Opus', sonnet: 'Sonnet', haiku: 'Haiku' };
-const MODES: Record<PermissionMode, string> = { default: 'Ask first', acceptEdits: 'Accept edits', plan: 'Plan only' };
-
-interface ChoiceProps {
-  label: string;
-  options: Record<string, string>;
-  value: string;
-  onChange(value: string): void;
-}
-
-function Choice({ label, options, value, onChange }: ChoiceProps) {
-  return (
-    <select aria-label={label} title={label} value={value} onChange={(event) => onChange(event.currentTarget.value)}>
-      {[...new Set([...Object.keys(options), value])].map((option) => (
-        <option key={option} value={option}>
-          {options[option] ?? option}
-        </option>
-      ))}
-    </select>
-  );
-}
 
 export async function attach(desk: Desk, files: File[]): Promise<void> {
   const chatId = desk.chatId.value;
+  const { name, features } = desk.backend.value;
+  if (files.length && desk.overview.value.backends && !features.includes('images'))
+    return desk.host.notify(`${name} takes no images.`);
   for (const file of files) {
     const image = await readImage(file, roomBeside(desk.drafts.of(chatId).images)).catch(desk.report);
     const { images } = desk.drafts.of(chatId);
@@ -48,7 +31,8 @@ export function Composer({ desk }: { desk: Desk }) {
   const picker = useRef<HTMLInputElement>(null);
   const chatId = desk.chatId.value;
   const { text, images } = desk.drafts.of(chatId);
-  const { model, permissionMode, state } = { state: 'idle', ...(desk.chat.value ?? desk.newSettings.value) };
+  const state = desk.chat.value?.state;
+  const { name, features } = desk.backend.value;
   const isRunning = state === 'running' || state === 'waiting';
   const canSend = (!!text.trim() || images.length > 0) && state !== 'terminal' && !desk.isCreating.value;
 
@@ -56,10 +40,6 @@ export function Composer({ desk }: { desk: Desk }) {
     if (desk.focusRequests.value > 0) box.current?.focus();
   }, [desk.focusRequests.value]);
 
-  const stop = () => {
-    desk.conversation?.stop().catch(desk.report);
-    desk.focusAfterAction();
-  };
   const send = () => {
     if (canSend) void desk.send();
     box.current?.focus();
@@ -72,7 +52,7 @@ export function Composer({ desk }: { desk: Desk }) {
       ?.closest('.chat-foot')
       ?.querySelector<HTMLElement>('.chat-prompt :is(section, input)');
     if (sends) send();
-    else if (event.key === 'Escape' && isRunning) stop();
+    else if (event.key === 'Escape' && isRunning) stopRun(desk);
     else if (event.key === 'ArrowUp' && !text && firstControl) firstControl.focus();
     else return;
     event.preventDefault();
@@ -106,7 +86,7 @@ export function Composer({ desk }: { desk: Desk }) {
           rows={1}
           dir="auto"
           aria-label="Message"
-          placeholder={isRunning ? 'Queue another message' : 'Message Claude'}
+          placeholder={isRunning ? 'Queue another message' : `Message ${name}`}
           value={text}
           onInput={({ currentTarget }) => desk.drafts.change(chatId, { text: currentTarget.value })}
           onKeyDown={onKeyDown}
@@ -114,7 +94,9 @@ export function Composer({ desk }: { desk: Desk }) {
         />
       </div>
       <div class="chat-controls">
-        <Button icon="image" label="Attach images" onClick={() => picker.current?.click()} />
+        {features.includes('images') && (
+          <Button icon="image" label="Attach images" onClick={() => picker.current?.click()} />
+        )}
         <input
           ref={picker}
           type="file"
@@ -126,22 +108,9 @@ export function Composer({ desk }: { desk: Desk }) {
             currentTarget.value = '';
           }}
         />
-        <Choice
-          label="Model"
-          options={MODELS}
-          value={model ?? ''}
-          onChange={(name) => desk.configure({ model: name || null })}
-        />
-        <Choice
-          label="Mode"
-          options={MODES}
-          value={permissionMode}
-          onChange={(mode) => desk.configure({ permissionMode: mode as PermissionMode })}
-        />
+        <Choices desk={desk} />
         <span class="spacer" />
-        {isRunning && (
-          <Button variant="plain" class="chat-stop" icon="stop" label="Stop" title="Stop (Esc)" onClick={stop} />
-        )}
+        <StopButton desk={desk} />
         {(canSend || !isRunning) && (
           <Button
             variant="primary"

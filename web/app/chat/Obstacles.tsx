@@ -1,6 +1,6 @@
 // What stands between the user and a reply, and the way past it.
 import { useEffect, useRef, useState } from 'preact/hooks';
-import { CLAUDE_LOGIN_PROFILE, type ClaudeStatus } from '../../client/chat-protocol.ts';
+import { CLAUDE_LOGIN_PROFILE, type ClaudeStatus, DEFAULT_BACKEND } from '../../client/chat-protocol.ts';
 import { Button } from '../ui/Button.tsx';
 import { Icon } from '../ui/Icon.tsx';
 import type { Desk } from './desk.ts';
@@ -45,7 +45,9 @@ export function Obstacles({ desk }: { desk: Desk }) {
           <p>{connection === 'failed' ? problem : 'Reconnecting to the chat…'}</p>
         </div>
       )}
-      {claude?.available === false && <Unavailable desk={desk} claude={claude} />}
+      {claude?.available === false && desk.backend.value.id === DEFAULT_BACKEND && (
+        <Unavailable desk={desk} claude={claude} />
+      )}
       {desk.chat.value?.state === 'terminal' && (
         <div class="chat-callout">
           <Icon name="terminal" />

@@ -1,4 +1,4 @@
-// Claude's questions, as choices, each with room for the user's own words.
+// The agent's questions, as choices, each with room for the user's own words.
 import { useId } from 'preact/hooks';
 import type { PermissionAnswer } from '../../client/chat-conversation.ts';
 import type { PermissionRequest, QuestionsInput } from '../../client/chat-protocol.ts';

@@ -2,7 +2,7 @@
 import { computed, effect, type ReadonlySignal, type Signal, signal } from '@preact/signals';
 import { ChatClient, type ChatClientState } from '../../client/chat-client.ts';
 import type { Conversation } from '../../client/chat-conversation.ts';
-import type { Chat, ChatMessage } from '../../client/chat-protocol.ts';
+import { type BackendInfo, type Chat, type ChatMessage, DEFAULT_BACKEND } from '../../client/chat-protocol.ts';
 import { type ConversationState, NOTHING_LOADED } from '../../client/chat-state.ts';
 import type { SandtermError } from '../../client/protocol.ts';
 import type { Host } from '../host.ts';
@@ -13,6 +13,8 @@ import { Drafts } from './drafts.ts';
 import { askToNotify, newsOf, showNotification } from './notifications.ts';
 
 type Settings = Pick<Chat, 'model' | 'permissionMode'>;
+
+const DEFAULT_SETTINGS: Settings = { model: null, permissionMode: 'default' };
 
 /** In place of an id: the chat that the next message will create. */
 export const NEW_CHAT = '';
@@ -30,6 +32,9 @@ export class Desk {
   /** For the next new chat. Without a folder, the one used last. */
   readonly newSettings: Signal<Settings>;
   readonly chosenFolder: Signal<string | undefined>;
+  private readonly chosenBackend: Signal<string>;
+  /** The shown chat's, or the next new one's. */
+  readonly backend = computed(() => this.backendOf(this.chat.value));
   readonly isPickingFolder = signal(false);
   readonly newFolder = computed(() => this.chosenFolder.value ?? this.overview.value.chats?.[0]?.cwd ?? '.');
   readonly isCreating = signal(false);
@@ -45,7 +50,8 @@ export class Desk {
     const storage = storageOf(host.me);
     this.drafts = new Drafts(storage);
     this.chatId = storage.signal('chatId', NEW_CHAT);
-    this.newSettings = storage.signal<Settings>('newChat:settings', { model: null, permissionMode: 'default' });
+    this.newSettings = storage.signal<Settings>('newChat:settings', DEFAULT_SETTINGS);
+    this.chosenBackend = storage.signal('newChat:backend', DEFAULT_BACKEND);
     this.chosenFolder = storage.signal<string | undefined>('newChat:folder', undefined);
     const overview = signal(this.client.state);
     this.overview = overview;
@@ -84,6 +90,20 @@ export class Desk {
     this.focusAfterAction();
   }
 
+  /** With no chat, the next new one's. One that the server no longer has offers nothing. */
+  backendOf(chat?: Chat): BackendInfo {
+    const { backends = [] } = this.overview.value;
+    const id = chat?.backend ?? this.chosenBackend.value;
+    const known = backends.find((backend) => backend.id === id) ?? (chat ? undefined : backends[0]);
+    return known ?? { id, name: chat ? id : 'the agent', models: [], modes: [], features: [] };
+  }
+
+  /** Models and modes do not carry over from another agent. */
+  readonly chooseBackend = (id: string): void => {
+    this.chosenBackend.value = id;
+    this.newSettings.value = DEFAULT_SETTINGS;
+  };
+
   /** Back to the message box, but not on a phone, where that would raise the keyboard. */
   focusAfterAction(): void {
     if (!isTouch.value) this.focusRequests.value++;
@@ -110,7 +130,7 @@ export class Desk {
     }
   }
 
-  /** Sends a message of the shown chat that Claude never had once more, with its images. */
+  /** Sends a message of the shown chat that the agent never had once more, with its images. */
   async sendAgain({ id: messageId, text, images = [] }: ChatMessage): Promise<void> {
     const { conversation } = this;
     if (!conversation) return;
@@ -143,7 +163,11 @@ export class Desk {
   private async create(): Promise<Conversation> {
     this.isCreating.value = true;
     try {
-      const conversation = await this.client.create({ cwd: this.newFolder.value, ...this.newSettings.value });
+      const conversation = await this.client.create({
+        cwd: this.newFolder.value,
+        backend: this.backend.value.id,
+        ...this.newSettings.value,
+      });
       this.chosenFolder.value = undefined;
       this.drafts.putBack(conversation.id, this.drafts.take(NEW_CHAT));
       if (this.chatId.value === NEW_CHAT) this.chatId.value = conversation.id;

@@ -5,7 +5,7 @@ import { RenameDialog } from '../ui/RenameDialog.tsx';
 import type { Desk } from './desk.ts';
 
 export async function deleteChat(desk: Desk, { id, title, state, hasBackgroundWork }: Chat): Promise<boolean> {
-  const stops = state === 'running' || state === 'waiting' || hasBackgroundWork ? ' Claude will be stopped.' : '';
+  const stops = state === 'running' || state === 'waiting' || hasBackgroundWork ? ' Its work will be stopped.' : '';
   const text = `“${title}” and its messages will be deleted. Your files stay as they are.${stops}`;
   if (!(await confirm({ title: 'Delete this chat?', text, action: 'Delete' }))) return false;
   desk.client.request('chat.delete', { chatId: id }).catch(desk.report);
@@ -14,13 +14,13 @@ export async function deleteChat(desk: Desk, { id, title, state, hasBackgroundWo
 
 /** Whether the chat's process may be closed. If that ends a background command, the user is asked first. */
 export async function freeChat(
-  { host, client, report }: Desk,
+  { host, client, report, backend }: Desk,
   { id, state, hasBackgroundWork }: Chat,
 ): Promise<boolean> {
   if (state === 'terminal') host.notify('This chat is open in a terminal already.');
-  else if (state !== 'idle') host.notify('Claude is working in this chat. Wait, or stop it first.');
+  else if (state !== 'idle') host.notify(`${backend.value.name} is working in this chat. Wait, or stop it first.`);
   if (state !== 'idle' || !hasBackgroundWork) return state === 'idle';
-  const text = 'Claude has a command running in the background of this chat. Going on ends it.';
+  const text = 'A command is running in the background of this chat. Going on ends it.';
   if (!(await confirm({ title: 'End the background command?', text, action: 'End it' }))) return false;
   return !!(await client.request('run.stop', { chatId: id, background: true }).catch(report));
 }

@@ -1,4 +1,4 @@
-// What a file holds that Claude asks to write or edit, so that the request can be shown as a diff.
+// What a file holds that the agent asks to write or edit, so that the request can be shown as a diff.
 import { useEffect, useState } from 'preact/hooks';
 import type { PermissionRequest } from '../../client/chat-protocol.ts';
 import type { Host } from '../host.ts';

@@ -19,7 +19,7 @@ export function ChatSide({ host, onClose, onAttention }: { host: Host; onClose()
   wasOpened.current ||= isOpen;
   useLayoutEffect(() => {
     if (!isOpen || !layout.isChatFocused.peek()) return;
-    // Also while the chat loads, or a message for Claude would run in the shell.
+    // Also while the chat loads, or a message for the agent would run in the shell.
     side.current?.focus();
     side.current?.querySelector('textarea')?.focus();
   }, [isOpen]);

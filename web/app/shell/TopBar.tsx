@@ -67,7 +67,7 @@ function PanelButtons({ workspace, chatCalls }: { workspace: Workspace; chatCall
       label={command.label}
       title={`${command.label} (${keysOf(command)})`}
       aria-pressed={isOpen}
-      aria-description={calls ? 'Claude is waiting or has finished' : undefined}
+      aria-description={calls ? 'A chat is waiting or has finished' : undefined}
       onClick={() => command.run(workspace)}
     >
       {!isNarrow.value && command.label}

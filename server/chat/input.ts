@@ -1,6 +1,6 @@
-// Lines on their way to Claude Code. Each is saved before it is written, and kept until the supervisor has it.
-import type { SpawnedProcess } from '../../sandbox/process.ts';
-import type { AgentInput } from '../backend.ts';
+// Lines on their way to an agent. Each is saved before it is written, and kept until the supervisor has it.
+import type { SpawnedProcess } from '../sandbox/process.ts';
+import type { AgentInput } from './backend.ts';
 
 /** Twice the largest message. A process with more than this unread is not reading. */
 const MAX_UNREAD_BYTES = 64 * 1024 * 1024;

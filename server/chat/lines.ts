@@ -1,6 +1,6 @@
 // Cuts a sandbox's output into lines, without trusting it to be short or slow.
 import { setImmediate as yieldToOthers } from 'node:timers/promises';
-import { SandtermError } from '../../protocol/errors.ts';
+import { SandtermError } from '../protocol/errors.ts';
 
 /** A frame may repeat a file that a tool read, or an image. */
 const MAX_LINE_BYTES = 64 * 1024 * 1024;
@@ -24,7 +24,7 @@ export async function readLines(
       length += end - start;
       start = end + 1;
       if (length > MAX_LINE_BYTES) {
-        throw new SandtermError('TOO_LARGE', `Claude Code wrote a line of more than ${MAX_LINE_BYTES} bytes.`);
+        throw new SandtermError('TOO_LARGE', `The agent wrote a line of more than ${MAX_LINE_BYTES} bytes.`);
       }
       if (newline === -1) break;
       const began = performance.now();
