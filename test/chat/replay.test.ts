@@ -114,7 +114,14 @@ withDocker('a recorded run', () => {
       sessionId: null,
     };
     const times = { createdAt: Date.now(), updatedAt: Date.now() };
-    new ChatStore(folder.db).save({ id: 'chat', userId: 'owner', driver: 'docker', ...settings, ...times });
+    new ChatStore(folder.db).save({
+      id: 'chat',
+      userId: 'owner',
+      driver: 'docker',
+      backend: 'claude',
+      ...settings,
+      ...times,
+    });
     folder.db.pragma('journal_mode = DELETE');
     const empty = folder.db.serialize();
     folder.db.close();
