@@ -7,6 +7,7 @@ import type {
   PermissionMode,
   RunOutcome,
 } from '../protocol/chat.ts';
+import type { ContextUse, PlanEntry } from '../protocol/chat-progress.ts';
 import type { OnProgress } from '../sandbox/driver.ts';
 import type { ExistingSandbox, Sandbox } from '../sandbox/sandbox.ts';
 
@@ -57,8 +58,12 @@ export type AgentEvent =
   | { type: 'turn.ended'; outcome: Outcome; isSpent?: boolean }
   | { type: 'text'; delta: string }
   | { type: 'text.void' }
-  /** `sourceId` is the process's own name for it, which several messages may share. */
-  | { type: 'message'; message: Draft; sourceId?: string }
+  /** `sourceId` is the process's own name for it, which several messages may share. The chat checks `images`. */
+  | { type: 'message'; message: Draft; sourceId?: string; images?: { mediaType: string; data: string }[] }
+  /** The whole plan, in place of the one before. The chat cuts it to its limits. */
+  | { type: 'plan'; entries: PlanEntry[] }
+  /** A figure that is left out stays as it was. */
+  | ({ type: 'context' } & Partial<ContextUse>)
   | { type: 'retracted'; sourceIds: string[] }
   /** A call of the model's API has begun or shown a sign of life, or it is over. */
   | { type: 'api'; isAwaited: boolean }
