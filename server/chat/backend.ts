@@ -7,6 +7,7 @@ import type {
   PermissionMode,
   RunOutcome,
 } from '../protocol/chat.ts';
+import type { SlashCommand } from '../protocol/chat-finding.ts';
 import type { ContextUse, PlanEntry } from '../protocol/chat-progress.ts';
 import type { OnProgress } from '../sandbox/driver.ts';
 import type { ExistingSandbox, Sandbox } from '../sandbox/sandbox.ts';
@@ -136,6 +137,8 @@ export interface Backend {
   /** Call it before the sandbox is adopted, which ends the programs that nobody has claimed. */
   resume(sandbox: ExistingSandbox, saved: SavedAgent, options: AgentOptions, onEvents: OnAgentEvents): Agent;
   readonly terminal?: TerminalInterface;
+  /** What `/` offers in this absolute folder, perhaps before any chat is there. The caller bounds and caches it. */
+  commands?(sandbox: Sandbox, cwd: string): Promise<SlashCommand[]>;
   /** Whether this message asks for an empty context, and so needs no earlier transcript. */
   startsAfresh?(text: string): boolean;
 }
