@@ -91,7 +91,9 @@ export function SecretsSection({ host: { api }, secrets }: { host: Host; secrets
           Value
           <textarea {...VERBATIM} class="settings-code" ref={valueField} name="value" rows={2} required />
         </label>
-        <p class="muted">It is not shown here again. Whoever can type in your terminal can print it, Claude too.</p>
+        <p class="muted">
+          It is not shown here again. Whoever can type in your terminal can print it, a chat's agent too.
+        </p>
         <Problem text={problem} />
         <div class="settings-actions">
           <Button type="submit">
