@@ -23,6 +23,7 @@ import { oidcRoutes } from './routes/oidc.ts';
 import { openApiRoutes } from './routes/openapi.ts';
 import { pageRoutes } from './routes/page.ts';
 import { previewRoutes } from './routes/previews.ts';
+import { pushRoutes } from './routes/push.ts';
 import { sandboxRoutes } from './routes/sandbox.ts';
 import { sessionRoutes } from './routes/session.ts';
 import { settingsRoutes } from './routes/settings.ts';
@@ -112,6 +113,7 @@ export async function buildApp(services: Services): Promise<App> {
   sandboxRoutes(app, services);
   templateRoutes(app, services);
   settingsRoutes(app, services);
+  pushRoutes(app, services);
   setupRoutes(app, services);
   terminalRoutes(app, services);
   upkeepRoutes(app, services);

@@ -15,6 +15,7 @@ import { startGateway } from './gateway/gateway.ts';
 import { Previews } from './previews/previews.ts';
 import { OWNER_ID } from './protocol/constants.ts';
 import { SandtermError } from './protocol/errors.ts';
+import { Push } from './push/push.ts';
 import { Tunnels } from './remote/tunnels.ts';
 import { checkSandboxSettings } from './sandbox/check-settings.ts';
 import { overLimit } from './sandbox/disk-state.ts';
@@ -92,6 +93,7 @@ export async function startServices(
   const chats = new Chats(folder, sandboxes, driverName, claudeCode);
   // The secret may be Claude Code's key.
   secrets.changes.on('change', (userId) => chats.readiness.forget(userId));
+  const push = new Push(folder, driverName, chats);
   const disks = new Disks(folder, sandboxes);
   // Claude Code could not save its transcript.
   disks.changes.on('held', (userId) => chats.abortAll(userId, overLimit()));
@@ -185,6 +187,7 @@ export async function startServices(
 
   async function stop({ keepPrograms = false } = {}): Promise<void> {
     timers.forEach(clearInterval);
+    push.close();
     chats.close(keepPrograms);
     const measuring = disks.close();
     await sandboxes.leave(serverStopped(), keepPrograms);
@@ -217,6 +220,7 @@ export async function startServices(
     templateSwitches,
     terminals,
     chats,
+    push,
     disks,
     keepAwake,
     setup,

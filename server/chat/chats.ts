@@ -1,4 +1,5 @@
 // Every user's chats: making, finding and deleting them, and the limits on them and on their processes.
+import { EventEmitter } from 'node:events';
 import type { Principal } from '../auth/credentials.ts';
 import { newId } from '../auth/secrets.ts';
 import type { DriverName } from '../config/schema.ts';
@@ -27,6 +28,7 @@ interface UserChats {
 }
 
 export class Chats {
+  readonly changes = new EventEmitter<{ runEnded: [userId: string, chatId: string, outcome: Outcome] }>();
   readonly backends: Backends;
   readonly history: History;
   readonly folders: Folders;
@@ -129,6 +131,11 @@ export class Chats {
     return chat;
   }
 
+  /** One that was used since the server started, unless it has been deleted. */
+  findOpen(userId: string, id: string): Conversation | undefined {
+    return this.of(userId).conversations.get(id);
+  }
+
   /** Another user's chat is as unknown as one that never was. */
   get(userId: string, id: string): Conversation {
     const { conversations, subscribers } = this.of(userId);
@@ -155,7 +162,10 @@ export class Chats {
       onStateChange: () => {
         for (const listener of this.stateListeners) listener(userId);
       },
-      onFinished: ({ status }) => status === 'error' && this.readiness.forget(userId),
+      onFinished: (outcome) => {
+        if (outcome.status === 'error') this.readiness.forget(userId);
+        this.changes.emit('runEnded', userId, id, outcome);
+      },
     });
     conversations.set(id, conversation);
     return conversation;

@@ -24,6 +24,7 @@ export const KEYS_BY_EFFECT: Record<Effect, string[]> = {
     'gateway.dailyTokens',
     'ports.users',
     'ssh.users',
+    ...under('push', ['enabled', 'contact']),
     'audit.retention',
     ...under('limits', ['sandboxes', 'terminalsPerUser', 'screenBytesPerUser', 'socketsPerUser', 'requestsPerMinute']),
     ...under('limits', ['chatsPerUser', 'chatBytesPerUser', 'claudeProcessesPerUser']),

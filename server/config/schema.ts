@@ -8,6 +8,7 @@ import { GatewaySchema } from './gateway.ts';
 import { KubernetesSchema } from './kubernetes.ts';
 import { MountsSchema } from './mounts.ts';
 import { PortsSchema, PreviewsSchema, SshSchema } from './previews.ts';
+import { PushSchema } from './push.ts';
 import { SecretsSchema } from './secrets.ts';
 import { templatesSchema } from './templates.ts';
 import {
@@ -109,6 +110,7 @@ export const SettingsSchema = z.strictObject({
   previews: PreviewsSchema.prefault({}),
   ports: PortsSchema.prefault({}),
   ssh: SshSchema.prefault({}),
+  push: PushSchema.prefault({}),
   gateway: GatewaySchema.prefault({}),
   secrets: SecretsSchema.prefault({}),
   audit: z.strictObject({ retention: duration.prefault('90d') }).prefault({}),

@@ -27,6 +27,8 @@ export interface Dial {
   policy: Policy;
   proxy?: CompanyProxy;
   isPlainHttp: boolean;
+  /** The proxy is given only an address that was checked, never a name to look up itself. */
+  needsAddress?: boolean;
   signal: AbortSignal;
 }
 
@@ -83,12 +85,14 @@ async function connectDirectly({ target, policy, signal }: Dial, addresses: stri
   return { socket, address: canonicalHost(socket.remoteAddress ?? '') };
 }
 
-async function connectByProxy({ target, isPlainHttp, signal }: Dial, proxy: CompanyProxy, addresses: string[]) {
+async function connectByProxy(given: Dial, proxy: CompanyProxy, addresses: string[]) {
+  const { target, isPlainHttp, needsAddress, signal } = given;
   const address = addresses.find((each) => isIP(each) === 4) ?? addresses[0];
+  if (needsAddress && !address) throw new Refused(target, 'private');
   try {
     if (address) return { socket: await proxy.tunnel({ host: address, port: target.port }, signal), address };
   } catch (error) {
-    if (!(error instanceof ProxyRefusal && WANTS_A_NAME.includes(error.status ?? 0))) throw error;
+    if (needsAddress || !(error instanceof ProxyRefusal && WANTS_A_NAME.includes(error.status ?? 0))) throw error;
   }
   if (isPlainHttp) return { socket: await proxy.connect(signal), address, proxyHeaders: proxy.headers };
   return { socket: await proxy.tunnel(target, signal), address };

@@ -10,7 +10,11 @@ import { SetupSchema } from './setup.ts';
 const frame = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
   z.object({ type: z.literal(type), ...shape });
 
-export const EventsClientFrameSchema = z.discriminatedUnion('type', [frame('ping', {})]);
+/** Whether the page is on show, and how long ago its user last touched it. Web Push is quiet while they look. */
+const PresenceSchema = frame('presence', { isVisible: z.boolean(), idleMs: z.number().nonnegative() });
+export type PresenceReport = z.infer<typeof PresenceSchema>;
+
+export const EventsClientFrameSchema = z.discriminatedUnion('type', [frame('ping', {}), PresenceSchema]);
 
 /** Each holds the whole present value of its kind, so a client keeps the newest and can miss nothing. */
 export const EventSchema = z.discriminatedUnion('type', [

@@ -10,6 +10,7 @@ export * from './errors.ts';
 export * from './events.ts';
 export * from './files.ts';
 export * from './previews.ts';
+export * from './push.ts';
 export * from './settings.ts';
 export * from './templates.ts';
 export * from './terminal.ts';

@@ -1,7 +1,13 @@
 // One socket of /events. It queues no frames: it notes which kinds are out of date, and reads them when it can send.
 import type { Principal } from '../auth/credentials.ts';
 import { CLOSE_TRY_AGAIN } from '../protocol/constants.ts';
-import { type EventKind, type EventOf, EventSchema, EventsClientFrameSchema } from '../protocol/events.ts';
+import {
+  type EventKind,
+  type EventOf,
+  EventSchema,
+  EventsClientFrameSchema,
+  type PresenceReport,
+} from '../protocol/events.ts';
 import { checkFrame, readJsonFrame } from '../protocol/frames.ts';
 import type { Peer } from '../protocol/socket.ts';
 
@@ -30,6 +36,7 @@ export class EventStream {
     private readonly readers: Readers,
     /** Asked each time, since a name or role can change. Undefined once the credential is revoked. */
     private readonly identify: () => Principal | undefined,
+    private readonly onPresence: (report: PresenceReport) => void,
   ) {
     peer.onMessage(
       (data) => this.receive(data),
@@ -52,7 +59,8 @@ export class EventStream {
     if (data.length > MAX_CLIENT_FRAME_BYTES) {
       return this.peer.close(CLOSE_TOO_LARGE, `The frame is too large: the limit is ${MAX_CLIENT_FRAME_BYTES} bytes.`);
     }
-    checkFrame(EventsClientFrameSchema, readJsonFrame(data));
+    const frame = checkFrame(EventsClientFrameSchema, readJsonFrame(data));
+    if (frame.type === 'presence') return this.onPresence(frame);
     // Behind a backlog, whatever arrives is sign of life enough.
     if (this.peer.backlog === 0) this.peer.send(PONG);
   }

@@ -137,7 +137,9 @@ export function eventRoutes(app: App, services: Services): void {
       const { userId, credentialId } = request.principal;
       const peer = peerOf(services, socket, request);
       if (!admit(services, peer, request.principal)) return;
-      const stream = new EventStream(peer, readers, () => credentials.current(credentialId));
+      const page = services.push.presence.join(userId);
+      peer.onClose(page.leave);
+      const stream = new EventStream(peer, readers, () => credentials.current(credentialId), page.report);
       streams.set(stream, userId);
       peer.onClose(() => streams.delete(stream));
       void readForegrounds(userId);

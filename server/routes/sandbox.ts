@@ -35,7 +35,7 @@ export function describeSandbox({
   };
 }
 
-export function sandboxRoutes(app: App, { sandboxes, audit }: Services): void {
+export function sandboxRoutes(app: App, { sandboxes, audit, push }: Services): void {
   const options = (summary: string) => ({
     config: allow('user'),
     schema: { summary, response: { 200: SandboxInfoSchema } },
@@ -54,6 +54,7 @@ export function sandboxRoutes(app: App, { sandboxes, audit }: Services): void {
   app.post('/api/sandbox/stop', options('Stop it, keeping the files'), async ({ principal }) => {
     const sandbox = sandboxes.of(principal.userId);
     const cause = new SandtermError('SANDBOX_STOPPED', 'You stopped the sandbox. Files are kept.');
+    push.expectEnds(principal.userId);
     await audit.attempt(principal, 'sandbox.stop', {}, () => sandbox.stop(cause));
     return describeSandbox(sandbox);
   });
@@ -64,6 +65,7 @@ export function sandboxRoutes(app: App, { sandboxes, audit }: Services): void {
     async (request) => {
       const sandbox = sandboxes.of(request.principal.userId);
       const cause = new SandtermError('SANDBOX_STOPPED', 'You rebuilt the sandbox. Your home and workspace are kept.');
+      push.expectEnds(request.principal.userId);
       await audit.attempt(request.principal, 'sandbox.rebuild', {}, () => sandbox.rebuild(cause));
       return describeSandbox(sandbox);
     },

@@ -35,6 +35,9 @@ export function signInDevice(
   const { request } = reply;
   const label = capped(request.headers['user-agent']) || 'Unknown browser';
   const expiresAt = Date.now() + lifetimeMs;
+  // The browser changes hands, and must not be called for whoever had it.
+  const earlier = services.credentials.authenticate(request.cookies[cookieName(services, request)] ?? '');
+  if (earlier && earlier.userId !== who.userId) services.push.subscriptions.deleteMadeWith(earlier.credentialId);
   const { secret } = services.credentials.issue({ userId: who.userId, kind: 'device', label, parentId, expiresAt });
   reply.setCookie(cookieName(services, request), secret, {
     ...cookieOptions(services, request),

@@ -85,6 +85,11 @@ const ROUTES = {
   'PATCH /api/settings': USERS(400),
   'PUT /api/secrets/:name': USERS(400),
   'DELETE /api/secrets/:name': USERS(404),
+  'GET /api/push': USERS(),
+  // With no subscription given, 400 is what those get who are let through.
+  'PUT /api/push/subscription': USERS(400),
+  'DELETE /api/push/subscription': USERS(400),
+  'POST /api/push/test': USERS(400),
   'GET /api/ssh-key': USERS(),
   'POST /api/ssh-key': USERS(),
   // With no address, and no such kind of job, 400 is what those get who are let through.

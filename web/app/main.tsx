@@ -5,6 +5,7 @@ import './ui/ui.css';
 import './ui/overlays.css';
 import { render } from 'preact';
 import { followTheme } from './preferences.ts';
+import { followPush } from './push/follow.ts';
 import { ConfirmLogin, isLoginAsked } from './session/ConfirmLogin.tsx';
 import { SignIn, Unreachable } from './session/SignIn.tsx';
 import { session, startSession } from './session/session.ts';
@@ -22,6 +23,7 @@ function Page() {
 
 followTheme();
 followViewport();
+followPush();
 startSession();
 render(
   <>

@@ -12,3 +12,4 @@ export type {
   RunOutcome,
 } from '../../server/protocol/chat.ts';
 export * from '../../server/protocol/chat-constants.ts';
+export * from '../../server/protocol/chat-news.ts';

@@ -7,10 +7,11 @@ import { type ConversationState, NOTHING_LOADED } from '../../client/chat-state.
 import type { SandtermError } from '../../client/protocol.ts';
 import type { Host } from '../host.ts';
 import { isTouch, layout } from '../preferences.ts';
+import { tappedChat } from '../push/follow.ts';
 import { storageOf } from '../session/storage.ts';
 import { chatRequest } from '../shell/commands.ts';
 import { Drafts } from './drafts.ts';
-import { askToNotify, newsOf, showNotification } from './notifications.ts';
+import { askToNotify, closeWhenSeen, newsOf, showNotification } from './notifications.ts';
 
 type Settings = Pick<Chat, 'model' | 'permissionMode'>;
 
@@ -69,6 +70,11 @@ export class Desk {
       this.show(NEW_CHAT);
     });
     lifetime.addEventListener('abort', stopTakingRequests);
+    lifetime.addEventListener(
+      'abort',
+      effect(() => this.followTap()),
+    );
+    closeWhenSeen(() => this.chatId.value, lifetime);
     const warn = (event: Event) => (this.unsentCount || this.drafts.isAtRisk) && event.preventDefault();
     addEventListener('beforeunload', warn, { signal: lifetime });
     host.signal.addEventListener('abort', () => this.dispose(), { signal: lifetime });
@@ -192,6 +198,17 @@ export class Desk {
     };
   }
 
+  /** A page that has slept may not know the chat yet, so the server is asked. */
+  private followTap(): void {
+    const chatId = tappedChat.value;
+    if (!chatId || !this.overview.value.chats) return;
+    tappedChat.value = null;
+    this.client.request('chats.list', {}).then(({ chats }) => {
+      if (chats.some(({ id }) => id === chatId)) this.show(chatId);
+      else this.host.notify("That chat was deleted, or is another user's.");
+    }, this.report);
+  }
+
   /** A chat that waits is why the pane was opened, unless a new one has been begun. */
   private showWaiting(chats: Chat[]): void {
     const waiting = chats.find(({ state }) => state === 'waiting');
@@ -212,10 +229,7 @@ export class Desk {
       if (!news) continue;
       if (chat.id !== this.chatId.peek()) this.unread.value = [...this.unread.peek(), chat.id];
       this.onAttention();
-      showNotification(news, chat, () => {
-        layout.isChatOpen.value = true;
-        this.show(chat.id);
-      });
+      showNotification(news, chat, this.backendOf(chat).name);
     }
   }
 }

@@ -2,7 +2,14 @@
 import { computed, type ReadonlySignal, signal } from '@preact/signals';
 import type { Api } from '../../client/api.ts';
 import { Link, type Loss } from '../../client/link.ts';
-import { CLOSE_UNAUTHORIZED, type EventKind, type EventOf, type EventsServerFrame } from '../../client/protocol.ts';
+import {
+  CLOSE_UNAUTHORIZED,
+  type EventKind,
+  type EventOf,
+  type EventsServerFrame,
+  type PresenceReport,
+} from '../../client/protocol.ts';
+import { reportPresence } from '../push/presence.ts';
 
 type Newest = { [Kind in EventKind]?: EventOf<Kind> };
 
@@ -30,15 +37,17 @@ export class Events {
   readonly totals = this.select((newest) => newest.totals);
   /** Why the stream is down, while it is. */
   readonly problem = signal<string | undefined>(undefined);
-  private readonly link: Link<never>;
+  private readonly link: Link<PresenceReport>;
+  private readonly lifetime = new AbortController();
 
   constructor(
     api: Api,
     private readonly onRefused: () => void,
   ) {
+    const report = reportPresence((frame) => this.link.send(frame), this.lifetime.signal);
     this.link = new Link({
       address: () => api.socketUrl('events'),
-      onOpen: () => {},
+      onOpen: report,
       onMessage: (data) => this.take(JSON.parse(data as string)),
       onLost: (loss) => this.explain(loss),
     });
@@ -49,6 +58,7 @@ export class Events {
   }
 
   close(): void {
+    this.lifetime.abort();
     this.link.close();
   }
 

@@ -2,6 +2,7 @@
 import { signal } from '@preact/signals';
 import { Api } from '../../client/api.ts';
 import type { Me, SandtermError } from '../../client/protocol.ts';
+import { pushChoice } from '../push/choice.ts';
 import { handStorageTo } from './storage.ts';
 
 export interface SignedIn {
@@ -114,6 +115,7 @@ export async function signOut(api: Api): Promise<void> {
   if (!shareToken()) {
     await api.request('DELETE', 'api/session');
     otherWindows.postMessage('signedOut');
+    if (pushChoice.peek()) import('../push/subscription.ts').then(({ turnOff }) => turnOff()).catch(() => {});
   }
   leave();
 }

@@ -39,11 +39,15 @@ export function openTerminal(workspace: Workspace, profile?: string): void {
 /** The folder in which the chat pane is to begin a new chat, until it has. */
 export const chatRequest = signal<string | undefined>(undefined);
 
-export function openChatIn(folder: string): void {
+export function openChat(): void {
   uncoverTerminal();
-  chatRequest.value = folder;
   layout.isChatOpen.value = true;
   layout.isChatFocused.value = !isTouch.value;
+}
+
+export function openChatIn(folder: string): void {
+  chatRequest.value = folder;
+  openChat();
 }
 
 export function showTab(workspace: Workspace, tab: Tab): void {
