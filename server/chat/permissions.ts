@@ -12,6 +12,11 @@ import { type OpenPrompt, Prompts } from './prompts.ts';
 /** Enough for a client that lost its link before the reply, and answers again. */
 const REMEMBERED_ANSWERS = 100;
 
+/** As many as `chat.configure` takes, so that each can be taken back. */
+const MAX_RULES = 500;
+
+export type Answer = Decision & { always?: boolean; acceptRules?: boolean };
+
 const needsPerson = ({ toolName, reason }: ToolRequest) =>
   !!reason || toolName === QUESTION_TOOL || toolName === PLAN_TOOL;
 
@@ -47,15 +52,15 @@ export class Permissions {
     if (allowedTools.includes(request.toolName) && !needsPerson(request) && permissionMode !== 'plan') {
       return this.apply({ userId, name: 'standing rule' }, request, { allow: true });
     }
-    this.prompts.add(request);
+    const rules = needsPerson(request) ? [] : request.suggestedRules?.filter((rule) => !allowedTools.includes(rule));
+    this.prompts.add({ ...request, suggestedRules: rules?.length ? rules : undefined });
     this.onChange();
   }
 
-  answer(who: Principal, request: OpenPrompt, { always, ...decision }: Decision & { always?: boolean }): void {
-    const { requestId, toolName } = request;
-    const { allowedTools } = this.chat.record;
-    const isRule = decision.allow && always && !needsPerson(request) && !allowedTools.includes(toolName);
-    if (isRule) this.chat.update({ allowedTools: [...allowedTools, toolName] });
+  answer(who: Principal, request: OpenPrompt, { always, acceptRules, ...decision }: Answer): void {
+    const { requestId, toolName, suggestedRules = [] } = request;
+    const rules = always ? [toolName] : acceptRules ? suggestedRules : [];
+    const isRule = decision.allow && !needsPerson(request) && this.keep(rules);
     const answers = toolName === QUESTION_TOOL ? decision.answers : undefined;
     const permissionMode = toolName === PLAN_TOOL ? (decision.permissionMode ?? 'default') : undefined;
     this.apply(who, request, { ...decision, answers, permissionMode }, isRule);
@@ -74,6 +79,20 @@ export class Permissions {
   refuseAll(): void {
     for (const request of this.prompts.withdraw()) this.keeper.agent?.decide(request, { allow: false });
     this.onChange();
+  }
+
+  /** Returns whether any of them is new, and there was room. */
+  private keep(rules: string[]): boolean {
+    const { chat } = this;
+    const allowedTools = [...new Set([...chat.record.allowedTools, ...rules])];
+    if (rules.every((rule) => chat.record.allowedTools.includes(rule))) return false;
+    if (allowedTools.length > MAX_RULES) {
+      chat.add({ role: 'system', text: `Allowed this once: the chat has ${MAX_RULES} rules, which is the limit.` });
+      return false;
+    }
+    chat.update({ allowedTools });
+    this.keeper.agent?.configure(chat.record);
+    return true;
   }
 
   private apply(who: Actor, request: ToolRequest, decision: Decision, always?: boolean): void {

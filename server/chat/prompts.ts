@@ -46,7 +46,7 @@ export class Prompts {
     const chars = JSON.stringify(request.input).length;
     const total = [...this.open.values()].reduce((sum, other) => sum + other.chars, chars);
     if (this.size >= MAX_OPEN_PROMPTS || total > MAX_OPEN_PROMPT_CHARS) {
-      throw new SandtermError('LIMIT_REACHED', 'Claude Code asked for more permissions at once than a chat can hold.');
+      throw new SandtermError('LIMIT_REACHED', 'The agent asked for more permissions at once than a chat can hold.');
     }
     const requestId = newId();
     this.subscribers.tell({ type: 'permission.request', ...this.describe(requestId, request) });
@@ -65,7 +65,8 @@ export class Prompts {
     return matches.map(([, request]) => request);
   }
 
-  private describe(requestId: string, { toolName, input, toolUseId, reason }: ToolRequest): PermissionRequest {
-    return { chatId: this.chatId, requestId, toolName, input, toolUseId, reason };
+  private describe(requestId: string, request: ToolRequest): PermissionRequest {
+    const { toolName, input, toolUseId, reason, suggestedRules } = request;
+    return { chatId: this.chatId, requestId, toolName, input, toolUseId, reason, suggestedRules };
   }
 }

@@ -89,6 +89,14 @@ export class ClaudeAgent implements Agent {
     this.wire.interrupt();
   }
 
+  stopTask(id: string): void {
+    this.wire.tasks.stop(id);
+  }
+
+  refreshTask(id: string): void {
+    this.wire.tasks.refresh(id);
+  }
+
   save(): SavedAgent | undefined {
     const { programId, offset, isInTurn, input } = this;
     if (!programId) return undefined;

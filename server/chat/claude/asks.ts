@@ -2,6 +2,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import type { AgentEvent, ToolRequest } from '../backend.ts';
 import type { FrameOf } from './frames.ts';
+import { rulesIn } from './rules.ts';
 
 type Ask = FrameOf<'control_request'>['request'];
 
@@ -39,7 +40,8 @@ export class Asks {
 
   hear(request: ToolRequest, ask: Ask): AgentEvent[] {
     const reason = statedReason(ask);
-    if (reason || !mayHideRule(ask)) return [{ type: 'request', request: { ...request, reason } }];
+    const suggestedRules = rulesIn(ask.permission_suggestions);
+    if (reason || !mayHideRule(ask)) return [{ type: 'request', request: { ...request, reason, suggestedRules } }];
     if (this.held.size >= MAX_HELD) return [{ type: 'request', request: { ...request, reason: RULE_MAY_MATCH } }];
     this.held.set(this.control({ subtype: 'list_permission_rules' }), request);
     return [];
@@ -51,7 +53,7 @@ export class Asks {
     if (!request) return undefined;
     this.held.delete(request_id);
     const mayMatch =
-      response?.state.rules.some(({ behavior, rule }) => behavior === 'ask' && rule.startsWith(request.toolName)) ??
+      response?.state?.rules.some(({ behavior, rule }) => behavior === 'ask' && rule.startsWith(request.toolName)) ??
       true;
     return [{ type: 'request', request: { ...request, reason: mayMatch ? RULE_MAY_MATCH : undefined } }];
   }

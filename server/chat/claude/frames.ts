@@ -12,11 +12,13 @@ const those = <Schema extends z.ZodType>(schema: Schema) =>
 
 const text = z.object({ type: z.literal('text'), text: z.string() });
 const toolUse = z.object({ type: z.literal('tool_use'), id: name, name, input });
+const imageSource = z.object({ media_type: name, data: z.string() });
+const tokens = maybe(z.number().nonnegative());
 const toolResult = z.object({
   type: z.literal('tool_result'),
   tool_use_id: name,
   is_error: maybe(z.boolean()),
-  content: maybe(z.union([z.string(), those(z.object({ type: name, text: maybe(z.string()) }))])),
+  content: maybe(z.union([z.string(), those(z.object({ type: name, text: maybe(z.string()), source: maybe(imageSource) }))])),
 });
 /** The id goes on a command line, so it must be nothing but an id. */
 export const SessionIdSchema = z.guid();
@@ -42,14 +44,25 @@ const FrameSchema = z.discriminatedUnion('type', [
     error: maybe(name),
     supersedes: maybe(those(name)),
     local_command_run: maybe(z.object({ command: z.literal('model'), args: model })),
-    message: z.object({ content: those(z.discriminatedUnion('type', [text, toolUse])) }),
+    message: z.object({
+      content: those(z.discriminatedUnion('type', [text, toolUse])),
+      model: maybe(name),
+      usage: maybe(
+        z.object({
+          input_tokens: tokens,
+          cache_creation_input_tokens: tokens,
+          cache_read_input_tokens: tokens,
+          output_tokens: tokens,
+        }),
+      ),
+    }),
   }),
   z.object({
     type: z.literal('user'),
     ...origin,
     message: z.object({ content: those(toolResult) }),
     tool_use_result: maybe(
-      z.object({
+      z.looseObject({
         answers: maybe(z.record(z.string(), z.string())),
         structuredPatch: maybe(z.array(z.object({ lines: z.array(z.string()) }))),
       }),
@@ -75,6 +88,7 @@ const FrameSchema = z.discriminatedUnion('type', [
     request_id: name,
     request: z.object({
       subtype: name,
+      callback_id: maybe(name),
       tool_name: maybe(name),
       input: maybe(input),
       tool_use_id: maybe(name),
@@ -93,14 +107,20 @@ const FrameSchema = z.discriminatedUnion('type', [
   z.object({
     type: z.literal('control_response'),
     response: z.object({
-      request_id: name,
+      /** Ours, which may hold one of theirs. */
+      request_id: z.string().max(400),
       error: maybe(z.string()),
       response: maybe(
-        z.object({ state: z.object({ rules: z.array(z.object({ behavior: name, rule: z.string() })) }) }),
+        z.object({
+          state: maybe(z.object({ rules: z.array(z.object({ behavior: name, rule: z.string() })) })),
+          output: maybe(z.string()),
+          maxTokens: tokens,
+        }),
       ),
     }),
   }),
   z.object({ type: z.literal('conversation_reset') }),
+  z.object({ type: z.literal('command_lifecycle'), state: z.literal('started'), wakeup_source: name }),
   z.object({
     type: z.literal('rate_limit_event'),
     rate_limit_info: z.object({
@@ -121,9 +141,21 @@ const FrameSchema = z.discriminatedUnion('type', [
       retry_delay_ms: z.number(),
       error_status: maybe(z.number()),
     }),
-    system('background_tasks_changed', { tasks: those(z.object({ task_id: name })) }),
-    system('task_notification', { task_id: name, summary: z.string() }),
-    system('compact_boundary', {}),
+    system('background_tasks_changed', {
+      tasks: those(
+        z.object({ task_id: name, task_type: maybe(name), description: maybe(z.string()), ambient: maybe(z.boolean()) }),
+      ),
+    }),
+    system('task_started', { task_id: name, tool_use_id: maybe(name) }),
+    system('task_progress', { task_id: name, description: maybe(z.string()), summary: maybe(z.string()) }),
+    system('task_notification', {
+      task_id: name,
+      tool_use_id: maybe(name),
+      status: maybe(z.enum(['completed', 'failed', 'stopped'])),
+      summary: z.string(),
+      summary_is_report: maybe(z.boolean()),
+    }),
+    system('compact_boundary', { compact_metadata: maybe(z.object({ post_tokens: tokens })) }),
     system('informational', { content: z.string(), level: maybe(name) }),
     system('model_fallback', { content: z.string() }),
     system('model_refusal_fallback', {

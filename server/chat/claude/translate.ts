@@ -2,6 +2,7 @@
 import { MAX_MESSAGE_CHARS } from '../../protocol/chat-constants.ts';
 import type { AgentEvent, Draft, Outcome } from '../backend.ts';
 import type { FrameOf } from './frames.ts';
+import { fromPlanningTool } from './planning.ts';
 
 const MAX_RESULT_CHARS = 100_000;
 const MAX_NOTE_CHARS = 2000;
@@ -15,7 +16,7 @@ const TRANSCRIPT_MISSING =
   'Start a new chat, or send /clear to go on here with an empty context.';
 
 /** What is remembered of a tool call until its result comes. */
-export type OpenCall = Pick<Draft, 'toolName' | 'isDenied'>;
+export type OpenCall = Pick<Draft, 'toolName' | 'isDenied'> & { input?: object };
 
 const clip = (text: string, max: number) =>
   text.length > max ? `${text.slice(0, max)}… [${text.length - max} more characters]` : text;
@@ -45,8 +46,15 @@ export function fromAssistant(frame: FrameOf<'assistant'>): AgentEvent[] {
   return [
     ...retracted(frame.supersedes),
     ...messagesIn(frame),
+    ...contextIn(frame),
     ...switchedTo(isModelSet ? frame.local_command_run?.args : undefined),
   ];
+}
+
+/** A subagent has a context of its own, and a message that Claude Code made up counts no tokens. */
+function contextIn({ message, parent_tool_use_id }: FrameOf<'assistant'>): AgentEvent[] {
+  const used = Object.values(message.usage ?? {}).reduce((sum: number, tokens = 0) => sum + tokens, 0);
+  return used && Number.isFinite(used) && !parent_tool_use_id ? [{ type: 'context', used }] : [];
 }
 
 /** A subagent's own words are left out: its tool's result repeats them. So is an error, which the result repeats. */
@@ -75,19 +83,25 @@ function changesIn(hunks: { lines: string[] }[] = []): Draft['changes'] {
 }
 
 export function fromUser(frame: FrameOf<'user'>, callOf: (toolUseId: string) => OpenCall | undefined): AgentEvent[] {
-  return frame.message.content.map(({ tool_use_id: toolUseId, content = '', is_error = false }) => {
-    const parts = typeof content === 'string' ? [content] : content.map(({ type, text }) => text ?? `[${type}]`);
+  return frame.message.content.flatMap(({ tool_use_id: toolUseId, content = '', is_error = false }) => {
+    const blocks = typeof content === 'string' ? [{ type: 'text', text: content }] : content;
+    const parts = blocks.map(({ type, text }) => text ?? `[${type}]`);
+    const images = blocks.flatMap(({ type, source }) =>
+      type === 'image' && source ? [{ mediaType: source.media_type, data: source.data }] : [],
+    );
+    const { input, ...call } = callOf(toolUseId) ?? {};
     const message: Draft = {
       role: 'tool_result',
       text: clip(parts.join('\n'), MAX_RESULT_CHARS),
-      ...callOf(toolUseId),
+      ...call,
       toolUseId,
       isError: is_error,
       answers: ifShort(frame.tool_use_result?.answers),
       changes: changesIn(frame.tool_use_result?.structuredPatch),
       parentToolUseId: frame.parent_tool_use_id,
     };
-    return added(message, frame.uuid);
+    const planned = fromPlanningTool(message.toolName ?? '', input, frame.tool_use_result);
+    return [{ type: 'message', message, sourceId: frame.uuid, images }, ...planned];
   });
 }
 
@@ -111,12 +125,8 @@ export function fromSystem(frame: FrameOf<'system'>): AgentEvent[] {
         { type: 'status', message, retry: { attempt, maxAttempts, delayMs } },
       ];
     }
-    case 'background_tasks_changed':
-      return [{ type: 'background', isBusy: frame.tasks.length > 0 }];
-    case 'task_notification':
-      return [note(frame.summary)];
     case 'compact_boundary':
-      return [note('Claude summarised the conversation so far, to make room.')];
+      return [note('Claude summarised the conversation so far, to make room.'), { type: 'context', used: frame.compact_metadata?.post_tokens }];
     case 'informational':
       // Such as why a hook blocked the message. Claude Code's own interface hides the lowest level too.
       return frame.level === 'info' ? [] : [note(frame.content)];
@@ -130,6 +140,8 @@ export function fromSystem(frame: FrameOf<'system'>): AgentEvent[] {
         // A local one was a subagent's alone.
         ...switchedTo(frame.scope === 'local' ? undefined : frame.fallback_model),
       ];
+    default:
+      return [];
   }
 }
 

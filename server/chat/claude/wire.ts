@@ -1,9 +1,13 @@
 // One process's side of stream-json: what to write to it, and what its lines mean. It does no I/O itself.
 import { randomUUID } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
 import type { ChatImage } from '../../protocol/chat.ts';
 import type { AgentEvent, AgentOptions, AgentSettings, Decision, Outcome, ToolRequest } from '../backend.ts';
 import { Asks } from './asks.ts';
 import { type Frame, type FrameOf, parseFrame } from './frames.ts';
+import { fromCrons, inputToKeep } from './planning.ts';
+import { rulesInForce } from './rules.ts';
+import { BackgroundTasks } from './tasks.ts';
 import {
   failure,
   fromAssistant,
@@ -23,6 +27,15 @@ const MAX_OPEN_TOOLS = 1000;
 /** After these, only a new process reads a new sign-in, or can start at all. */
 const SPENDS_THE_PROCESS = new Set(['AUTH_FAILED', 'NOT_LOGGED_IN', 'TRANSCRIPT_MISSING']);
 const SET_MODEL = 'set-model-';
+const INITIALIZE = 'initialize';
+const CONTEXT_SIZE = 'context-size';
+/** With the id of a hook's request after it, which is answered when this has been. */
+const BEFORE_HOOK = 'before-hook-';
+const HOOKS = {
+  Stop: [{ hookCallbackIds: ['stop'] }],
+  // Holds plan mode back until the allow rules are withdrawn.
+  PreToolUse: [{ matcher: 'EnterPlanMode', hookCallbackIds: ['plan'], onFailure: 'block' }],
+};
 
 interface Turn {
   /** The message that it must answer, unless Claude Code began it. */
@@ -44,19 +57,25 @@ export interface WireState {
   heldAsks: [string, ToolRequest][];
   openCalls: [string, OpenCall][];
   usageTold?: string;
+  rules?: string[];
+  sizedModel?: string;
 }
 
 export class Wire {
+  readonly tasks: BackgroundTasks;
   private readonly settings: Partial<AgentSettings>;
   private sessionId: string | null;
   /** Unknown after a resume, which carries the total over. */
   private totalCostUsd?: number;
   private turn: Turn;
-  private backgroundTasks: string[];
   private readonly asks: Asks;
   private readonly openCalls: Map<string, OpenCall>;
   /** The usage limit that was last reported, and its status. */
   private usageTold?: string;
+  /** The allow rules that the process has. Undefined until it is initialised. */
+  private rules?: string[];
+  /** The model whose size of context was last asked for. */
+  private sizedModel?: string;
 
   constructor(
     { model, permissionMode, sessionId }: AgentOptions,
@@ -66,16 +85,16 @@ export class Wire {
     const fresh = { settings: { model, permissionMode }, sessionId, totalCostUsd: sessionId ? undefined : 0 };
     ({ settings: this.settings, sessionId: this.sessionId, totalCostUsd: this.totalCostUsd } = saved ?? fresh);
     this.turn = saved?.turn ?? { refusals: 0 };
-    this.backgroundTasks = saved?.backgroundTasks ?? [];
+    this.tasks = new BackgroundTasks((request, id) => this.control(request, id), saved?.backgroundTasks);
     this.asks = new Asks((request) => this.control(request), new Map(saved?.heldAsks));
     this.openCalls = new Map(saved?.openCalls);
-    this.usageTold = saved?.usageTold;
+    ({ usageTold: this.usageTold, rules: this.rules, sizedModel: this.sizedModel } = saved ?? {});
   }
 
   save(): WireState {
-    const { settings, sessionId, totalCostUsd, turn, backgroundTasks, usageTold } = this;
-    const open = { heldAsks: [...this.asks.held], openCalls: [...this.openCalls] };
-    return { settings, sessionId, totalCostUsd, turn, backgroundTasks, usageTold, ...open };
+    const { settings, sessionId, totalCostUsd, turn, usageTold, rules, sizedModel } = this;
+    const open = { heldAsks: [...this.asks.held], openCalls: [...this.openCalls], backgroundTasks: this.tasks.runningIds };
+    return { settings, sessionId, totalCostUsd, turn, usageTold, rules, sizedModel, ...open };
   }
 
   send(text: string, images: ChatImage[]): void {
@@ -91,12 +110,15 @@ export class Wire {
     this.write({ type: 'user', uuid, message: { role: 'user', content }, parent_tool_use_id: null });
   }
 
-  configure({ model, permissionMode }: AgentSettings): void {
-    if (model !== this.settings.model) this.control({ subtype: 'set_model', model }, SET_MODEL);
+  configure({ model, permissionMode, allowedTools }: AgentSettings): void {
+    // An interrupt then spares subagents. A process that already runs tasks answers with the list of them.
+    if (!this.rules) this.control({ subtype: 'initialize', hooks: HOOKS, perTaskStopAffordance: true }, INITIALIZE);
+    this.setRules(rulesInForce({ permissionMode, allowedTools }));
+    if (model !== this.settings.model) this.control({ subtype: 'set_model', model }, SET_MODEL + randomUUID());
     if (permissionMode !== this.settings.permissionMode) {
       this.control({ subtype: 'set_permission_mode', mode: permissionMode });
     }
-    Object.assign(this.settings, { model, permissionMode });
+    Object.assign(this.settings, { model, permissionMode, allowedTools });
   }
 
   decide(
@@ -112,7 +134,7 @@ export class Wire {
           updatedPermissions: mode && [{ type: 'setMode', mode, destination: 'session' }],
         }
       : { behavior: 'deny', message: message || 'The user refused this.' };
-    this.write({ type: 'control_response', response: { subtype: 'success', request_id: id, response } });
+    this.respond(id, response);
   }
 
   interrupt(): void {
@@ -132,10 +154,21 @@ export class Wire {
     return [{ type: 'session', sessionId }, ...events];
   }
 
-  private control(request: object, prefix = ''): string {
-    const id = prefix + randomUUID();
+  private control(request: object, id: string = randomUUID()): string {
     this.write({ type: 'control_request', request_id: id, request });
     return id;
+  }
+
+  private respond(id: string, response: object): void {
+    this.write({ type: 'control_response', response: { subtype: 'success', request_id: id, response } });
+  }
+
+  /** Returns whether that took a request. */
+  private setRules(allow: string[], id?: string): boolean {
+    const isNew = !isDeepStrictEqual(allow, this.rules ?? []);
+    if (isNew) this.control({ subtype: 'apply_flag_settings', settings: { permissions: { allow } } }, id);
+    this.rules = allow;
+    return isNew;
   }
 
   private translate(frame: Frame): AgentEvent[] {
@@ -147,8 +180,9 @@ export class Wire {
         this.turn.lastError = frame.error;
         for (const block of frame.message.content) {
           if (block.type === 'tool_use' && this.openCalls.size < MAX_OPEN_TOOLS)
-            this.openCalls.set(block.id, { toolName: block.name });
+            this.openCalls.set(block.id, { toolName: block.name, input: inputToKeep(block.name, block.input) });
         }
+        this.askForSize(frame);
         return fromAssistant(frame);
       case 'user':
         return fromUser(frame, (id) => {
@@ -158,32 +192,46 @@ export class Wire {
         });
       case 'system':
         if (frame.subtype === 'api_retry') this.noteRetry(frame.error_status);
-        if (frame.subtype === 'status' && frame.permissionMode) this.settings.permissionMode = frame.permissionMode;
-        if (frame.subtype === 'background_tasks_changed')
-          this.backgroundTasks = frame.tasks.map((task) => task.task_id);
-        // A task in the foreground reports through its tool's result.
-        if (frame.subtype === 'task_notification' && !this.backgroundTasks.includes(frame.task_id)) return [];
-        return fromSystem(frame);
+        if (frame.subtype === 'status' && frame.permissionMode) {
+          this.settings.permissionMode = frame.permissionMode;
+          if (this.rules) this.setRules(rulesInForce(this.settings));
+        }
+        return this.tasks.hear(frame) ?? fromSystem(frame);
       case 'result':
         return this.endTurn(frame);
       case 'control_request':
         return this.ask(frame);
       case 'control_cancel_request':
         return this.asks.withdraw(frame.request_id);
-      case 'control_response': {
-        const released = this.asks.hearRules(frame.response);
-        if (released) return released;
-        const { request_id, error } = frame.response;
-        // So that the next message tries it again, and says so again.
-        if (error && request_id.startsWith(SET_MODEL)) this.settings.model = undefined;
-        return error ? [note(`Claude Code refused a setting: ${error}`)] : [];
-      }
+      case 'control_response':
+        return this.asks.hearRules(frame.response) ?? this.tasks.hearResponse(frame.response) ?? this.hearResponse(frame);
+      case 'command_lifecycle':
+        return [{ type: 'woke' }];
       case 'rate_limit_event':
         return this.noteUsage(frame);
       case 'conversation_reset':
         this.totalCostUsd = 0;
-        return [note("Claude's context was cleared. It does not remember the messages above.")];
+        return [
+          note("Claude's context was cleared. It does not remember the messages above."),
+          { type: 'context', used: 0 },
+          { type: 'plan', entries: [] },
+        ];
     }
+  }
+
+  private hearResponse({ response: { request_id: id, response, error } }: FrameOf<'control_response'>): AgentEvent[] {
+    if (id === CONTEXT_SIZE) return [{ type: 'context', size: response?.maxTokens }];
+    if (id.startsWith(BEFORE_HOOK)) this.respond(id.slice(BEFORE_HOOK.length), {});
+    // So that the next message tries it again, and says so again.
+    if (error && id.startsWith(SET_MODEL)) this.settings.model = undefined;
+    return error ? [note(`Claude Code refused a setting: ${error}`)] : [];
+  }
+
+  /** The window that Claude Code works with may be smaller than the model's, which is all that a result names. */
+  private askForSize({ message: { model, usage }, parent_tool_use_id }: FrameOf<'assistant'>): void {
+    if (parent_tool_use_id || !usage?.output_tokens || model === this.sizedModel) return;
+    this.sizedModel = model;
+    this.control({ subtype: 'get_context_usage', detail: 'summary' }, CONTEXT_SIZE);
   }
 
   /** It comes again whenever a figure moves. Only another status or limit is news. */
@@ -205,6 +253,11 @@ export class Wire {
     const { subtype, tool_name: toolName, input, tool_use_id: toolUseId } = request;
     if (subtype === 'can_use_tool' && toolName && input) {
       return this.asks.hear({ id, toolName, input, toolUseId }, request);
+    }
+    if (subtype === 'hook_callback') {
+      const mustWait = request.callback_id === 'plan' && this.setRules([], BEFORE_HOOK + id);
+      if (!mustWait) this.respond(id, {});
+      return fromCrons(input?.session_crons);
     }
     // It would wait for ever.
     const response = { subtype: 'error', request_id: id, error: `This client does not support ${subtype}.` };
