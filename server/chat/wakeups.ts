@@ -1,6 +1,7 @@
 // Keeps the times at which an agent wants to wake up. Its process wakes by itself; if it is gone or forgot, this does it.
 import type { Wakeup } from '../protocol/chat-progress.ts';
 import { userError } from '../protocol/errors.ts';
+import type { AgentKeeper } from './agent-keeper.ts';
 import type { WakeupEvent } from './backend.ts';
 import type { StoredChat } from './chat.ts';
 import type { ConversationContext } from './context.ts';
@@ -24,7 +25,7 @@ export class Wakeups {
   constructor(
     private readonly chat: StoredChat,
     private readonly context: Pick<ConversationContext, 'sendAs' | 'explain'>,
-    private readonly hasProcess: () => boolean,
+    private readonly keeper: Pick<AgentKeeper, 'hasProcess' | 'resuming'>,
   ) {}
 
   hear(event: WakeupEvent, sender?: string): void {
@@ -65,9 +66,14 @@ export class Wakeups {
     clearTimeout(this.timer);
     const { wakesAt } = this.chat.progress;
     if (!isFree || wakesAt === undefined) return;
-    const ownTime = this.hasProcess() ? Math.max(wakesAt, freeSince) + PROCESS_GRACE_MS : wakesAt + CLOCK_SLACK_MS;
+    const ownTime = this.keeper.hasProcess ? Math.max(wakesAt, freeSince) + PROCESS_GRACE_MS : wakesAt + CLOCK_SLACK_MS;
     const waitMs = Math.max(ownTime, this.triedAt + MIN_GAP_MS) - Date.now();
-    const next = () => (waitMs > 0 ? this.watch(true, freeSince) : this.wake());
+    const next = () => {
+      // An earlier server's process may have woken, and not have been heard yet.
+      if (this.keeper.resuming) this.watch(true);
+      else if (waitMs > 0) this.watch(true, freeSince);
+      else this.wake();
+    };
     // The process may be closed meanwhile, so its grace is not waited out at one go.
     const stepMs = Math.min(waitMs, MAX_WAIT_MS, Math.max(wakesAt - Date.now(), 0) + CLOCK_SLACK_MS);
     this.timer = setTimeout(next, Math.max(stepMs, 0)).unref();

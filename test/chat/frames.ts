@@ -15,7 +15,16 @@ const FRAMES = [
   { type: 'system', subtype: 'init', session_id: SESSION },
   { type: 'system', subtype: 'status', status: null, permissionMode: 'plan' },
   { type: 'system', subtype: 'api_retry', attempt: 1, max_retries: 10, retry_delay_ms: 604, error_status: 401 },
-  { type: 'system', subtype: 'background_tasks_changed', tasks: [] },
+  { type: 'system', subtype: 'background_tasks_changed', tasks: [{ task_id: 'k', description: 'd' }] },
+  { type: 'system', subtype: 'task_notification', task_id: 'k', status: 'failed', summary: 's' },
+  {
+    type: 'control_request',
+    request_id: 'h',
+    request: {
+      subtype: 'hook_callback',
+      input: { session_crons: [{ id: 'c', prompt: 'p', recurring: true, next_fire_at: 1.5 }] },
+    },
+  },
   { type: 'stream_event', session_id: SESSION, event: { type: 'content_block_delta', delta: text } },
   {
     type: 'assistant',

@@ -7,6 +7,7 @@ import { expect, test } from 'vitest';
 import { Wire } from '../../server/chat/claude/wire.ts';
 import { readLines } from '../../server/chat/lines.ts';
 import { ChatMessageSchema, ClientMessageSchema, RunOutcomeSchema } from '../../server/protocol/chat.ts';
+import { TaskSchema, WakeupSchema } from '../../server/protocol/chat-progress.ts';
 import { anyLine, result, SESSION } from './frames.ts';
 
 function newWire(sessionId = null) {
@@ -25,13 +26,17 @@ test('no line makes it throw, or yields an event that the protocol cannot carry'
       seen.add(event.type);
       if (event.type === 'message') ChatMessageSchema.parse({ id: 'm', createdAt: 0, ...event.message });
       if (event.type === 'turn.ended') RunOutcomeSchema.parse({ runId: 'r', ...event.outcome });
+      if (event.type === 'task') TaskSchema.partial().parse(event.task);
+      if (event.type === 'wakeups') WakeupSchema.array().parse(event.wakeups);
       if (event.type === 'session') expect(event.sessionId).toBe(SESSION);
     }
     wire.send('next', []);
     expect(read(result).at(-1)).toMatchObject({ type: 'turn.ended', outcome: { status: 'success' } });
   });
   fc.assert(property, { seed: 4, numRuns: 500 });
-  expect([...seen]).toEqual(expect.arrayContaining(['message', 'text', 'request', 'session', 'turn.ended']));
+  expect([...seen]).toEqual(
+    expect.arrayContaining(['message', 'text', 'request', 'session', 'turn.ended', 'task', 'wakeups']),
+  );
 });
 
 test('lines come out the same however the bytes are cut, and an endless one is refused', async () => {

@@ -18,7 +18,9 @@ const toolResult = z.object({
   type: z.literal('tool_result'),
   tool_use_id: name,
   is_error: maybe(z.boolean()),
-  content: maybe(z.union([z.string(), those(z.object({ type: name, text: maybe(z.string()), source: maybe(imageSource) }))])),
+  content: maybe(
+    z.union([z.string(), those(z.object({ type: name, text: maybe(z.string()), source: maybe(imageSource) }))]),
+  ),
 });
 /** The id goes on a command line, so it must be nothing but an id. */
 export const SessionIdSchema = z.guid();
@@ -143,7 +145,12 @@ const FrameSchema = z.discriminatedUnion('type', [
     }),
     system('background_tasks_changed', {
       tasks: those(
-        z.object({ task_id: name, task_type: maybe(name), description: maybe(z.string()), ambient: maybe(z.boolean()) }),
+        z.object({
+          task_id: name,
+          task_type: maybe(name),
+          description: maybe(z.string()),
+          ambient: maybe(z.boolean()),
+        }),
       ),
     }),
     system('task_started', { task_id: name, tool_use_id: maybe(name) }),

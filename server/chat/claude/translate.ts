@@ -126,7 +126,10 @@ export function fromSystem(frame: FrameOf<'system'>): AgentEvent[] {
       ];
     }
     case 'compact_boundary':
-      return [note('Claude summarised the conversation so far, to make room.'), { type: 'context', used: frame.compact_metadata?.post_tokens }];
+      return [
+        note('Claude summarised the conversation so far, to make room.'),
+        { type: 'context', used: frame.compact_metadata?.post_tokens },
+      ];
     case 'informational':
       // Such as why a hook blocked the message. Claude Code's own interface hides the lowest level too.
       return frame.level === 'info' ? [] : [note(frame.content)];

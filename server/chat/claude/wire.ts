@@ -28,6 +28,7 @@ const MAX_OPEN_TOOLS = 1000;
 const SPENDS_THE_PROCESS = new Set(['AUTH_FAILED', 'NOT_LOGGED_IN', 'TRANSCRIPT_MISSING']);
 const SET_MODEL = 'set-model-';
 const INITIALIZE = 'initialize';
+const RULES = 'rules';
 const CONTEXT_SIZE = 'context-size';
 /** With the id of a hook's request after it, which is answered when this has been. */
 const BEFORE_HOOK = 'before-hook-';
@@ -93,7 +94,11 @@ export class Wire {
 
   save(): WireState {
     const { settings, sessionId, totalCostUsd, turn, usageTold, rules, sizedModel } = this;
-    const open = { heldAsks: [...this.asks.held], openCalls: [...this.openCalls], backgroundTasks: this.tasks.runningIds };
+    const open = {
+      heldAsks: [...this.asks.held],
+      openCalls: [...this.openCalls],
+      backgroundTasks: this.tasks.runningIds,
+    };
     return { settings, sessionId, totalCostUsd, turn, usageTold, rules, sizedModel, ...open };
   }
 
@@ -164,9 +169,11 @@ export class Wire {
   }
 
   /** Returns whether that took a request. */
-  private setRules(allow: string[], id?: string): boolean {
-    const isNew = !isDeepStrictEqual(allow, this.rules ?? []);
-    if (isNew) this.control({ subtype: 'apply_flag_settings', settings: { permissions: { allow } } }, id);
+  private setRules(allow: string[], id = RULES): boolean {
+    const isNew = !isDeepStrictEqual(allow, this.rules);
+    // By default a classifier, and not the user, would decide what may run in plan mode.
+    const settings = { permissions: { allow }, useAutoModeDuringPlan: false };
+    if (isNew) this.control({ subtype: 'apply_flag_settings', settings }, id);
     this.rules = allow;
     return isNew;
   }
@@ -204,7 +211,9 @@ export class Wire {
       case 'control_cancel_request':
         return this.asks.withdraw(frame.request_id);
       case 'control_response':
-        return this.asks.hearRules(frame.response) ?? this.tasks.hearResponse(frame.response) ?? this.hearResponse(frame);
+        return (
+          this.asks.hearRules(frame.response) ?? this.tasks.hearResponse(frame.response) ?? this.hearResponse(frame)
+        );
       case 'command_lifecycle':
         return [{ type: 'woke' }];
       case 'rate_limit_event':

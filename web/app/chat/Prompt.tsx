@@ -1,4 +1,4 @@
-// What Claude is waiting for: permission to use a tool, answers to questions, or approval of a plan.
+// What the agent is waiting for: permission to use a tool, answers to questions, or approval of a plan.
 import './prompt.css';
 import type { PermissionAnswer } from '../../client/chat-conversation.ts';
 import { PLAN_TOOL, QUESTION_TOOL } from '../../client/chat-protocol.ts';
@@ -18,7 +18,6 @@ const TITLES = new Map([
   ['Edit', 'Make this edit?'],
   ['Write', 'Write this file?'],
   [PLAN_TOOL, 'Carry out this plan?'],
-  [QUESTION_TOOL, 'Claude asks'],
 ]);
 
 function Approval({
@@ -30,7 +29,7 @@ function Approval({
   request: Request;
   respond(answer: PermissionAnswer): void;
 }) {
-  const { toolName, input } = request;
+  const { toolName, input, suggestedRules } = request;
   const [reason, setReason] = useAnswerDraft(desk.drafts, request, '');
   const replaced = useReplacedText(desk.host, request);
   const isPlan = toolName === PLAN_TOOL;
@@ -52,6 +51,17 @@ function Approval({
         {isPlan && (
           <Button onClick={() => respond({ allow: true, permissionMode: 'acceptEdits' })}>
             Approve and accept edits
+          </Button>
+        )}
+        {suggestedRules && (
+          <Button
+            class="chat-rules"
+            title="Allow what matches in this chat, and go on asking about the rest"
+            onClick={() => respond({ allow: true, acceptRules: true })}
+          >
+            <span>
+              Always allow <code>{revealHidden(suggestedRules.join(', '))}</code>
+            </span>
           </Button>
         )}
         {!isPlan && !request.reason && (
@@ -79,7 +89,8 @@ function Approval({
 /** It never takes the focus by itself: a key meant for something else must not approve anything. */
 export function Prompt({ desk, request, others }: { desk: Desk; request: Request; others: number }) {
   const { requestId, toolName, isAnswered } = request;
-  const title = TITLES.get(toolName) ?? `Use ${toolName}?`;
+  const title =
+    toolName === QUESTION_TOOL ? `${desk.backend.value.name} asks` : (TITLES.get(toolName) ?? `Use ${toolName}?`);
   const respond = (answer: PermissionAnswer) => {
     desk.conversation?.respond(requestId, answer).catch(desk.report);
     desk.focusAfterAction();

@@ -76,7 +76,7 @@ export function ToolInput({ toolName, input = {}, replaced, changes }: ToolInput
   }
   if (toolName === PLAN_TOOL) {
     if (isText(input.plan) && input.plan.trim()) return <Markdown text={input.plan} />;
-    return <p class="muted">Claude wrote no plan, and asks to leave plan mode.</p>;
+    return <p class="muted">The agent wrote no plan, and asks to leave plan mode.</p>;
   }
   return <Fields fields={input} />;
 }

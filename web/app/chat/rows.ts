@@ -7,7 +7,7 @@ export interface Row {
   result?: ChatMessage;
   outcome?: RunOutcome;
   isRunning: boolean;
-  /** A user's message whose run ended before Claude had it. */
+  /** A user's message whose run ended before the agent had it. */
   isUndelivered?: boolean;
 }
 
