@@ -8,7 +8,7 @@ import type {
   RunOutcome,
 } from '../protocol/chat.ts';
 import type { SlashCommand } from '../protocol/chat-finding.ts';
-import type { ContextUse, PlanEntry } from '../protocol/chat-progress.ts';
+import type { ContextUse, PlanEntry, Task, Wakeup } from '../protocol/chat-progress.ts';
 import type { OnProgress } from '../sandbox/driver.ts';
 import type { ExistingSandbox, Sandbox } from '../sandbox/sandbox.ts';
 
@@ -19,6 +19,8 @@ export interface AgentSettings {
   /** Null until one is chosen. */
   model: string | null;
   permissionMode: PermissionMode;
+  /** The chat answers for whole tools. An agent applies those that were its own `suggestedRules`, except in plan mode. */
+  allowedTools?: string[];
 }
 export interface AgentOptions extends AgentSettings {
   cwd: string;
@@ -44,6 +46,8 @@ export interface ToolRequest {
   toolUseId?: string;
   /** Set if no standing rule may answer it: why a person must. */
   reason?: string;
+  /** Rules that would allow calls like this one, and are narrower than the whole tool. */
+  suggestedRules?: string[];
 }
 export interface Decision {
   allow: boolean;
@@ -51,6 +55,18 @@ export interface Decision {
   answers?: Record<string, string>;
   permissionMode?: PermissionMode;
 }
+
+/** What is left out of these stays as it was. */
+export type TaskChange = Pick<Task, 'id'> & Partial<Omit<Task, 'startedAt' | 'endedAt'>>;
+export type PlanChange = { id: string; content?: string; status?: PlanEntry['status'] | 'deleted' };
+
+export type WakeupEvent =
+  | { type: 'wakeup.set'; wakeup: Wakeup }
+  | { type: 'wakeup.deleted'; id: string }
+  /** All that this process knows of. */
+  | { type: 'wakeups'; wakeups: Wakeup[] }
+  /** It is about to begin a turn for one of them. */
+  | { type: 'woke' };
 
 export type AgentEvent =
   /** Also when nobody asked, as when a background task has ended. */
@@ -63,6 +79,7 @@ export type AgentEvent =
   | { type: 'message'; message: Draft; sourceId?: string; images?: { mediaType: string; data: string }[] }
   /** The whole plan, in place of the one before. The chat cuts it to its limits. */
   | { type: 'plan'; entries: PlanEntry[] }
+  | { type: 'plan.entry'; entry: PlanChange }
   /** A figure that is left out stays as it was. */
   | ({ type: 'context' } & Partial<ContextUse>)
   | { type: 'retracted'; sourceIds: string[] }
@@ -76,7 +93,8 @@ export type AgentEvent =
   | { type: 'model'; model: string }
   /** From an agent that says what it can do only once it runs. */
   | { type: 'offer'; offer: Offer }
-  | { type: 'background'; isBusy: boolean };
+  | { type: 'task'; task: TaskChange }
+  | WakeupEvent;
 
 /** Called for each line of output, with all that it means, which may be nothing. It must not throw. */
 export type OnAgentEvents = (events: AgentEvent[]) => void;
@@ -111,6 +129,9 @@ export interface Agent {
   configure(settings: AgentSettings): void;
   decide(request: ToolRequest, decision: Decision): void;
   interrupt(): void;
+  /** For an agent that reports tasks. Each is answered with a `task` event. */
+  stopTask?(id: string): void;
+  refreshTask?(id: string): void;
   /** Undefined if it cannot outlive the server. */
   save(): SavedAgent | undefined;
   /** All that it has said, and been told, is stored. */

@@ -1,9 +1,10 @@
 // One chat as clients see it: its settings, its state and its messages. Each change is saved, and then told.
-import type { Chat, ChatMessage } from '../protocol/chat.ts';
+import type { Chat, ChatImage, ChatMessage } from '../protocol/chat.ts';
 import { DEFAULT_MODEL, type Draft } from './backend.ts';
 import type { ChatRun } from './chat-run.ts';
 import type { ConversationContext } from './context.ts';
 import type { Attachments } from './history.ts';
+import { ChatProgress } from './progress.ts';
 import type { ChatRecord } from './store.ts';
 
 const UNTITLED = 'New chat';
@@ -27,26 +28,22 @@ export class StoredChat {
   isDeleted = false;
   lastRunStatus?: Chat['lastRunStatus'];
   private state: Chat['state'] = 'idle';
-  private isBusyInBackground = false;
+  readonly progress: ChatProgress;
 
   constructor(
     public record: ChatRecord,
-    private readonly context: Pick<ConversationContext, 'store' | 'history' | 'subscribers' | 'backend'>,
-  ) {}
+    private readonly context: ConversationContext,
+  ) {
+    this.progress = new ChatProgress(record.id, context, () => this.announce());
+  }
 
   describe(): Chat {
-    const hasBackgroundWork = this.isBusyInBackground || undefined;
-    return { ...describeChat(this.record, this.state), hasBackgroundWork, lastRunStatus: this.lastRunStatus };
+    const work = { hasBackgroundWork: this.hasBackgroundWork || undefined, wakesAt: this.progress.wakesAt };
+    return { ...describeChat(this.record, this.state), ...work, lastRunStatus: this.lastRunStatus };
   }
 
   get hasBackgroundWork(): boolean {
-    return this.isBusyInBackground;
-  }
-
-  set hasBackgroundWork(isBusy: boolean) {
-    if (isBusy === this.isBusyInBackground) return;
-    this.isBusyInBackground = isBusy;
-    this.announce();
+    return this.progress.tasks.isBusy;
   }
 
   /** Returns whether it changed. */
@@ -92,12 +89,12 @@ export class StoredChat {
     return message;
   }
 
-  add(draft: Draft, run?: ChatRun, sourceId?: string): void {
+  add(draft: Draft, run?: ChatRun, sourceId?: string, images?: ChatImage[]): void {
     const { history, subscribers } = this.context;
     const { id, userId } = this.record;
     const endsText = run && draft.role === 'assistant';
     history.checkRoom(userId);
-    const message = history.add(id, { ...draft, runId: run?.id });
+    const message = history.add(id, { ...draft, runId: run?.id }, { images });
     if (endsText) run.partialText = '';
     if (run) run.statusText = undefined;
     if (sourceId) run?.noteSource(message.id, sourceId);

@@ -17,6 +17,7 @@ import { Conversation } from './conversation.ts';
 import { Folders } from './folders.ts';
 import { History } from './history.ts';
 import { findLeftovers } from './leftovers.ts';
+import { ProgressStore } from './progress-store.ts';
 import { Readiness } from './readiness.ts';
 import { ChatStore } from './store.ts';
 import { Subscribers } from './subscribers.ts';
@@ -35,6 +36,7 @@ export class Chats {
   readonly readiness: Readiness;
   private readonly store: ChatStore;
   private readonly checkpoints: Checkpoints;
+  private readonly progress: ProgressStore;
   private readonly byUser = new Map<string, UserChats>();
   private readonly stateListeners = new Set<(userId: string) => void>();
   private isClosed = false;
@@ -50,6 +52,7 @@ export class Chats {
     this.store = new ChatStore(folder.db);
     this.history = new History(folder.db, folder.config.limits);
     this.checkpoints = new Checkpoints(folder.db);
+    this.progress = new ProgressStore(folder.db);
     this.folders = new Folders(sandboxes.driver.isolated);
     this.readiness = new Readiness(builtIn);
   }
@@ -93,7 +96,7 @@ export class Chats {
   busy(userId: string): Chat[] {
     return this.conversations(userId)
       .map(({ chat }) => chat.describe())
-      .filter(({ state }) => state === 'running' || state === 'waiting');
+      .filter(({ state, hasBackgroundWork }) => state === 'running' || state === 'waiting' || hasBackgroundWork);
   }
 
   /** Calls `listener` when the state of one of a user's chats has changed. Returns the way to stop. */
@@ -147,6 +150,7 @@ export class Chats {
       store: this.store,
       history: this.history,
       checkpoints: this.checkpoints,
+      progress: this.progress,
       backend: this.backends.get(record.backend),
       audit: this.folder.audit,
       subscribers,
@@ -154,6 +158,8 @@ export class Chats {
       keepWarmMs: () => this.folder.config.chat.keepWarm,
       variablesRevision: () => this.folder.userSettings.revision(userId),
       makeRoom: () => this.makeRoom(userId),
+      sendAs: (credentialId, text) =>
+        !this.isRevoked(credentialId) && !!this.resumable(userId, id).send({ credentialId }, text, {}),
       explain: (error) => this.explain(error),
       onOffer: (offer) => {
         if (!this.backends.noteOffer(userId, record.backend, offer)) return;

@@ -12,7 +12,8 @@ export interface Checkpoint {
   sender?: string;
   /** That of the user's variables when the process started. */
   variablesRevision?: number;
-  hasBackgroundWork: boolean;
+  /** The ids of the tasks that the process runs. */
+  tasks?: string[];
   prompts: OpenPrompt[];
   answered: [requestId: string, allow: boolean][];
 }

@@ -4,6 +4,7 @@ import type { Audit } from '../store/audit.ts';
 import type { Backend, Offer, Outcome } from './backend.ts';
 import type { Checkpoints } from './checkpoints.ts';
 import type { History } from './history.ts';
+import type { ProgressStore } from './progress-store.ts';
 import type { ChatStore } from './store.ts';
 import type { Subscribers } from './subscribers.ts';
 
@@ -11,6 +12,7 @@ export interface ConversationContext {
   store: ChatStore;
   history: History;
   checkpoints: Checkpoints;
+  progress: ProgressStore;
   backend: Backend;
   audit: Audit;
   /** The owner's. */
@@ -21,6 +23,8 @@ export interface ConversationContext {
   variablesRevision(): number;
   /** Frees a place for one more process of this user's, or throws. */
   makeRoom(): void;
+  /** Sends a message that was asked for earlier. False if that credential no longer holds. */
+  sendAs(credentialId: string, text: string): boolean;
   /** Logs an unexpected error, and returns what the user is told of any. */
   explain(error: unknown): Outcome;
   onOffer(offer: Offer): void;

@@ -4,18 +4,19 @@ import { newId } from '../auth/secrets.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import { isPassing, noteEvent } from './agent-events.ts';
 import { AgentKeeper } from './agent-keeper.ts';
-import { type AgentEvent, type Decision, type Outcome, SERVER_STOPPED } from './backend.ts';
+import { type AgentEvent, type Outcome, SERVER_STOPPED } from './backend.ts';
 import { StoredChat } from './chat.ts';
 import { ChatRun, type Prompt, type SavedRun } from './chat-run.ts';
 import type { Checkpoint } from './checkpoints.ts';
 import type { ConversationContext } from './context.ts';
 import type { Attachments, OpenRun } from './history.ts';
 import type { Leftover } from './leftovers.ts';
-import { Permissions } from './permissions.ts';
+import { type Answer, Permissions } from './permissions.ts';
 import { MessageQueue } from './queue.ts';
 import { Recorder } from './recorder.ts';
 import type { ChatRecord } from './store.ts';
 import { TerminalLoan } from './terminal-loan.ts';
+import { Wakeups } from './wakeups.ts';
 
 interface RestoreRules {
   mayResume: boolean;
@@ -29,6 +30,7 @@ export class Conversation {
   readonly permissions: Permissions;
   readonly keeper: AgentKeeper;
   readonly queue: MessageQueue;
+  readonly wakeups: Wakeups;
   run?: ChatRun;
   /** The credential behind the last message that the process had. */
   private sender?: string;
@@ -37,7 +39,7 @@ export class Conversation {
   private readonly recorder: Recorder;
   private readonly loan: TerminalLoan;
   private idleTimer?: NodeJS.Timeout;
-  private releaseSandbox?: () => void;
+  private hold?: { kind: 'working' | 'waiting'; release(): void };
 
   constructor(
     record: ChatRecord,
@@ -56,8 +58,12 @@ export class Conversation {
       onEvents: (events) => this.hearAll(events),
       // A message that it never had goes to the next process.
       onExit: (outcome) => void (this.run?.isUnderWay === false ? this.closeProcess() : this.abort(outcome)),
-      onClose: () => this.recorder.dropCheckpoint(),
+      onClose: () => {
+        this.recorder.dropCheckpoint();
+        this.chat.progress.tasks.endAll('interrupted');
+      },
     });
+    this.wakeups = new Wakeups(this.chat, context, this.keeper);
     this.recorder = new Recorder(record.id, context, {
       agent: () => this.keeper.agent,
       save: () => this.save(),
@@ -69,11 +75,11 @@ export class Conversation {
 
   /** Whether its process could be closed without anyone noticing. */
   get isResting(): boolean {
-    return !this.run && !this.permissions.prompts.size && !this.chat.hasBackgroundWork;
+    return !this.run && !this.permissions.prompts.size && !this.chat.progress.needsProcess;
   }
 
   send(
-    { credentialId: sender }: Principal,
+    { credentialId: sender }: Pick<Principal, 'credentialId'>,
     text: string,
     attachments: Attachments,
   ): { messageId: string; queued: boolean } {
@@ -91,7 +97,7 @@ export class Conversation {
   }
 
   /** False if the request is not open here. The same answer a second time counts as given, and does nothing. */
-  answer(who: Principal, requestId: string, decision: Decision & { always?: boolean }): boolean {
+  answer(who: Principal, requestId: string, decision: Answer): boolean {
     const request = this.permissions.prompts.get(requestId);
     if (request) this.recorder.step(() => this.permissions.answer(who, request, decision));
     return this.permissions.wasAnswered(requestId, decision.allow);
@@ -99,6 +105,12 @@ export class Conversation {
 
   applySettings(): void {
     this.recorder.tryStep(() => this.keeper.agent?.configure(this.chat.record));
+  }
+
+  /** A task that has ended needs neither. */
+  tellTask(id: string, order: 'stopTask' | 'refreshTask'): void {
+    if (this.chat.progress.tasks.get(id).status === 'running')
+      this.recorder.step(() => this.keeper.agent?.[order]?.(id));
   }
 
   /** Stop means stop, so the queue is cancelled too. */
@@ -146,7 +158,7 @@ export class Conversation {
     if (!mayResume || !(checkpoint || (row?.isPending && mayStart))) return void this.abort(SERVER_STOPPED);
     if (checkpoint) {
       this.permissions.restore(checkpoint);
-      chat.hasBackgroundWork = checkpoint.hasBackgroundWork;
+      chat.progress.tasks.resume(checkpoint.tasks ?? []);
       this.variablesRevision = checkpoint.variablesRevision;
       this.keeper.resume((onEvents) =>
         context.backend.resume(context.sandbox, checkpoint.agent, chat.record, onEvents),
@@ -176,6 +188,7 @@ export class Conversation {
     this.checkFree();
     this.chat.update({ cwd });
     void this.keeper.close();
+    this.settle();
   }
 
   /** Two processes on one transcript fork it silently. Resolves, once ours is gone, with the way to give it back. */
@@ -223,9 +236,9 @@ export class Conversation {
 
   private save(): Checkpoint | undefined {
     const [run, agent] = [this.run?.save(), this.keeper.agent?.save()];
-    const { hasBackgroundWork } = this.chat;
+    const tasks = this.chat.progress.tasks.runningIds;
     const { sender, variablesRevision } = this;
-    return agent && { agent, run, sender, variablesRevision, hasBackgroundWork, ...this.permissions.save() };
+    return agent && { agent, run, sender, variablesRevision, tasks, ...this.permissions.save() };
   }
 
   private mark(): () => void {
@@ -236,7 +249,9 @@ export class Conversation {
       this.queue.list(),
       this.permissions.save(),
     ];
+    const restoreProgress = chat.progress.mark();
     return () => {
+      restoreProgress();
       [this.run, chat.record] = [run, record];
       if (run) run.partialText = text ?? '';
       this.queue.restore(queue);
@@ -315,7 +330,7 @@ export class Conversation {
       case 'turn.started':
         if (!run) return this.beginUnasked();
         run.undelivered = undefined;
-        return;
+        return chat.progress.dropFinishedPlan();
       case 'turn.ended':
         if (this.startOver(event.outcome)) return;
         return event.isSpent ? void this.abort(event.outcome) : this.finish(event.outcome);
@@ -326,8 +341,14 @@ export class Conversation {
         return this.permissions.withdraw(event.id);
       case 'offer':
         return this.context.onOffer(event.offer);
-      case 'background':
-        this.chat.hasBackgroundWork = event.isBusy;
+      case 'task':
+        chat.progress.tasks.update(event.task);
+        return event.task.status && this.settle();
+      case 'wakeup.set':
+      case 'wakeup.deleted':
+      case 'wakeups':
+      case 'woke':
+        this.wakeups.hear(event, this.sender);
         return this.settle();
       default:
         return noteEvent(event, chat, run, this.context.sandbox);
@@ -343,12 +364,12 @@ export class Conversation {
 
   private closeProcess(): Promise<unknown> {
     const gone = this.keeper.close();
-    this.chat.hasBackgroundWork = false;
     this.permissions.withdraw();
     return gone;
   }
 
   private endProcess(outcome: Outcome, isCancelled?: (sender: string) => boolean): Promise<unknown> {
+    if (outcome.status === 'stopped') this.chat.progress.tasks.endAll('stopped');
     const gone = this.closeProcess();
     this.finish(outcome, isCancelled);
     return gone;
@@ -386,13 +407,23 @@ export class Conversation {
 
   /** Brings the state that clients see, the hold on the sandbox and the idle timer into line with the facts. */
   private settle(): void {
-    const hold = this.permissions.prompts.size ? 'waiting' : this.run && 'working';
-    const state = hold === 'working' ? 'running' : (hold ?? (this.loan.isOut ? 'terminal' : 'idle'));
-    if (this.chat.setState(state)) {
-      this.releaseSandbox?.();
-      this.releaseSandbox = hold && this.context.sandbox.activity.hold(hold);
-      this.context.onStateChange();
+    const { chat, keeper, context } = this;
+    const state = this.permissions.prompts.size
+      ? 'waiting'
+      : this.run
+        ? 'running'
+        : this.loan.isOut
+          ? 'terminal'
+          : 'idle';
+    // A forgotten server in the background must not keep the sandbox for ever, so only a run holds off both limits.
+    const isWaiting = state === 'waiting' || (keeper.hasProcess && chat.progress.needsProcess);
+    const kind = state === 'running' ? 'working' : isWaiting ? 'waiting' : undefined;
+    if (chat.setState(state) || kind !== this.hold?.kind) {
+      this.hold?.release();
+      this.hold = kind && { kind, release: context.sandbox.activity.hold(kind) };
+      context.onStateChange();
     }
+    this.wakeups.watch(state === 'idle');
     clearTimeout(this.idleTimer);
     if (!this.isResting || !this.keeper.hasProcess) return;
     this.idleTimer = setTimeout(() => void this.keeper.close(), this.context.keepWarmMs()).unref();

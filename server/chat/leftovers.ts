@@ -1,4 +1,4 @@
-// What the server before left unfinished in the chats: runs, queues and processes.
+// What the server before left unfinished in the chats: runs, queues, processes and wake-ups.
 import type { ChatMessage } from '../protocol/chat.ts';
 import type { Database } from '../store/database.ts';
 import type { OpenRun } from './history.ts';
@@ -17,7 +17,8 @@ export function findLeftovers(db: Database): Leftover[] {
     Pick<Leftover, 'userId' | 'chatId'>
   >(`SELECT userId, id AS chatId FROM chats WHERE id IN (
     SELECT chatId FROM runs WHERE outcome IS NULL UNION SELECT chatId FROM messages WHERE isQueued = 1
-    UNION SELECT chatId FROM chatCheckpoints)`);
+    UNION SELECT chatId FROM chatCheckpoints
+    UNION SELECT chatId FROM chatProgress WHERE part = 'wakeups' AND value != '[]')`);
   const runs = db.prepare<[string], Omit<OpenRun, 'isPending'> & { isPending: number }>(
     'SELECT id, partialText, isPending FROM runs WHERE chatId = ? AND outcome IS NULL ORDER BY rowid',
   );

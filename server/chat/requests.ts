@@ -53,6 +53,7 @@ export function handlersFor({ chats, sandboxes, audit }: ChatServices, principal
       return {
         chat: chat.describe(),
         ...chats.history.page(readable(chatId), limit),
+        ...chat.progress.describe(),
         pendingPermissions: permissions.prompts.list(),
         running: !!run,
         ...(run && { runId: run.id, partialText: run.partialText, statusText: run.statusText }),
@@ -105,6 +106,19 @@ export function handlersFor({ chats, sandboxes, audit }: ChatServices, principal
       if (background) void conversation.abort({ status: 'stopped' });
       else conversation.stop();
       return { chatId };
+    },
+    'task.stop'({ chatId, taskId }) {
+      chats.get(userId, chatId).tellTask(taskId, 'stopTask');
+      return { taskId };
+    },
+    'task.refresh'({ chatId, taskId }) {
+      chats.get(userId, chatId).tellTask(taskId, 'refreshTask');
+      return { taskId };
+    },
+    'wakeup.cancel'({ chatId, wakeupId }) {
+      const text = chats.get(userId, chatId).wakeups.cancel(wakeupId);
+      if (text) chats.resumable(userId, chatId).send(principal, text, {});
+      return { wakeupId };
     },
     'permission.respond'(request) {
       chats.answer(principal, request);

@@ -13,6 +13,7 @@ import {
   PERMISSION_MODES,
   RUN_STATUSES,
 } from './chat-constants.ts';
+import { ProgressSchema, TaskSchema } from './chat-progress.ts';
 
 const id = z.string().max(200);
 const time = z.int();
@@ -63,12 +64,14 @@ export const ChatSchema = z.object({
   /** Null for the agent's own default. */
   model: z.string().nullable(),
   permissionMode,
-  /** The tools that are always allowed in this chat. */
+  /** The tools that are always allowed in this chat, and the `suggestedRules` that were accepted. */
   allowedTools: z.array(z.string()),
   /** `waiting` is a run with a permission request open; `terminal` means that a terminal has the conversation. */
   state: z.enum(['idle', 'running', 'waiting', 'terminal']),
-  /** Set while a command that the agent put in the background runs. */
+  /** Set while one of its tasks runs. `state` is about runs alone. */
   hasBackgroundWork: z.boolean().optional(),
+  /** The time of its next wake-up. */
+  wakesAt: time.optional(),
   /** How its last run ended, if it has had one since the server started. */
   lastRunStatus: z.enum(RUN_STATUSES).optional(),
 });
@@ -142,6 +145,8 @@ export const PermissionRequestSchema = z.object({
   toolUseId: z.string().optional(),
   /** Why a person must decide this call. `always` neither covers such a request nor is kept from its answer. */
   reason: z.string().optional(),
+  /** The agent's own rules for calls like this one, such as `Bash(npm test *)`. */
+  suggestedRules: z.array(z.string()).optional(),
 });
 export type PermissionRequest = z.infer<typeof PermissionRequestSchema>;
 
@@ -196,6 +201,11 @@ export const ClientMessageSchema = z.discriminatedUnion('type', [
   call('image.get', { chatId: id, messageId: id, index: z.int().nonnegative() }),
   /** With `background`, the commands that the agent put in the background end too. */
   call('run.stop', { chatId: id, background: z.boolean().optional() }),
+  call('task.stop', { chatId: id, taskId: id }),
+  /** Has a running command's output read again. If it has changed, `task.updated` follows. */
+  call('task.refresh', { chatId: id, taskId: id }),
+  /** Drops it, and sends the agent a message that asks for the same. */
+  call('wakeup.cancel', { chatId: id, wakeupId: id }),
   call('permission.respond', {
     requestId: id,
     allow: z.boolean(),
@@ -203,6 +213,8 @@ export const ClientMessageSchema = z.discriminatedUnion('type', [
     message: z.string().max(MAX_MESSAGE_CHARS).optional(),
     /** Allows this tool from now on in this chat. Ignored for questions and plans. */
     always: z.boolean().optional(),
+    /** Keeps the request's `suggestedRules` for this chat. */
+    acceptRules: z.boolean().optional(),
     /** From the text of each question to the label chosen, several joined with ", ", or the user's own words. */
     answers: z.record(z.string(), z.string().max(MAX_MESSAGE_CHARS)).optional(),
     /** The mode in which to carry out an approved plan. */
@@ -230,6 +242,8 @@ export const ServerMessageSchema = z.discriminatedUnion('type', [
   call('chat.open.ok', {
     chat: ChatSchema,
     ...page,
+    tasks: z.array(TaskSchema).optional(),
+    ...ProgressSchema.partial().shape,
     pendingPermissions: z.array(PermissionRequestSchema),
     running: z.boolean(),
     runId: id.optional(),
@@ -247,6 +261,9 @@ export const ServerMessageSchema = z.discriminatedUnion('type', [
   call('message.cancel.ok', { chatId: id }),
   call('image.get.ok', { image: ImageSchema }),
   call('run.stop.ok', { chatId: id }),
+  call('task.stop.ok', { taskId: id }),
+  call('task.refresh.ok', { taskId: id }),
+  call('wakeup.cancel.ok', { wakeupId: id }),
   call('permission.respond.ok', { requestId: id }),
   call('folders.recent.ok', { folders: z.array(z.string()) }),
   /** Every path is absolute. `parent` is null at the root. */
@@ -277,6 +294,9 @@ export const ServerMessageSchema = z.discriminatedUnion('type', [
   event('message.updated', { chatId: id, message: ChatMessageSchema }),
   /** The agent took a message back. This one has the same id, and takes its place. */
   event('message.replaced', { chatId: id, message: ChatMessageSchema }),
+  event('task.updated', { chatId: id, task: TaskSchema }),
+  /** Each part that it has takes the place of the one before. */
+  event('progress.updated', { chatId: id, ...ProgressSchema.partial().shape }),
   event('permission.request', PermissionRequestSchema.shape),
   event('permission.resolved', { chatId: id, requestId: id, allow: z.boolean() }),
   event('run.finished', { chatId: id, ...RunOutcomeSchema.shape }),

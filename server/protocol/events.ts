@@ -21,8 +21,8 @@ export const EventSchema = z.discriminatedUnion('type', [
   frame('me', { me: MeSchema }),
   /** `stopsInMs` is given only while `stopsSoon`. */
   frame('sandbox', { sandbox: SandboxInfoSchema }),
-  /** The chats in which an agent works or waits for an answer. */
-  frame('chats', { busy: z.array(ChatSchema.pick({ id: true, state: true })) }),
+  /** The chats in which an agent works, also in the background, or waits for an answer. */
+  frame('chats', { busy: z.array(ChatSchema.pick({ id: true, state: true, hasBackgroundWork: true })) }),
   frame('terminals', { terminals: z.array(TerminalInfoSchema) }),
   /** When the user's programs last came to rest, and so may have changed files. 0 if not since the server started. */
   frame('activity', { at: z.int() }),

@@ -133,7 +133,15 @@ const TERMINAL_FRAMES = [
 /** Chat requests that name nothing of anyone's. */
 const UNOWNED = ['hello', 'ping', 'claude.check', 'chats.list', 'folders.recent', 'folders.list', 'chat.create'];
 const OWNED = ['chat.open', 'chat.history', 'chat.rename', 'chat.configure', 'image.get', 'message.send', 'chat.move'];
-const OWNED_LAST = ['message.cancel', 'permission.respond', 'run.stop', 'chat.delete'];
+const OWNED_LAST = [
+  'task.stop',
+  'task.refresh',
+  'wakeup.cancel',
+  'message.cancel',
+  'permission.respond',
+  'run.stop',
+  'chat.delete',
+];
 
 const typesIn = (schema) => schema.options.map(({ shape }) => shape.type.value).sort();
 
@@ -215,6 +223,8 @@ withDocker('who may do what', () => {
     const hers = server.chat(owner);
     const strangers = [server.chat(other), server.chat()];
     const chatId = await hers.create();
+    await hers.say(chatId, 'mock:tool Bash {"command":"sleep 600","run_in_background":true}');
+    const { task } = await hers.next('task.updated');
     const { requestId } = await hers.prompt(chatId, 'mock:bash touch x');
     const images = [{ mediaType: 'image/png', data: 'aGk=' }];
     const { messageId } = await hers.call('message.send', { chatId, text: 'queued', images });
@@ -223,6 +233,8 @@ withDocker('who may do what', () => {
       requestId,
       messageId,
       before: messageId,
+      taskId: task.id,
+      wakeupId: 'none',
       index: 0,
       title: 'T',
       text: 'hi',

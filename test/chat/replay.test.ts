@@ -136,7 +136,8 @@ withDocker('a recorded run', () => {
     const expected = first.stored();
     expect(expected.runs.map(({ status }) => status)).toEqual(MESSAGES.map(() => 'success'));
     expect(expected.messages.filter(({ isDenied }) => isDenied)).toHaveLength(1);
-    expect(expected.input).toHaveLength(MESSAGES.length + 2);
+    expect(expected.input.filter(({ type }) => type === 'user')).toHaveLength(MESSAGES.length);
+    expect(expected.input.filter(({ response }) => response?.response.behavior)).toHaveLength(2);
 
     const death = fc.record({
       output: fc.noBias(fc.nat(recording.output.reduce((sum, { bytes }) => sum + bytes.length, 0))),

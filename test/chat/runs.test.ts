@@ -32,7 +32,7 @@ withDocker('a chat on docker', () => {
     const from = client.frames.length;
     const first = await client.say(chatId, 'mock:say héllo 世界 there');
     const types = client.frames.slice(from).map(({ type }) => type);
-    expect([...new Set(types)].filter((type) => !/^chat\.|status/.test(type))).toEqual([
+    expect([...new Set(types)].filter((type) => !/^chat\.|status|progress/.test(type))).toEqual([
       'message.send.ok',
       'message.added',
       'run.started',

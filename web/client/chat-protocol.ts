@@ -13,3 +13,4 @@ export type {
 } from '../../server/protocol/chat.ts';
 export * from '../../server/protocol/chat-constants.ts';
 export * from '../../server/protocol/chat-news.ts';
+export type { ContextUse, PlanEntry, Task, Wakeup } from '../../server/protocol/chat-progress.ts';

@@ -8,6 +8,7 @@ import type {
   ServerMessage,
 } from '../../server/protocol/chat.ts';
 import { RETRACTED } from '../../server/protocol/chat-constants.ts';
+import type { Progress, Task } from '../../server/protocol/chat-progress.ts';
 
 export interface UnsentMessage {
   key: string;
@@ -15,7 +16,7 @@ export interface UnsentMessage {
   images: ChatImage[];
 }
 
-export interface ConversationState {
+export interface ConversationState extends Progress {
   isLoaded: boolean;
   /** Why it could not be loaded. */
   error?: string;
@@ -33,6 +34,8 @@ export interface ConversationState {
   /** What has streamed, and is not yet a message. */
   partialText: string;
   statusText?: string;
+  /** In the background, oldest first. */
+  tasks: Task[];
   /** Each stays until the server has its answer. `isAnswered` means that one is on its way. */
   permissions: (PermissionRequest & { isAnswered?: boolean })[];
 }
@@ -48,9 +51,19 @@ export const NOTHING_LOADED: ConversationState = {
   runs: {},
   partialText: '',
   permissions: [],
+  tasks: [],
+  plan: [],
+  context: { used: 0 },
+  wakeups: [],
 };
 
 const byId = (runs: RunOutcome[]) => Object.fromEntries(runs.map((run) => [run.runId, run]));
+
+const progressAfter = (state: Progress, { plan, context, wakeups }: Partial<Progress>): Progress => ({
+  plan: plan ?? state.plan,
+  context: context ?? state.context,
+  wakeups: wakeups ?? state.wakeups,
+});
 
 /** What was loaded before is kept if the page joins on to it; otherwise there would be a gap. */
 export function afterOpen(state: ConversationState, page: ReplyTo<'chat.open'>): Changes {
@@ -69,6 +82,8 @@ export function afterOpen(state: ConversationState, page: ReplyTo<'chat.open'>):
     runId: page.runId,
     partialText: page.partialText ?? '',
     statusText: page.statusText,
+    tasks: page.tasks ?? [],
+    ...progressAfter(state, page),
     permissions: page.pendingPermissions.map(
       (request) => state.permissions.find(({ requestId }) => requestId === request.requestId) ?? request,
     ),
@@ -98,6 +113,10 @@ export function afterEvent(state: ConversationState, event: ServerMessage): Chan
       return afterMessage(state, event.message);
     case 'message.replaced':
       return { messages: state.messages.map((old) => (old.id === event.message.id ? event.message : old)) };
+    case 'task.updated':
+      return { tasks: [...new Map([...state.tasks, event.task].map((task) => [task.id, task])).values()] };
+    case 'progress.updated':
+      return progressAfter(state, event);
     case 'permission.request': {
       const { type: _, ...request } = event;
       return { permissions: [...state.permissions, request] };

@@ -17,6 +17,8 @@ export const STREAM_JSON_FLAGS = [
   '--include-partial-messages',
   '--permission-prompt-tool=stdio',
 ];
+/** Without it, newer models are not given the tools that keep a task list. */
+const ENV = { CLAUDE_CODE_ENABLE_TODO_TOOLS: '1' };
 const NOT_INSTALLED =
   'Claude Code is not installed in the sandbox. Install it (npm install -g @anthropic-ai/claude-code) and run `claude` once.';
 
@@ -64,7 +66,7 @@ export const claudeCode: BuiltInBackend = {
     const argv = [PROGRAM, ...STREAM_JSON_FLAGS, ...flagsOf(options)];
     await sandbox.whenSetUp(onProgress);
     const life = sandbox.isolated ? 'outlive' : 'link';
-    const process = await withStartupFiles(sandbox, 'fresh', { argv, cwd: options.cwd, life }, (program) =>
+    const process = await withStartupFiles(sandbox, 'fresh', { argv, env: ENV, cwd: options.cwd, life }, (program) =>
       sandbox.spawn(program, onProgress),
     ).catch((error) => {
       throw isMissing(error) ? new SandtermError('NOT_INSTALLED', NOT_INSTALLED) : error;

@@ -3,6 +3,7 @@ import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Chat } from '../../client/chat-protocol.ts';
 import { isTouch } from '../preferences.ts';
 import { Button } from '../ui/Button.tsx';
+import { clockTime } from '../upkeep/words.ts';
 import type { Desk } from './desk.ts';
 import { describeTime, ENDINGS, folderName } from './format.ts';
 import { moveWithArrows } from './list-keys.ts';
@@ -39,7 +40,10 @@ export function ChatList({ desk, onRename }: { desk: Desk; onRename(chat: Chat):
       <ul>
         {found?.map((chat) => {
           const news =
-            STATES[chat.state] || (desk.unread.value.includes(chat.id) && ENDINGS[chat.lastRunStatus ?? 'interrupted']);
+            STATES[chat.state] ||
+            (chat.hasBackgroundWork && 'Working in the background') ||
+            (desk.unread.value.includes(chat.id) && ENDINGS[chat.lastRunStatus ?? 'interrupted']) ||
+            (chat.wakesAt && `Wakes ${clockTime(chat.wakesAt)}`);
           return (
             <li key={chat.id}>
               <button

@@ -15,6 +15,7 @@ import { folderName } from './format.ts';
 import { changeFolder, continueInTerminal, deleteChat, RenameChat } from './manage.tsx';
 import { Obstacles } from './Obstacles.tsx';
 import { Prompt } from './Prompt.tsx';
+import { Progress } from './progress/Progress.tsx';
 import { Transcript } from './Transcript.tsx';
 
 const MAX_SPOKEN_CHARS = 2000;
@@ -137,6 +138,7 @@ export function ChatPane({ host, onClose, onAttention }: { host: Host; onClose()
         {chatId === NEW_CHAT ? <Welcome desk={desk} /> : <Transcript key={chatId} desk={desk} />}
         <div class="chat-foot chat-column" onClickCapture={ignoreSecondClick}>
           <Obstacles desk={desk} />
+          <Progress key={chatId} desk={desk} />
           <Waiting desk={desk} />
           <Composer desk={desk} />
         </div>

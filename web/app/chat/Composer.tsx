@@ -8,6 +8,7 @@ import { filesIn } from '../ui/paste.ts';
 import { Choices } from './Choices.tsx';
 import type { Desk } from './desk.ts';
 import { readImage, roomBeside } from './images.ts';
+import { ContextMeter } from './progress/ContextMeter.tsx';
 import { StopButton, stopRun } from './StopButton.tsx';
 import { Thumbnail } from './Thumbnail.tsx';
 
@@ -110,6 +111,7 @@ export function Composer({ desk }: { desk: Desk }) {
         />
         <Choices desk={desk} />
         <span class="spacer" />
+        <ContextMeter desk={desk} />
         <StopButton desk={desk} />
         {(canSend || !isRunning) && (
           <Button

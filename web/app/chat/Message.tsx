@@ -1,7 +1,7 @@
 // One entry of the transcript.
 import type { ComponentChildren } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
-import { type ChatImage, type ChatMessage, CLAUDE_LOGIN_PROFILE } from '../../client/chat-protocol.ts';
+import { useState } from 'preact/hooks';
+import { type ChatMessage, CLAUDE_LOGIN_PROFILE } from '../../client/chat-protocol.ts';
 import { Button } from '../ui/Button.tsx';
 import { Icon } from '../ui/Icon.tsx';
 import type { Desk } from './desk.ts';
@@ -9,22 +9,13 @@ import { describeRun } from './format.ts';
 import { Markdown } from './Markdown.tsx';
 import { changeFolder } from './manage.tsx';
 import type { Row } from './rows.ts';
-import { Thumbnail } from './Thumbnail.tsx';
+import { storedImages } from './StoredImages.tsx';
 import { ToolCall } from './ToolCall.tsx';
 
 const SIGN_IN_CODES = ['NOT_LOGGED_IN', 'AUTH_FAILED'];
 
 /** Kept outside the rows, which are taken down when they are far out of sight. */
 const sentAgain = new WeakSet<ChatMessage>();
-
-function StoredImage({ desk, messageId, index }: { desk: Desk; messageId: string; index: number }) {
-  const [image, setImage] = useState<ChatImage>();
-  useEffect(() => {
-    const fields = { chatId: desk.chatId.value, messageId, index };
-    desk.client.request('image.get', fields).then((reply) => setImage(reply.image), desk.report);
-  }, []);
-  return <Thumbnail image={image} />;
-}
 
 interface BubbleProps {
   text: string;
@@ -66,7 +57,7 @@ function SendAgain({ desk, message }: { desk: Desk; message: ChatMessage }) {
 }
 
 export function UserMessage({ desk, message, isUndelivered }: { desk: Desk } & Pick<Row, 'message' | 'isUndelivered'>) {
-  const { id: messageId, text, images, delivery = isUndelivered ? 'cancelled' : undefined } = message;
+  const { id: messageId, text, delivery = isUndelivered ? 'cancelled' : undefined } = message;
   const cancel = () => {
     desk.client.request('message.cancel', { chatId: desk.chatId.value, messageId }).catch(desk.report);
     desk.focusAfterAction();
@@ -85,10 +76,7 @@ export function UserMessage({ desk, message, isUndelivered }: { desk: Desk } & P
       </>
     ),
   };
-  const thumbnails = images?.map((_, index) => (
-    <StoredImage key={index} desk={desk} messageId={messageId} index={index} />
-  ));
-  return <Bubble text={text} images={thumbnails} note={delivery && notes[delivery]} />;
+  return <Bubble text={text} images={storedImages(desk, message)} note={delivery && notes[delivery]} />;
 }
 
 function Body({ desk, row }: { desk: Desk; row: Row }) {
@@ -96,7 +84,7 @@ function Body({ desk, row }: { desk: Desk; row: Row }) {
   if (role === 'user') return <UserMessage desk={desk} {...row} />;
   if (role === 'assistant') return <Markdown text={text} />;
   if (role === 'system') return <p class="chat-note">{text}</p>;
-  if (role !== 'error') return <ToolCall {...row} />;
+  if (role !== 'error') return <ToolCall desk={desk} {...row} />;
   return (
     <div class="chat-callout failure">
       <Icon name="alert" />

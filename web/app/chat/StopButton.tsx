@@ -1,10 +1,12 @@
 // Stops what the shown chat is doing.
 import { Button } from '../ui/Button.tsx';
 import type { Desk } from './desk.ts';
+import { offerToEndTasks } from './progress/end-tasks.ts';
 
 export function stopRun(desk: Desk): void {
   desk.conversation?.stop().catch(desk.report);
   desk.focusAfterAction();
+  void offerToEndTasks(desk);
 }
 
 export function StopButton({ desk }: { desk: Desk }) {

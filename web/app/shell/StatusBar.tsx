@@ -10,6 +10,7 @@ import { Button } from '../ui/Button.tsx';
 import { Icon } from '../ui/Icon.tsx';
 import { notifyError } from '../ui/notices.tsx';
 import { UpkeepStatus } from '../upkeep/UpkeepStatus.tsx';
+import { ChatStatus } from './ChatStatus.tsx';
 import { showDialog } from './commands.ts';
 import { SandboxStatus } from './SandboxStatus.tsx';
 import type { Workspace } from './workspace.ts';
@@ -65,6 +66,7 @@ export function StatusBar({ workspace, host }: { workspace: Workspace; host: Hos
       <TemplateStatus host={host} onOpen={showDialog('templates')} />
       {me.share && <span class="status-item">Shared with you: {me.share.writable ? 'you can type' : 'view only'}</span>}
       {tab && state === 'connected' && <Watchers viewers={tab.viewers.value} />}
+      <ChatStatus workspace={workspace} />
       <UpkeepStatus events={workspace.events} />
       <SetupStatus events={workspace.events} />
       <PortOffers host={host} />

@@ -10,8 +10,15 @@ export function cancelConfirmations(): void {
   for (const cancel of open) cancel();
 }
 
-/** `action` is the text of the button that says yes. */
-export function confirm({ title, text, action }: { title: string; text: string; action: string }): Promise<boolean> {
+interface Question {
+  title: string;
+  text: string;
+  /** The texts of the buttons that say yes and no. */
+  action: string;
+  refusal?: string;
+}
+
+export function confirm({ title, text, action, refusal = 'Cancel' }: Question): Promise<boolean> {
   const root = document.body.appendChild(document.createElement('div'));
   return new Promise((resolve) => {
     const answer = (yes: boolean) => () => {
@@ -24,7 +31,7 @@ export function confirm({ title, text, action }: { title: string; text: string; 
     open.add(cancel);
     const actions = (
       <>
-        <Button onClick={cancel}>Cancel</Button>
+        <Button onClick={cancel}>{refusal}</Button>
         <Button variant="danger" autofocus onClick={answer(true)}>
           {action}
         </Button>
