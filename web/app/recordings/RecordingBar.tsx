@@ -1,7 +1,7 @@
 // The line above a recorded terminal, which every viewer sees, and the menu's way to record one.
 import './recording-bar.css';
-import { describeRecording } from '../../../server/protocol/recording-notice.ts';
 import type { Api } from '../../client/api.ts';
+import { describeRecording } from '../../client/protocol.ts';
 import type { Tab } from '../terminal/tab.ts';
 import { Button } from '../ui/Button.tsx';
 import { MenuItem } from '../ui/Menu.tsx';
