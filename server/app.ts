@@ -24,6 +24,7 @@ import { openApiRoutes } from './routes/openapi.ts';
 import { pageRoutes } from './routes/page.ts';
 import { previewRoutes } from './routes/previews.ts';
 import { pushRoutes } from './routes/push.ts';
+import { recordingRoutes } from './routes/recordings.ts';
 import { sandboxRoutes } from './routes/sandbox.ts';
 import { sessionRoutes } from './routes/session.ts';
 import { settingsRoutes } from './routes/settings.ts';
@@ -44,7 +45,8 @@ const CLOSE_GRACE_MS = 1000;
 /** Nothing but our own files. xterm.js writes style elements, which is why those may be inline. */
 const CONTENT_SECURITY_POLICY = {
   defaultSrc: ["'none'"],
-  scriptSrc: ["'self'"],
+  // The player of recordings is WebAssembly. This allows no eval of JavaScript.
+  scriptSrc: ["'self'", "'wasm-unsafe-eval'"],
   styleSrc: ["'self'", "'unsafe-inline'"],
   imgSrc: ["'self'", 'data:', 'blob:'],
   connectSrc: ["'self'"],
@@ -116,6 +118,7 @@ export async function buildApp(services: Services): Promise<App> {
   pushRoutes(app, services);
   setupRoutes(app, services);
   terminalRoutes(app, services);
+  recordingRoutes(app, services);
   upkeepRoutes(app, services);
   tunnelRoutes(app, services);
   eventRoutes(app, services);

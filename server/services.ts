@@ -16,6 +16,7 @@ import { Previews } from './previews/previews.ts';
 import { OWNER_ID } from './protocol/constants.ts';
 import { SandtermError } from './protocol/errors.ts';
 import { Push } from './push/push.ts';
+import { Recordings } from './recordings/recordings.ts';
 import { Tunnels } from './remote/tunnels.ts';
 import { checkSandboxSettings } from './sandbox/check-settings.ts';
 import { overLimit } from './sandbox/disk-state.ts';
@@ -41,6 +42,7 @@ const PRUNE_TERMINALS_MS = 5000;
 const WITHDRAW_AGAIN_MS = 5000;
 const SAVE_AGAIN_MS = 2000;
 const AUDIT_TRAFFIC_MS = 5000;
+const PRUNE_RECORDINGS_MS = 60_000;
 const PRUNE_AUDIT_MS = 10 * 60_000;
 
 export type Services = Awaited<ReturnType<typeof startServices>>;
@@ -107,7 +109,8 @@ export async function startServices(
     builtIn: (userId, name) => chats.builtInProfiles(userId, name) ?? setup.folderProfile(userId, name),
     retake: chats.retakeProfile,
   });
-  const terminals = new Terminals(config, sandboxes, profiles, db, log);
+  const recordings = new Recordings(folder);
+  const terminals = new Terminals(config, sandboxes, profiles, recordings, db, log);
   const templateSwitches = new TemplateSwitches(folder, templates, sandboxes);
   templateSwitches.changes.on('change', (userId) => {
     egress.applyRules();
@@ -178,6 +181,8 @@ export async function startServices(
   void repeat("stopping removed users' sandboxes", REVOCATION_CHECK_MS, stopRemovedUsers);
   const pruneTerminalsMs = () => Math.min(PRUNE_TERMINALS_MS, config.terminals.keepExited);
   void repeat('pruning terminals', pruneTerminalsMs, () => terminals.prune());
+  const pruneRecordingsMs = () => Math.min(PRUNE_RECORDINGS_MS, config.recordings.retention);
+  void repeat('pruning recordings', pruneRecordingsMs, () => recordings.prune());
   void repeat('watching disks', DISK_TICK_MS, () => disks.tick());
   void repeat('saving terminals again', SAVE_AGAIN_MS, () => terminals.catchUp());
   void repeat('saving chats again', SAVE_AGAIN_MS, () => chats.history.catchUp());
@@ -219,6 +224,7 @@ export async function startServices(
     templates,
     templateSwitches,
     terminals,
+    recordings,
     chats,
     push,
     disks,

@@ -26,6 +26,8 @@ export const KEYS_BY_EFFECT: Record<Effect, string[]> = {
     'ssh.users',
     ...under('push', ['enabled', 'contact']),
     'audit.retention',
+    'recordings.retention',
+    ...under('limits', ['recordingBytes', 'recordingBytesPerUser']),
     ...under('limits', ['sandboxes', 'terminalsPerUser', 'screenBytesPerUser', 'socketsPerUser', 'requestsPerMinute']),
     ...under('limits', ['chatsPerUser', 'chatBytesPerUser', 'claudeProcessesPerUser']),
   ],

@@ -39,6 +39,7 @@ const ProfileSchema = z.strictObject({
   cwd: text.optional(),
   env: variables.default({}),
   persist: toggle.default(false),
+  record: toggle.optional(),
 });
 
 const ProfilesSchema = z
@@ -103,6 +104,7 @@ export const SettingsSchema = z.strictObject({
   terminals: z
     .strictObject({ scrollback: integer(0, 20_000).default(2000), keepExited: duration.prefault('24h') })
     .prefault({}),
+  recordings: z.strictObject({ retention: duration.prefault('30d') }).prefault({}),
   chat: ChatSettingsSchema.prefault({}),
   files: z
     .strictObject({ upload: toggle.default(true), download: toggle.default(true), maxUpload: byteSize.prefault('20g') })
@@ -119,6 +121,8 @@ export const SettingsSchema = z.strictObject({
       sandboxes: integer(1, 100_000).default(100),
       terminalsPerUser: integer(1, 10_000).default(100),
       screenBytesPerUser: byteSize.prefault('1g'),
+      recordingBytes: byteSize.refine((bytes) => bytes >= 2 ** 16, 'give at least 64k').prefault('64m'),
+      recordingBytesPerUser: byteSize.prefault('2g'),
       socketsPerUser: integer(1, 100_000).default(500),
       requestsPerMinute: integer(1, 100_000_000).default(10_000),
       chatsPerUser: integer(1, 100_000).default(2000),

@@ -1,6 +1,7 @@
 // The bodies of the HTTP API. The OpenAPI description is generated from these. Times are milliseconds since 1970.
 import { z } from 'zod';
 import { MAX_NAME_CHARS, MAX_SHARE_SECONDS } from './constants.ts';
+import { RecordingNoticeSchema } from './recordings.ts';
 import { TemplatesSchema } from './templates.ts';
 import { DiskInfoSchema, LeftJobSchema } from './upkeep.ts';
 
@@ -62,6 +63,7 @@ export const TerminalInfoSchema = z.object({
   exit: TerminalExitSchema.optional(),
   /** What its program left running when it exited. Closing the terminal ends these too. */
   leftJobs: z.array(LeftJobSchema).optional(),
+  recording: RecordingNoticeSchema.optional(),
   viewers: z.array(z.object({ name: z.string(), guest: z.boolean(), readOnly: z.boolean(), address: z.string() })),
 });
 export type TerminalInfo = z.infer<typeof TerminalInfoSchema>;

@@ -11,6 +11,8 @@ export * from './events.ts';
 export * from './files.ts';
 export * from './previews.ts';
 export * from './push.ts';
+export * from './recording-notice.ts';
+export * from './recordings.ts';
 export * from './settings.ts';
 export * from './templates.ts';
 export * from './terminal.ts';

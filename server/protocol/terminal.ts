@@ -1,6 +1,7 @@
 // The frames of /ws, in the plain protocol and in sandterm.v1. docs/terminal-protocol.md describes them.
 import { z } from 'zod';
 import { MAX_COLS, MAX_ROWS } from './constants.ts';
+import { RecordingNoticeSchema } from './recordings.ts';
 
 const dimension = (max: number) => {
   const error = `must be a whole number from 1 to ${max}`;
@@ -48,7 +49,10 @@ export const TerminalServerFrameSchema = z.discriminatedUnion('type', [
     inputBytes: z.int(),
     /** Changes when that count starts again from zero, as after a restart of the server. */
     inputEpoch: z.string(),
+    /** Present while the terminal is recorded. A client must show it. */
+    recording: RecordingNoticeSchema.optional(),
   }),
+  z.object({ type: z.literal('recording'), recording: RecordingNoticeSchema.optional() }),
   SizeSchema.extend({ type: z.literal('size') }),
   z.object({
     type: z.literal('repaint'),

@@ -148,7 +148,7 @@ export function adminRoutes(app: App, services: Services): void {
     'POST',
     '/purge',
     'sandbox.purge',
-    'Delete their files, terminals, chats, settings and secrets, and a removed user',
+    'Delete their files, terminals, recordings, chats, settings and secrets, and a removed user',
     async (user) => {
       chats.purge(user.id);
       services.secrets.purge(user.id);
@@ -157,6 +157,7 @@ export function adminRoutes(app: App, services: Services): void {
       await services.setup.purge(user.id);
       await disks.forget(user.id);
       await Promise.all(terminals.list(user.id).map((terminal) => terminals.delete(terminal)));
+      await services.recordings.purge(user.id);
       if (user.removedAt) users.forget(user.id);
     },
   );

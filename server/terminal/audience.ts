@@ -1,6 +1,7 @@
 // A terminal's viewers: whose window sets the size, and whose input is whose.
 import { SandtermError } from '../protocol/errors.ts';
 import type { Size, TerminalServerFrame } from '../protocol/terminal.ts';
+import type { Tap } from '../recordings/tap.ts';
 import { Input, type Writer } from './input.ts';
 import type { Run } from './run.ts';
 import type { Viewer } from './viewer.ts';
@@ -18,7 +19,10 @@ export class Audience {
   /** How many pongs each viewer is owed. */
   private readonly pings = new Map<Viewer, number>();
 
-  constructor(private readonly terminalId: string) {}
+  constructor(
+    private readonly terminalId: string,
+    private readonly tap: Pick<Tap, 'notice'>,
+  ) {}
 
   /** The size that the writer who typed last wants. */
   get wantedSize(): Size | undefined {
@@ -62,6 +66,12 @@ export class Audience {
     for (const viewer of this.viewers) viewer.tell(frame);
   }
 
+  /** One who waits is told with `attached`. */
+  tellRecording(): void {
+    const frame = { type: 'recording', recording: this.tap.notice } as const;
+    for (const viewer of this.viewers) if (!viewer.isWaiting) viewer.tell(frame);
+  }
+
   resized(size: Size): void {
     for (const viewer of this.viewers) viewer.resized(size);
   }
@@ -78,7 +88,8 @@ export class Audience {
   announce(viewer: Viewer, size: Size): void {
     const [writer, { readOnly }] = [this.writers.get(viewer), viewer.identity];
     if (!writer) return;
-    viewer.tell({ type: 'attached', terminalId: this.terminalId, ...size, readOnly, ...this.input.countOf(writer) });
+    const state = { ...size, readOnly, ...this.input.countOf(writer), recording: this.tap.notice };
+    viewer.tell({ type: 'attached', terminalId: this.terminalId, ...state });
   }
 
   answerPing(viewer: Viewer): void {

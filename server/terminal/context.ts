@@ -1,6 +1,7 @@
 // What all terminals share.
 import type { Logger } from 'pino';
 import type { Config } from '../config/schema.ts';
+import type { Recordings } from '../recordings/recordings.ts';
 import type { LastKey } from './pacer.ts';
 import type { EmulatorPool } from './screen/pool.ts';
 import type { ScreenBudget } from './screen-budget.ts';
@@ -9,6 +10,7 @@ import type { TerminalStore } from './store.ts';
 export interface TerminalContext {
   pool: EmulatorPool;
   store: TerminalStore;
+  recordings: Recordings;
   settings: Config['terminals'];
   lastKey: LastKey;
   budgetOf(userId: string): ScreenBudget;

@@ -3,8 +3,10 @@ import { StringDecoder } from 'node:string_decoder';
 import { DEFAULT_SIZE } from '../protocol/constants.ts';
 import { checkFrame, readJsonFrame } from '../protocol/frames.ts';
 import { isTyping } from '../protocol/input-reports.ts';
+import { describeRecording } from '../protocol/recording-notice.ts';
 import type { Peer } from '../protocol/socket.ts';
 import { PlainClientFrameSchema, type Size } from '../protocol/terminal.ts';
+import type { Tap } from '../recordings/tap.ts';
 import { withStartupFiles } from '../sandbox/environment/startup-files.ts';
 import type { PtyProcess } from '../sandbox/process.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
@@ -19,6 +21,8 @@ export class PlainTerminal {
   private readonly input = new Input();
   private readonly writer = this.input.writerFor();
   private process?: PtyProcess;
+  /** Only where the operator set `record`. */
+  private tap?: Tap;
   private closed = false;
   private onSize = () => {};
 
@@ -39,10 +43,12 @@ export class PlainTerminal {
   }
 
   /** Resolves when the program has ended, and rejects if it does not start. */
-  async run(launching: Promise<Launch>, onStarted: () => void): Promise<void> {
+  async run(launching: Promise<Launch>, onStarted: () => void, tapFor: (launch: Launch) => Tap): Promise<void> {
     let launch: Launch | undefined;
     try {
       launch = await launching;
+      if (launch.record) this.tap = tapFor(launch);
+      this.tap?.checkRoom();
       await Promise.all([this.sandbox.whenSetUp(), this.size ?? this.awaitSize()]);
       if (this.closed) return;
       const size = this.size ?? DEFAULT_SIZE;
@@ -56,11 +62,29 @@ export class PlainTerminal {
       onStarted();
       if (this.closed) void this.process.end();
       if (this.size && this.size !== size) this.process.channel.resize(this.size);
+      if (this.tap) this.record(this.tap);
       await this.pipe(this.process);
     } finally {
       this.input.close();
+      void this.tap?.end();
       launch?.release?.();
     }
+  }
+
+  /** This protocol has only output, so the notice is a line of it. */
+  private record(tap: Tap): void {
+    const sizeNow = () => this.size ?? DEFAULT_SIZE;
+    tap.onChange = () => {
+      if (tap.notice) this.peer.send(`\r\n\x1b[7m ${describeRecording(tap.notice)} \x1b[27m\r\n`);
+    };
+    tap.beginForOperator(sizeNow());
+    tap.follow({
+      isLive: true,
+      isBlank: true,
+      get size() {
+        return sizeNow();
+      },
+    });
   }
 
   private awaitSize(): Promise<void> {
@@ -90,6 +114,7 @@ export class PlainTerminal {
     output.resume().on('data', (bytes: Buffer) => {
       this.sandbox.activity.noteOutput();
       send(decoder.write(bytes));
+      this.tap?.output(bytes);
     });
 
     const { code, cause } = await ended;
@@ -110,6 +135,7 @@ export class PlainTerminal {
     }
     this.size = { cols: frame.cols, rows: frame.rows };
     this.process?.channel.resize(this.size);
+    this.tap?.resized();
     this.onSize();
   }
 

@@ -1,6 +1,7 @@
 // One run of a terminal's program. Its output goes to the viewers first, then to the emulator. No viewer paces it.
 import type { SandtermError } from '../protocol/errors.ts';
 import type { Size } from '../protocol/terminal.ts';
+import type { Tap } from '../recordings/tap.ts';
 import type { Ending, PtyProcess } from '../sandbox/process.ts';
 import { Checkpoints } from './checkpoints.ts';
 import type { Input } from './input.ts';
@@ -24,6 +25,7 @@ export interface RunOptions {
   input: Input;
   pacer: Pacer;
   budget: ScreenBudget;
+  tap: Tap;
   /** The screen that was saved last. */
   previous?: SavedScreen;
   /** The program is the one that drew `previous`, and still counts on its modes. Otherwise it starts below it. */
@@ -77,22 +79,31 @@ export class Run {
     if (!process.journal) this.applySize(size);
   }
 
+  /** In the program's log, if it has one. */
+  get offset(): number | undefined {
+    return this.process.journal?.offset;
+  }
+
   readonly paint: Painter = async (extent) => ({ size: this.size, bytes: await this.emulator.repaint(extent) });
 
   /** Starts the flow, and resolves when the program has ended and all its output was passed on. */
   async play(): Promise<Ending> {
     const { output, ended, journal } = this.process;
-    this.options.input.connect(this.process);
+    const { input, tap } = this.options;
+    input.connect(this.process);
+    tap.follow(this);
     if (journal) {
       journal.onSize = (size) => this.applySize(size);
       journal.onGap = () => {
         this.hasGap = true;
+        tap.dropped();
       };
     }
     this.goLiveIfCaughtUp();
     output.resume().on('data', (bytes: Buffer) => this.take(bytes));
     const ending = await ended;
-    this.options.input.close();
+    input.close();
+    tap.unfollow();
     this.checkpoints.stop();
     return ending;
   }
@@ -111,6 +122,8 @@ export class Run {
   }
 
   async save(screen: SavedScreen): Promise<boolean> {
+    // No server reads the log before a saved screen again, so the recording must have it first.
+    await this.options.tap.flush();
     const isSaved = await this.options.onSave(screen);
     if (isSaved && screen.position) this.process.journal?.confirm(screen.position.offset);
     return isSaved;
@@ -140,6 +153,7 @@ export class Run {
     }
     if (!this.emulator.write(bytes.subarray(old), end)) output.pause();
     else if (this.isLive) this.giveWay(this.options.pacer.delayAfter(bytes.length));
+    this.options.tap.output(bytes);
     this.checkpoints.noteChange(bytes.length);
     this.goLiveIfCaughtUp();
   }
@@ -151,6 +165,7 @@ export class Run {
       this.checkpoints.noteChange();
       this.options.onSize(size);
     }
+    this.options.tap.resized();
     if (this.process.journal) this.goLiveIfCaughtUp();
   }
 

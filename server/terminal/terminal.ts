@@ -4,6 +4,7 @@ import { CLOSE_TRY_AGAIN, DEFAULT_SIZE } from '../protocol/constants.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import { isTyping } from '../protocol/input-reports.ts';
 import type { Size } from '../protocol/terminal.ts';
+import { Tap } from '../recordings/tap.ts';
 import type { Ending, PtyProcess } from '../sandbox/process.ts';
 import { type Sandbox, SLOW_MS, SLOW_NOTICE } from '../sandbox/sandbox.ts';
 import { unlessAborted } from '../sandbox/waits.ts';
@@ -37,6 +38,7 @@ interface Opened {
 export class Terminal {
   readonly audience: Audience;
   readonly leftJobs: LeftJobs;
+  readonly tap: Tap;
   /** Settles when the newest run has ended and is saved, or has failed to start. */
   settled: Promise<void> = Promise.resolve();
   /** Resolves once the newest run's program runs. */
@@ -58,7 +60,12 @@ export class Terminal {
     private readonly context: TerminalContext,
   ) {
     this.pacer = new Pacer(context.lastKey);
-    this.audience = new Audience(record.id);
+    this.tap = new Tap(context.recordings, { terminalId: record.id, userId: record.userId, profile: record.profile });
+    this.audience = new Audience(record.id, this.tap);
+    this.tap.onChange = () => {
+      this.audience.tellRecording();
+      this.noteChange();
+    };
     const owner = { save: () => context.store.trySave(record), onChange: () => this.noteChange() };
     this.leftJobs = new LeftJobs(record, sandbox, owner);
   }
@@ -81,7 +88,15 @@ export class Terminal {
     const { program: _, leftBy: __, ...record } = this.record;
     const { list } = this.leftJobs;
     const leftJobs = list.length > 0 ? list : undefined;
-    return { ...record, ...this.size, ...running, state: this.state.name, viewers, leftJobs };
+    return {
+      ...record,
+      ...this.size,
+      ...running,
+      state: this.state.name,
+      viewers,
+      leftJobs,
+      recording: this.tap.notice,
+    };
   }
 
   /** Resolves once the program runs. What to run is asked only once the run before has let go of all that it held. */
@@ -91,6 +106,7 @@ export class Terminal {
     const open = async (signal: AbortSignal): Promise<Opened> => {
       const launch = await unlessAborted(resolveLaunch(), signal, (late) => late.release?.());
       this.release = launch.release;
+      if (launch.record) this.tap.checkRoom();
       const previous = record.exit && (await store.loadScreen(record.id));
       const sizeNow = () => (this.size = audience.wantedSize ?? previous?.size ?? this.size);
       const tell = (message: string) => audience.tell({ type: 'status', message });
@@ -100,6 +116,7 @@ export class Terminal {
       const endLate = (late: PtyProcess) =>
         late.end().then(() => releaseProgram(this.sandbox, { ...record, ...heldAs(late) }));
       const process = await unlessAborted(starting, signal, endLate);
+      if (launch.record) this.tap.beginForOperator(this.size);
       Object.assign(record, heldAs(process), { exit: undefined });
       store.trySave(record);
       return { process, previous, isResumed: false };
@@ -254,6 +271,7 @@ export class Terminal {
       size: this.size,
       input: audience.input,
       pacer: this.pacer,
+      tap: this.tap,
       previous,
       isResumed,
       onLive: () => {
@@ -312,6 +330,7 @@ export class Terminal {
     if (!isUnderTmux(held)) this.context.store.trySave(this.record);
     this.enter({ name: 'exited' });
     this.giveBack();
+    void this.tap.end();
     for (const viewer of this.audience.viewers) {
       if (viewer.isWaiting) void this.showEnded(viewer);
       else viewer.dismiss(this.record.exit, viewer.isCurrent ? undefined : last);

@@ -6,13 +6,15 @@ import type { Config } from '../config/schema.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { Peer } from '../protocol/socket.ts';
 import type { Size } from '../protocol/terminal.ts';
+import type { Recordings } from '../recordings/recordings.ts';
+import { Tap } from '../recordings/tap.ts';
 import type { Sandboxes } from '../sandbox/sandboxes.ts';
 import type { Database } from '../store/database.ts';
 import type { TerminalContext } from './context.ts';
 import { exitOf, serverStopped } from './endings.ts';
 import { Foreground } from './foreground.ts';
 import { PlainTerminal } from './plain.ts';
-import type { Profiles } from './profiles.ts';
+import type { Launch, Profiles } from './profiles.ts';
 import { EmulatorPool } from './screen/pool.ts';
 import { ScreenBudget } from './screen-budget.ts';
 import { type TerminalRecord, TerminalStore } from './store.ts';
@@ -30,6 +32,7 @@ export class Terminals {
     private readonly config: Config,
     private readonly sandboxes: Sandboxes,
     readonly profiles: Profiles,
+    recordings: Recordings,
     db: Database,
     log: Logger,
   ) {
@@ -37,6 +40,7 @@ export class Terminals {
     this.context = {
       pool: new EmulatorPool(),
       store,
+      recordings,
       lastKey: { at: 0 },
       budgetOf: (userId) => this.budgetOf(userId),
       onChange: (userId) => this.changes.emit('change', userId),
@@ -63,7 +67,10 @@ export class Terminals {
 
   /** Takes over from the server before. Call it before any sandbox is adopted, which ends unclaimed programs. */
   restore(): void {
-    for (const record of this.context.store.all()) {
+    const records = this.context.store.all();
+    const running = records.filter(({ exit, program, persist }) => !exit && (program || persist));
+    this.context.recordings.restore(new Set(running.map(({ id }) => id)));
+    for (const record of records) {
       const terminal = this.add(record);
       void terminal.leftJobs.follow();
       if (record.exit) continue;
@@ -160,7 +167,9 @@ export class Terminals {
     const terminal = new PlainTerminal(peer, this.sandboxes.of(userId), size);
     this.plain.set(terminal, userId);
     this.changes.emit('change', userId);
-    await terminal.run(this.profiles.resolve(userId, profile), onStarted).finally(() => {
+    const tapFor = ({ name }: Launch) =>
+      new Tap(this.context.recordings, { terminalId: newId(), userId, profile: name });
+    await terminal.run(this.profiles.resolve(userId, profile), onStarted, tapFor).finally(() => {
       this.plain.delete(terminal);
       this.changes.emit('change', userId);
     });
@@ -194,6 +203,7 @@ export class Terminals {
   /** Once the sandboxes have ended their programs or let go of them: waits until every last screen is saved. */
   async close(keepPrograms = false): Promise<void> {
     await Promise.all([...this.byId.values()].map((terminal) => terminal.leave(keepPrograms)));
+    await this.context.recordings.close();
     await this.context.pool.close();
   }
 

@@ -8,6 +8,8 @@ export type { FileEntry, FolderListing, IfExists } from '../../server/protocol/f
 export * from '../../server/protocol/git-url.ts';
 export type { PortInfo, PreviewShare } from '../../server/protocol/previews.ts';
 export type { PushKey } from '../../server/protocol/push.ts';
+export * from '../../server/protocol/recording-notice.ts';
+export type { AdminRecording, Recording, RecordingNotice } from '../../server/protocol/recordings.ts';
 export type { SecretInfo, SshKey, UserSettings, UserSettingsChange } from '../../server/protocol/settings.ts';
 export type { SetupJob, SetupJobWithOutput } from '../../server/protocol/setup.ts';
 export type { TemplateInfo, TemplatesInfo } from '../../server/protocol/templates.ts';

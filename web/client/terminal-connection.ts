@@ -5,6 +5,7 @@ import {
   CLOSE_UNAUTHORIZED,
   TERMINAL_SUBPROTOCOL,
 } from '../../server/protocol/constants.ts';
+import type { RecordingNotice } from '../../server/protocol/recordings.ts';
 import type { Size, TerminalClientFrame, TerminalServerFrame } from '../../server/protocol/terminal.ts';
 import type { Api } from './api.ts';
 import { INPUT_FRAME_BYTES, InputLog, MAX_UNCONFIRMED_BYTES } from './input-log.ts';
@@ -26,6 +27,8 @@ export interface ConnectionOptions {
   onState?(state: TerminalState): void;
   /** A fault that the terminal survives, such as a full disk on the server. */
   onWarning?(message: string, code: string): void;
+  /** Whether the terminal is recorded, which its viewer must be shown. Told at each attach and change. */
+  onRecording?(notice?: RecordingNotice): void;
   /** Input that did not reach the program, or may not have, and will not be sent again. */
   onInputLost?(text: string, why: string): void;
 }
@@ -177,11 +180,13 @@ export class TerminalConnection {
     const isLoss = this.state.name !== 'connected' || this.isCatchingUp;
     const text = this.input.clear();
     this.link.close();
+    this.options.onRecording?.(undefined);
     this.enter(state);
     if (text && isLoss) this.options.onInputLost?.(text, 'The terminal was not running.');
   }
 
   private apply(frame: TerminalServerFrame): void {
+    if (frame.type === 'attached' || frame.type === 'recording') this.options.onRecording?.(frame.recording);
     if (frame.type === 'attached') this.attach(frame);
     else if (frame.type === 'size') this.applySize(frame);
     else if (frame.type === 'repaint') this.beginRepaint(frame);

@@ -43,7 +43,7 @@ export async function interrupt(stage: Stage): Promise<Measure[]> {
   ];
 }
 
-const OUTPUTS = {
+export const OUTPUTS = {
   lines: { title: '80-column lines', megabytes: 30, rounds: 5, source: "seq -f '%079.0f' 1e9" },
   colour: {
     title: 'Coloured lines',

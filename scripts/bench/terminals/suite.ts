@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { interrupt, throughput } from './floods.ts';
 import { echo, neighbour, start } from './latency.ts';
 import { idle, stalled } from './memory.ts';
+import { recording } from './recording.ts';
 import { formatTable, isMet, type Measure } from './report.ts';
 import { restart, supervisor } from './restart.ts';
 import { Stage } from './stage.ts';
@@ -17,6 +18,7 @@ export const ROWS = {
   lines: throughput('lines'),
   colour: throughput('colour'),
   yes: throughput('yes'),
+  recording,
   echo,
   start,
   neighbour,

@@ -1,9 +1,10 @@
 // `sandterm backup`
-import { existsSync, linkSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, linkSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { dataDirOf } from '../../config/load.ts';
 import { SandtermError } from '../../protocol/errors.ts';
+import { recordingsFolderOf } from '../../recordings/recordings.ts';
 import { keyFileOf } from '../../settings/keyring.ts';
 import { COMMAND_LINE } from '../../store/audit.ts';
 import { DATABASE_FILE, type Database } from '../../store/database.ts';
@@ -39,6 +40,10 @@ export function backupCommand(program: Command): void {
         copyDatabase(db, file);
         audit.record(COMMAND_LINE, 'database.backup', { file });
         console.log(file);
+        const recordings = recordingsFolderOf(config);
+        if (existsSync(recordings) && readdirSync(recordings).length > 0) {
+          console.error(`Recordings are not in it. To keep them, copy ${recordings}.`);
+        }
         if (db.prepare('SELECT 1 FROM secrets').get()) {
           const key = config.secrets.key ? 'secrets.key' : keyFileOf(config);
           console.error(

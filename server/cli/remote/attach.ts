@@ -6,6 +6,7 @@ import type { TerminalInfo } from '../../protocol/api.ts';
 import { DEFAULT_SIZE, MAX_COLS, MAX_ROWS } from '../../protocol/constants.ts';
 import { SandtermError } from '../../protocol/errors.ts';
 import { OutputFilter, RESET_MODES } from './output-filter.ts';
+import { RecordingLabel } from './recording-label.ts';
 import { printable, type RemoteServer } from './server.ts';
 
 /** Ctrl-], and then d. */
@@ -76,15 +77,25 @@ function readKeys(type: (bytes: Uint8Array) => void, detach: () => void): void {
   });
 }
 
-/** On the last row, until a repaint or the program draws over it. */
-function showNotice(text: string): void {
-  stdout.write(`\x1b7${LAST_ROW}\x1b[0;7m${printable(text).slice(0, stdout.columns - 1)}\x1b[0m\x1b[K\x1b8`);
+/** By default on the last row, until a repaint or the program draws over it. */
+function showNotice(text: string, place = LAST_ROW): void {
+  stdout.write(`\x1b7${place}\x1b[0;7m${printable(text).slice(0, stdout.columns - 1)}\x1b[0m\x1b[K\x1b8`);
 }
 
 function follow(server: RemoteServer, terminalId: string | undefined, end: (ending: Ending) => void): void {
   const filter = new OutputFilter();
-  const screen: Screen = { write: (bytes, done) => stdout.write(filter.pass(bytes), () => done()), resize() {} };
+  // At the top right, where it seldom hides a prompt.
+  const label = new RecordingLabel((text) => showNotice(text, `\x1b[1;${Math.max(1, stdout.columns - text.length)}H`));
+  const screen: Screen = {
+    write(bytes, done) {
+      const text = filter.pass(bytes);
+      stdout.write(text, () => done());
+      label.noteOutput(text);
+    },
+    resize() {},
+  };
   const finish = (code: number, message: string) => {
+    label.close();
     connection.close();
     end({ code, message });
   };
@@ -101,7 +112,8 @@ function follow(server: RemoteServer, terminalId: string | undefined, end: (endi
     api: server.api,
     terminalId,
     onState,
-    onWarning: showNotice,
+    onWarning: (message) => showNotice(message),
+    onRecording: (notice) => label.set(notice),
     onInputLost: (_, why) => console.error(`\r\nSome of what you typed may be lost. ${why}\r`),
   });
 

@@ -17,6 +17,7 @@ import {
   DiskDialog,
   JobsDialog,
   NetworkDialog,
+  RecordingsDialog,
   SettingsDialog,
   SetupDialog,
   ShareDialog,
@@ -42,6 +43,7 @@ export function Dialogs({ workspace, host }: { workspace: Workspace; host: Host 
   if (name === 'templates') return <TemplateDialog host={host} onClose={onClose} />;
   if (name === 'clone') return <CloneDialog host={host} onClose={onClose} />;
   if (name === 'setup') return <SetupDialog host={host} onClose={onClose} />;
+  if (name === 'recordings') return <RecordingsDialog host={host} onClose={onClose} />;
   if (name === 'disk') return <DiskDialog host={host} onClose={onClose} />;
   if (name === 'awake') return <AwakeDialog host={host} onClose={onClose} />;
   if (name === 'jobs') return <JobsDialog host={host} onClose={onClose} />;

@@ -1,6 +1,7 @@
 // The menu at the end of the top bar.
 import { FONT_SIZES, fontSize, screenReader, themeChoice } from '../preferences.ts';
 import { showList } from '../previews/open.ts';
+import { RecordMenuItem } from '../recordings/RecordingBar.tsx';
 import { signOut } from '../session/session.ts';
 import { SetupMenuItems } from '../setup/SetupMenuItems.tsx';
 import { Button } from '../ui/Button.tsx';
@@ -48,6 +49,7 @@ export function MainMenu({ workspace }: { workspace: Workspace }) {
               <MenuItem icon="link" onSelect={showDialog('share')}>
                 Share this terminal
               </MenuItem>
+              <RecordMenuItem api={workspace.api} tab={tab} />
             </>
           )}
           {!isGuest && (
@@ -69,6 +71,11 @@ export function MainMenu({ workspace }: { workspace: Workspace }) {
         Keyboard shortcuts
       </MenuItem>
       <hr />
+      {!isGuest && (
+        <MenuItem icon="record" onSelect={showDialog('recordings')}>
+          Recordings
+        </MenuItem>
+      )}
       {!isGuest && (
         <MenuItem icon="sliders" onSelect={showDialog('settings')}>
           Settings

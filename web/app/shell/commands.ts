@@ -18,6 +18,7 @@ type DialogName =
   | 'templates'
   | 'clone'
   | 'setup'
+  | 'recordings'
   | 'disk'
   | 'awake'
   | 'jobs';

@@ -13,6 +13,7 @@ export const TemplateDialog = lazy(async () => (await import('../templates/Templ
 export const DiskDialog = lazy(async () => (await import('../upkeep/DiskDialog.tsx')).DiskDialog);
 export const AwakeDialog = lazy(async () => (await import('../upkeep/AwakeDialog.tsx')).AwakeDialog);
 export const JobsDialog = lazy(async () => (await import('../upkeep/JobsDialog.tsx')).JobsDialog);
+export const RecordingsDialog = lazy(async () => (await import('../recordings/RecordingsDialog.tsx')).RecordingsDialog);
 export const CloneDialog = lazy(async () => (await import('../setup/CloneDialog.tsx')).CloneDialog);
 export const SetupDialog = lazy(async () => (await import('../setup/SetupDialog.tsx')).SetupDialog);
 export const AdminPage = lazy(async () => (await import('../team/AdminPage.tsx')).AdminPage);

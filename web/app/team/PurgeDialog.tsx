@@ -21,8 +21,8 @@ export function PurgeDialog({ user, name, isSelf, onPurge, onClose }: PurgeDialo
     <Dialog title={`Purge ${name}?`} onClose={onClose}>
       {isSelf && <p class="team-warning">This is your own account.</p>}
       <p>
-        This deletes their sandbox's files, their terminals, chats, settings and secrets, and cannot be undone. A host
-        folder mounted as the workspace stays.{' '}
+        This deletes their sandbox's files, their terminals, recordings, chats, settings and secrets, and cannot be
+        undone. A host folder mounted as the workspace stays.{' '}
         {user.removedAt ? 'The user leaves this list.' : 'They can still sign in.'}
       </p>
       <Form onSubmit={() => matches && onPurge()}>

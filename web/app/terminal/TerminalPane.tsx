@@ -2,6 +2,7 @@
 import './terminal.css';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Host } from '../host.ts';
+import { RecordingBar } from '../recordings/RecordingBar.tsx';
 import { showDialog } from '../shell/commands.ts';
 import { Button } from '../ui/Button.tsx';
 import { notifyError } from '../ui/notices.tsx';
@@ -60,6 +61,7 @@ export function TerminalPane({ host, tab, isActive, onClose }: PaneProps) {
       onDragLeave={() => setDropping(false)}
       onDrop={onDrop}
     >
+      <RecordingBar api={host.api} tab={tab} />
       <div class="terminal-slot" ref={slot} onPasteCapture={onPaste} />
       <Waiting tab={tab} />
       {tab.isSearching.value && <SearchBar tab={tab} onClose={closeSearch} />}

@@ -1,7 +1,7 @@
 // One tab: a terminal's view, and what the tab strip and the status bar say of it.
 import { computed, effect, signal } from '@preact/signals';
 import type { Api } from '../../client/api.ts';
-import type { Me, TerminalInfo } from '../../client/protocol.ts';
+import type { Me, RecordingNotice, TerminalInfo } from '../../client/protocol.ts';
 import type { TerminalState } from '../../client/terminal-connection.ts';
 import { TerminalView } from '../../client/terminal-view.ts';
 import { theme } from '../preferences.ts';
@@ -40,6 +40,7 @@ export class Tab {
   readonly title = signal('');
   readonly mark = signal<'output' | 'bell' | undefined>(undefined);
   readonly viewers = signal<TerminalInfo['viewers']>([]);
+  readonly recording = signal<RecordingNotice | undefined>(undefined);
   readonly size = signal('');
   readonly isSearching = signal(false);
   readonly label = computed(() => this.name.value ?? (this.title.value || profileLabel(this.profile)));
@@ -66,6 +67,9 @@ export class Tab {
       onWarning: (message, code) => {
         const isInStatusBar = code === 'SANDBOX_UNAVAILABLE' && context.me.sandbox?.isolated;
         if (!isInStatusBar) notify(message);
+      },
+      onRecording: (notice) => {
+        this.recording.value = notice;
       },
       onCopy: copyForProgram,
       onInputLost: handBack,
