@@ -11,6 +11,7 @@ const SUITES: Record<string, () => Promise<unknown>> = {
   kubernetes: async () => (await import('./kubernetes.ts')).benchKubernetes(),
   ports: async () => (await import('./ports.ts')).benchPorts(),
   starts: async () => (await import('./starts.ts')).benchStarts(),
+  typing: async () => (await import('./typing.ts')).benchTyping(),
 };
 const rowNames = Object.keys(ROWS) as RowName[];
 const choices = ['terminals', ...rowNames, ...Object.keys(SUITES)];

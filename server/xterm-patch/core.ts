@@ -102,10 +102,16 @@ export interface Core {
     decPrivateModes: { cursorStyle?: string; cursorBlink?: boolean };
     triggerDataEvent(data: string, wasUserInput?: boolean): void;
   };
+  unicodeService: { wcwidth(codePoint: number): number };
   coreMouseService: { activeEncoding: string };
   _charsetService: { charset: Charset; glevel: number; _charsets: Charset[] };
   /** In a browser only, once the terminal is open. */
-  _themeService: { _onChangeColors: { fire(colors: unknown): void } };
+  _themeService: {
+    colors: Record<'foreground' | 'background' | 'cursor' | 'cursorAccent', { css: string }> & {
+      ansi: { css: string }[];
+    };
+    _onChangeColors: { fire(colors: unknown): void };
+  };
   _writeBuffer: { write(data: string | Uint8Array, callback?: () => void): void };
   _oscLinkService: {
     registerLink(link: Link): number;

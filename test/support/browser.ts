@@ -3,13 +3,9 @@ import { mkdirSync } from 'node:fs';
 import axe from 'axe-core';
 import { type Browser, type BrowserContextOptions, chromium, type Page } from 'playwright-core';
 import { afterAll, expect, onTestFinished } from 'vitest';
-import which from 'which';
+import { executablePath } from './chromium.ts';
 import { missingEngine, needing } from './needs.ts';
 
-// The headless shell draws no window around a page, which saves a third of these tests' time.
-const executablePath = ['chromium-headless-shell', 'chromium', 'chromium-browser', 'google-chrome']
-  .map((name) => which.sync(name, { nothrow: true }))
-  .find(Boolean);
 const missingBrowser = !executablePath && 'Chromium is not on the PATH.';
 
 export const LAPTOP = { viewport: { width: 1440, height: 900 } };

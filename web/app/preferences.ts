@@ -1,5 +1,6 @@
 // What the browser remembers, as signals.
 import { computed, effect, type ReadonlySignal, type Signal, signal } from '@preact/signals';
+import type { PredictiveEcho } from '../client/prediction/switch.ts';
 
 /** With both stores, each window keeps its own value over a reload, and a new window starts from the latest. */
 function stored<T>(name: string, initial: T, stores: Storage[]): Signal<T> {
@@ -31,6 +32,7 @@ const isSystemLight = matching('(prefers-color-scheme: light)');
 export const FONT_SIZES = { min: 8, max: 32 };
 export const fontSize = preference('fontSize', isNarrow.value ? 13 : 14);
 export const screenReader = preference('screenReader', false);
+export const predictiveEcho = preference<PredictiveEcho>('predictiveEcho', 'auto');
 export const themeChoice = preference<'system' | 'light' | 'dark'>('theme', 'system');
 export const theme = computed(() => {
   if (themeChoice.value !== 'system') return themeChoice.value;

@@ -6,5 +6,6 @@ export type { Conversation, PermissionAnswer } from './chat-conversation.ts';
 export type { ConversationState } from './chat-state.ts';
 export { Files, type UploadOptions } from './files.ts';
 export { mountTerminal } from './mount-terminal.ts';
+export type { PredictiveEcho } from './prediction/switch.ts';
 export type { TerminalState } from './terminal-connection.ts';
 export type { TerminalView, TerminalViewOptions } from './terminal-view.ts';

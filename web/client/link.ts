@@ -27,6 +27,8 @@ interface LinkHandlers {
   address(): Promise<string>;
   onOpen(): void;
   onMessage(data: string | ArrayBuffer): void;
+  /** A ping has left. The server answers each, in order. */
+  onPing?(): void;
   /** How many bytes the server has announced and not yet delivered. */
   awaitedBytes?(): number;
   /** Another attempt follows, unless this calls `close`. */
@@ -77,7 +79,9 @@ export class Link<Frame> {
   }
 
   ping(): void {
+    if (this.socket?.readyState !== WebSocket.OPEN) return;
     this.send({ type: 'ping' });
+    this.handlers.onPing?.();
   }
 
   private beginAttempt(): AbortSignal {

@@ -42,12 +42,16 @@ export interface Screen {
   afterFullRepaint?(): void;
   /** The program printed something. */
   noteOutput?(): void;
+  /** These bytes will be sent. */
+  noteInput?(bytes: Uint8Array): void;
+  /** The writes so far hold the echo, if any, of all input up to `echoedUpTo`, a time of `performance.now()`. */
+  noteAnswer?(roundTripMs: number, echoedUpTo: number): void;
   /** Takes effect after the writes before it. */
   resize(size: Size): void;
 }
 
-/** Soon after typing, so that little is ever in doubt, and nothing by the time that someone leaves the page. */
-const CONFIRM_INPUT_AFTER_MS = 100;
+/** The time that a program gets to echo a key. A ping follows typing by this much, and its pong confirms both. */
+const ECHO_MS = 50;
 const REFUSAL_CLOSE_CODES = [1000, 1008, 1009, 1011];
 /** Aborts a sequence that the last socket was cut in. */
 const CANCEL = Uint8Array.of(0x18);
@@ -69,6 +73,9 @@ export class TerminalConnection {
   /** What is still to come of the repaint that was announced last. */
   private repaint = NO_REPAINT;
   private isConfirmDue = false;
+  private typedAt = 0;
+  /** When each unanswered ping of this socket left. */
+  private pings: number[] = [];
   private isClosed = false;
   /** Input from before this socket attached, until the server has counted it. */
   private isCatchingUp = false;
@@ -88,9 +95,11 @@ export class TerminalConnection {
         this.output = { parsed: 0, acked: 0, isAckDue: false };
         this.repaint = NO_REPAINT;
         this.refusal = undefined;
+        this.pings = [];
         this.sendSize();
       },
       onMessage: (data) => (typeof data === 'string' ? this.apply(JSON.parse(data)) : this.write(data)),
+      onPing: () => this.pings.push(performance.now()),
       awaitedBytes: () => this.repaint.bytes,
       onLost: (loss) => this.explain(loss),
     });
@@ -136,7 +145,10 @@ export class TerminalConnection {
   type(data: string | Uint8Array): void {
     if (this.hasEnded || (this.state.name === 'connected' && this.state.readOnly)) return;
     const bytes = typeof data === 'string' ? encoder.encode(data) : data.slice();
-    if (this.input.add(bytes)) return this.flush();
+    if (this.input.add(bytes)) {
+      this.screen.noteInput?.(bytes);
+      return this.flush();
+    }
     const why = `It is more than the limit of ${MAX_UNCONFIRMED_BYTES / 2 ** 20} MiB.`;
     this.options.onInputLost?.(new TextDecoder().decode(bytes), why);
   }
@@ -196,10 +208,15 @@ export class TerminalConnection {
     else if (frame.type === 'error') this.refusal = { code: frame.code, message: frame.message };
     else if (frame.type === 'exit') {
       this.end({ name: 'exited', code: frame.code, reason: frame.reason, message: frame.message });
-    } else if (frame.type === 'pong' && this.state.name === 'connected') {
-      this.input.confirm(frame.inputBytes);
-      this.isCatchingUp &&= !this.input.isEmpty;
-    }
+    } else if (frame.type === 'pong') this.notePong(frame.inputBytes);
+  }
+
+  private notePong(inputBytes: number): void {
+    const sentAt = this.pings.shift();
+    if (this.state.name !== 'connected') return;
+    this.input.confirm(inputBytes);
+    this.isCatchingUp &&= !this.input.isEmpty;
+    if (sentAt) this.screen.noteAnswer?.(performance.now() - sentAt, sentAt - ECHO_MS);
   }
 
   private applySize(size: Size): void {
@@ -237,12 +254,20 @@ export class TerminalConnection {
       // The answers show that a long paste is moving.
       if (frame.length === INPUT_FRAME_BYTES) this.link.ping();
     }
-    if (this.isConfirmDue || this.input.isEmpty) return;
+    if (this.input.isEmpty) return;
+    this.typedAt = performance.now();
+    if (!this.isConfirmDue) this.confirmIn(ECHO_MS);
+  }
+
+  private confirmIn(delayMs: number): void {
     this.isConfirmDue = true;
+    // A timer may fire a little early.
     setTimeout(() => {
+      const leftMs = this.typedAt + ECHO_MS - performance.now();
       this.isConfirmDue = false;
       this.link.ping();
-    }, CONFIRM_INPUT_AFTER_MS);
+      if (leftMs > 0) this.confirmIn(leftMs);
+    }, delayMs + 2);
   }
 
   private write(data: ArrayBuffer): void {

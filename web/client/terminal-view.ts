@@ -6,6 +6,7 @@ import { MAX_COLS, MAX_ROWS } from '../../server/protocol/constants.ts';
 import { batchColorChanges, clampRepeats, swallowQueries } from '../../server/xterm-patch/patches.ts';
 import { followAndroidKeyboard } from './android-keyboard.ts';
 import { isAndroid } from './platform.ts';
+import { EchoSwitch, type PredictiveEcho } from './prediction/switch.ts';
 import { handleClipboard, paste } from './terminal-clipboard.ts';
 import { type ConnectionOptions, type Screen, TerminalConnection } from './terminal-connection.ts';
 import { handleKeys } from './terminal-keys.ts';
@@ -15,6 +16,8 @@ import { scrollByTouch } from './touch-scroll.ts';
 export interface TerminalViewOptions extends ConnectionOptions {
   /** Font, theme and the like. `scrollback` should be the server's, which `api/me` gives. */
   xterm?: ITerminalOptions;
+  /** Shows keys before the program echoes them. By default `auto`: only on a slow link. */
+  predictiveEcho?: PredictiveEcho;
   /** Changes what is typed before it is sent, as a latched Ctrl does. */
   mapInput?(data: string): string;
   /** Whether the user is at this view. If so, it takes the terminal's size from other viewers without typing. */
@@ -35,6 +38,7 @@ const END_REPORTS = '\x18\x1b[?9;1000;1002;1003;1004l';
 export class TerminalView {
   readonly xterm: Terminal;
   readonly connection: TerminalConnection;
+  private readonly prediction: EchoSwitch;
   private readonly fitter = new FitAddon();
   private readonly observer = new ResizeObserver(() => this.fitSoon());
   private fitTimer?: ReturnType<typeof setTimeout>;
@@ -55,6 +59,9 @@ export class TerminalView {
     handleClipboard(xterm, onCopy);
     scrollByTouch(xterm, element);
 
+    const prediction = new EchoSwitch(xterm);
+    this.prediction = prediction;
+    prediction.set(options.predictiveEcho ?? 'auto');
     const place = new PlaceKeeper(xterm);
     const afterWrites = (action: () => void) => xterm.write('', () => this.isDisposed || action());
     const screen: Screen = {
@@ -62,11 +69,17 @@ export class TerminalView {
       beforeRepaint: () => afterWrites(() => place.remember()),
       afterFullRepaint: () => afterWrites(() => place.restore()),
       noteOutput: () => options.onOutput?.(),
+      noteInput: (bytes) => prediction.type(bytes),
+      noteAnswer: (roundTripMs, echoedUpTo) => {
+        prediction.noteRoundTrip(roundTripMs);
+        if (prediction.echo) afterWrites(() => prediction.echo?.noteAnswered(echoedUpTo));
+      },
       resize: ({ cols, rows }) => afterWrites(() => xterm.resize(cols, rows)),
     };
     this.connection = new TerminalConnection(screen, {
       ...options,
       onState: (state) => {
+        prediction.echo?.distrust();
         if (state.name === 'connected') {
           xterm.options.disableStdin = state.readOnly;
           queueMicrotask(() => this.fit());
@@ -97,6 +110,10 @@ export class TerminalView {
     paste(this.xterm, text);
   }
 
+  setPredictiveEcho(mode: PredictiveEcho): void {
+    this.prediction.set(mode);
+  }
+
   /** Asks for the size that fills the element. It happens by itself, except after a change of font or renderer. */
   fit(): void {
     const size = this.element.clientHeight > 0 && !this.isDisposed ? this.fitter.proposeDimensions() : undefined;
@@ -114,6 +131,7 @@ export class TerminalView {
     cancelAnimationFrame(this.revealFrame);
     this.observer.disconnect();
     this.connection.close();
+    this.prediction.set('off');
     this.xterm.dispose();
   }
 

@@ -1,5 +1,6 @@
 // The menu at the end of the top bar.
-import { FONT_SIZES, fontSize, screenReader, themeChoice } from '../preferences.ts';
+import type { Signal } from '@preact/signals';
+import { FONT_SIZES, fontSize, predictiveEcho, screenReader, themeChoice } from '../preferences.ts';
 import { showList } from '../previews/open.ts';
 import { RecordMenuItem } from '../recordings/RecordingBar.tsx';
 import { signOut } from '../session/session.ts';
@@ -16,6 +17,11 @@ const THEME_NAMES = [
   ['system', 'Auto'],
   ['light', 'Light'],
   ['dark', 'Dark'],
+] as const;
+const ECHO_NAMES = [
+  ['auto', 'Auto'],
+  ['on', 'On'],
+  ['off', 'Off'],
 ] as const;
 
 export function MainMenu({ workspace }: { workspace: Workspace }) {
@@ -123,6 +129,34 @@ export function MainMenu({ workspace }: { workspace: Workspace }) {
   );
 }
 
+interface ChoiceProps<Value> {
+  label: string;
+  names: readonly (readonly [Value, string])[];
+  chosen: Signal<Value>;
+}
+
+function Choice<Value extends string>({ label, names, chosen }: ChoiceProps<Value>) {
+  return (
+    <fieldset class="menu-row" aria-label={label}>
+      <span>{label}</span>
+      {names.map(([value, name]) => (
+        <Button
+          variant="quiet"
+          tabIndex={-1}
+          key={value}
+          role="menuitemradio"
+          aria-checked={chosen.value === value}
+          onClick={() => {
+            chosen.value = value;
+          }}
+        >
+          {name}
+        </Button>
+      ))}
+    </fieldset>
+  );
+}
+
 /** These leave the menu open, so that the change can be seen and tuned. */
 function Appearance() {
   const resize = (step: number) => () => {
@@ -131,28 +165,14 @@ function Appearance() {
   const item = { variant: 'quiet', tabIndex: -1 } as const;
   return (
     <>
-      <fieldset class="menu-row" aria-label="Theme">
-        <span>Theme</span>
-        {THEME_NAMES.map(([choice, name]) => (
-          <Button
-            {...item}
-            key={choice}
-            role="menuitemradio"
-            aria-checked={themeChoice.value === choice}
-            onClick={() => {
-              themeChoice.value = choice;
-            }}
-          >
-            {name}
-          </Button>
-        ))}
-      </fieldset>
+      <Choice label="Theme" names={THEME_NAMES} chosen={themeChoice} />
       <fieldset class="menu-row" aria-label="Text size">
         <span>Text size</span>
         <Button {...item} role="menuitem" icon="minus" label="Smaller text" onClick={resize(-1)} />
         <span>{fontSize.value}</span>
         <Button {...item} role="menuitem" icon="plus" label="Larger text" onClick={resize(1)} />
       </fieldset>
+      <Choice label="Predictive echo" names={ECHO_NAMES} chosen={predictiveEcho} />
       <fieldset class="menu-row" aria-label="Screen reader">
         <span>Screen reader</span>
         <Button

@@ -4,7 +4,7 @@ import type { Api } from '../../client/api.ts';
 import type { Me, RecordingNotice, TerminalInfo } from '../../client/protocol.ts';
 import type { TerminalState } from '../../client/terminal-connection.ts';
 import { TerminalView } from '../../client/terminal-view.ts';
-import { theme } from '../preferences.ts';
+import { predictiveEcho, theme } from '../preferences.ts';
 import { copyOnGesture } from '../ui/copy.ts';
 import { notify, notifyError } from '../ui/notices.tsx';
 import { accelerate, chosenOptions, decelerate, fixedOptions, THEMES } from './appearance.ts';
@@ -92,6 +92,7 @@ export class Tab {
       const { foreground, background } = THEMES[theme.value];
       xterm.options = chosenOptions();
       connection.setColors({ foreground, background });
+      this.view.setPredictiveEcho(predictiveEcho.value);
       this.view.fit();
     });
   }
