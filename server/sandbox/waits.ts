@@ -15,7 +15,7 @@ export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal, onLate?:
 /** Undefined if the time runs out first. */
 export function within<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
   return new Promise((resolve, reject) => {
-    const timer = setTimeout(resolve, ms);
+    const timer = setTimeout(() => resolve(undefined), ms);
     work.then(resolve, reject).finally(() => clearTimeout(timer));
   });
 }

@@ -5,6 +5,7 @@
 export interface AnyTerminal {
   readonly cols: number;
   readonly rows: number;
+  resize(cols: number, rows: number): void;
   onResize(listener: () => void): unknown;
 }
 
@@ -60,12 +61,24 @@ interface Attributes {
   clone(): Attributes;
 }
 
+/** A prompt begins (A), a command's output begins (C), or the command has ended (D), perhaps with an exit code. */
+export interface Mark {
+  kind: 'A' | 'C' | 'D';
+  x: number;
+  code?: number;
+}
+
 export interface Line {
+  /** Added by marks.ts. */
+  marks?: Mark[];
   _data: Uint32Array;
   _combined: Record<number, string>;
   _extendedAttrs: Record<number, Extended | undefined>;
   isWrapped: boolean;
   getString(x: number): string;
+  getTrimmedLength(): number;
+  fill(cell: unknown, keepsProtected?: boolean): void;
+  copyFrom(line: unknown, unused?: boolean): void;
   addCodepointToCell(x: number, codePoint: number, width: number): void;
   resize(cols: number, fill: unknown): void;
 }

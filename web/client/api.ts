@@ -56,8 +56,8 @@ export class Api {
       throw new SandtermError('UNREACHABLE', 'The server cannot be reached.', { cause });
     });
     if (response.status === 204) return undefined as Reply;
-    const reply = await response.json().catch(() => undefined);
-    if (response.ok && reply !== undefined) return reply;
+    const reply = (await response.json().catch(() => undefined)) as { code?: unknown; message: string } | undefined;
+    if (response.ok && reply !== undefined) return reply as Reply;
     if (typeof reply?.code === 'string') throw new SandtermError<string>(reply.code, reply.message);
     throw new SandtermError('UNREACHABLE', `The server cannot be reached: the answer was HTTP ${response.status}.`);
   }

@@ -1,5 +1,6 @@
 // `sandterm/client`: terminals and chats for any page. docs/embedding.md describes it.
 export { SandtermError } from '../../server/protocol/errors.ts';
+export { setWidths } from '../../server/xterm-patch/widths.ts';
 export { Api, type ApiOptions } from './api.ts';
 export { ChatClient, type ChatClientState } from './chat-client.ts';
 export type { Conversation, PermissionAnswer } from './chat-conversation.ts';

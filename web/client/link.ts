@@ -90,7 +90,8 @@ export class Link<Frame> {
     const { signal } = this.attempt;
     // After a sleep or a change of network, find out at once.
     const wake = () => (this.retryTimer ? this.open() : this.ping());
-    for (const event of ['online', 'visibilitychange']) globalThis.addEventListener?.(event, wake, { signal });
+    const page = globalThis as Partial<EventTarget>;
+    for (const event of ['online', 'visibilitychange']) page.addEventListener?.(event, wake, { signal });
     return signal;
   }
 

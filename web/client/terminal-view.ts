@@ -1,9 +1,11 @@
 // An xterm.js in an element, joined to a terminal on the server.
 import { FitAddon } from '@xterm/addon-fit';
-import { Unicode11Addon } from '@xterm/addon-unicode11';
 import { type ITerminalOptions, Terminal } from '@xterm/xterm';
 import { MAX_COLS, MAX_ROWS } from '../../server/protocol/constants.ts';
+import type { Mark } from '../../server/xterm-patch/core.ts';
+import { keepMarks } from '../../server/xterm-patch/marks.ts';
 import { batchColorChanges, clampRepeats, swallowQueries } from '../../server/xterm-patch/patches.ts';
+import { setWidths } from '../../server/xterm-patch/widths.ts';
 import { followAndroidKeyboard } from './android-keyboard.ts';
 import { isAndroid } from './platform.ts';
 import { EchoSwitch, type PredictiveEcho } from './prediction/switch.ts';
@@ -24,6 +26,10 @@ export interface TerminalViewOptions extends ConnectionOptions {
   isInUse?(): boolean;
   /** The program printed something. Repaints do not count. */
   onOutput?(): void;
+  /** @internal The shell marked a prompt or a command, or a repaint did so again. */
+  onMark?(mark: Mark): void;
+  /** @internal A repaint begins, or the one that brings the scrollback has ended. */
+  onRepaint?(isDone: boolean): void;
   /** The program wants this text on the clipboard. By default it is put there, if the browser allows. */
   onCopy?(text: string): void;
 }
@@ -55,6 +61,7 @@ export class TerminalView {
     const xterm = openTerminal(element, options.xterm);
     this.xterm = xterm;
     xterm.loadAddon(this.fitter);
+    keepMarks(xterm, options.onMark);
     handleKeys(xterm);
     handleClipboard(xterm, onCopy);
     scrollByTouch(xterm, element);
@@ -66,8 +73,16 @@ export class TerminalView {
     const afterWrites = (action: () => void) => xterm.write('', () => this.isDisposed || action());
     const screen: Screen = {
       write: (bytes, done) => xterm.write(bytes, done),
-      beforeRepaint: () => afterWrites(() => place.remember()),
-      afterFullRepaint: () => afterWrites(() => place.restore()),
+      beforeRepaint: () =>
+        afterWrites(() => {
+          place.remember();
+          options.onRepaint?.(false);
+        }),
+      afterFullRepaint: () =>
+        afterWrites(() => {
+          place.restore();
+          options.onRepaint?.(true);
+        }),
       noteOutput: () => options.onOutput?.(),
       noteInput: (bytes) => prediction.type(bytes),
       noteAnswer: (roundTripMs, echoedUpTo) => {
@@ -157,8 +172,7 @@ export class TerminalView {
 /** One that parses exactly as the server's emulator does. */
 function openTerminal(element: HTMLElement, options?: ITerminalOptions): Terminal {
   const xterm = new Terminal({ scrollback: DEFAULT_SCROLLBACK, logLevel: 'off', ...options, allowProposedApi: true });
-  xterm.loadAddon(new Unicode11Addon());
-  xterm.unicode.activeVersion = '11';
+  setWidths(xterm);
   clampRepeats(xterm);
   swallowQueries(xterm);
   element.style.overflow = 'auto';

@@ -1,8 +1,9 @@
 // Makes a headless xterm.js that parses exactly as the page's does.
-import unicode11 from '@xterm/addon-unicode11';
 import headless, { type Terminal } from '@xterm/headless';
 import type { Size } from '../../protocol/terminal.ts';
+import { keepMarks } from '../../xterm-patch/marks.ts';
 import { clampRepeats } from '../../xterm-patch/patches.ts';
+import { setWidths } from '../../xterm-patch/widths.ts';
 
 export function createTerminal({ cols, rows }: Size, scrollback: number): Terminal {
   const terminal = new headless.Terminal({
@@ -13,8 +14,8 @@ export function createTerminal({ cols, rows }: Size, scrollback: number): Termin
     logLevel: 'off',
     windowOptions: { getWinSizeChars: true },
   });
-  terminal.loadAddon(new unicode11.Unicode11Addon());
-  terminal.unicode.activeVersion = '11';
+  setWidths(terminal);
+  keepMarks(terminal);
   clampRepeats(terminal);
   return terminal;
 }

@@ -6,6 +6,7 @@ import {
   type Core,
   coreOf,
   type Link,
+  type Mark,
   type ScreenBuffer,
 } from '../../xterm-patch/core.ts';
 import { MAX_STRING_CHARS } from '../../xterm-patch/patches.ts';
@@ -32,6 +33,8 @@ export interface Row {
   /** Three words a cell: content, foreground, background. */
   cells: Uint32Array;
   isWrapped: boolean;
+  hasCursor: boolean;
+  marks?: Mark[];
   textAt(x: number): string;
   penAt(x: number): Pen;
 }
@@ -99,6 +102,8 @@ export class Internals {
     return {
       cells,
       isWrapped: line.isWrapped,
+      hasCursor: y === buffer.ybase + buffer.y,
+      marks: line.marks,
       textAt: (x) => line.getString(x),
       penAt(x) {
         const bg = cells[3 * x + 2] ?? 0;

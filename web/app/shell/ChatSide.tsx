@@ -2,13 +2,8 @@
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Host } from '../host.ts';
 import { layout } from '../preferences.ts';
+import { Divider } from './Divider.tsx';
 import { ChatPane } from './parts.tsx';
-
-const WIDTH = { min: 25, max: 75, step: 2 };
-
-function setWidth(percent: number): void {
-  layout.chatWidth.value = Math.min(Math.max(percent, WIDTH.min), WIDTH.max);
-}
 
 export function ChatSide({ host, onClose, onAttention }: { host: Host; onClose(): void; onAttention(): void }) {
   const side = useRef<HTMLElement>(null);
@@ -27,24 +22,7 @@ export function ChatSide({ host, onClose, onAttention }: { host: Host; onClose()
 
   return (
     <>
-      <hr
-        class="divider"
-        hidden={!isOpen}
-        tabIndex={0}
-        aria-label="Width of the chat"
-        aria-orientation="vertical"
-        aria-valuemin={WIDTH.min}
-        aria-valuemax={WIDTH.max}
-        aria-valuenow={Math.round(width)}
-        onPointerDown={(event) => {
-          event.preventDefault();
-          event.currentTarget.setPointerCapture(event.pointerId);
-        }}
-        onPointerMove={({ currentTarget, pointerId, clientX }) =>
-          currentTarget.hasPointerCapture(pointerId) && setWidth(100 - (100 * clientX) / innerWidth)
-        }
-        onKeyDown={({ key }) => setWidth(width + ({ ArrowLeft: WIDTH.step, ArrowRight: -WIDTH.step }[key] ?? 0))}
-      />
+      <Divider label="Width of the chat" width={layout.chatWidth} hidden={!isOpen} />
       <aside
         ref={side}
         class="side chat-side"

@@ -11,6 +11,7 @@ import { Menu, MenuItem } from '../ui/Menu.tsx';
 import { notifyError } from '../ui/notices.tsx';
 import { COMMANDS, keysOf, showDialog } from './commands.ts';
 import { askToRebuild } from './rebuild.ts';
+import { TerminalMenuItems } from './TerminalMenuItems.tsx';
 import type { Workspace } from './workspace.ts';
 
 const THEME_NAMES = [
@@ -58,6 +59,7 @@ export function MainMenu({ workspace }: { workspace: Workspace }) {
               <RecordMenuItem api={workspace.api} tab={tab} />
             </>
           )}
+          <TerminalMenuItems workspace={workspace} tab={tab} />
           {!isGuest && (
             <MenuItem icon="close" keys={keysOf(COMMANDS.close)} onSelect={() => workspace.close(tab)}>
               Close terminal

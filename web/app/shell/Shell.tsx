@@ -8,7 +8,6 @@ import { PreviewSide } from '../previews/PreviewSide.tsx';
 import type { SignedIn } from '../session/session.ts';
 import { SetupBanner } from '../setup/SetupBanner.tsx';
 import { KeyBar } from '../terminal/KeyBar.tsx';
-import { TerminalPane } from '../terminal/TerminalPane.tsx';
 import { Button } from '../ui/Button.tsx';
 import { cancelConfirmations } from '../ui/confirm.tsx';
 import { clearNotices, notify } from '../ui/notices.tsx';
@@ -18,6 +17,7 @@ import { closePanel, listenForShortcuts, openTerminal, showDialog } from './comm
 import { Dialogs } from './Dialogs.tsx';
 import { FilesPanel } from './parts.tsx';
 import { IdleWarning, StatusBar } from './StatusBar.tsx';
+import { Terminals } from './Terminals.tsx';
 import { TopBar } from './TopBar.tsx';
 import { useClearWhenSeen, useWindowTitle, watchWindow } from './window.ts';
 import { Workspace } from './workspace.ts';
@@ -77,15 +77,7 @@ export function Shell({ session }: { session: SignedIn }) {
           </aside>
         )}
         <main class="terminals" inert={isCovered}>
-          {workspace.tabs.value.map((tab) => (
-            <TerminalPane
-              key={tab.key}
-              host={host}
-              tab={tab}
-              isActive={tab === active}
-              onClose={() => workspace.close(tab)}
-            />
-          ))}
+          <Terminals workspace={workspace} host={host} isCovered={isCovered} />
           {!active &&
             (workspace.isLoaded.value ? (
               <NoTerminals workspace={workspace} />

@@ -2,7 +2,6 @@
 import type { RefObject } from 'preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
 import { Menu, MenuItem } from '../ui/Menu.tsx';
-import { showTab } from './commands.ts';
 import type { Workspace } from './workspace.ts';
 
 /** Class names for the ends that hide tabs. Empty if all fit. */
@@ -34,8 +33,8 @@ export function AllTabs({ workspace }: { workspace: Workspace }) {
       {tabs.map((tab) => (
         <MenuItem
           key={tab.key}
-          icon={tab === workspace.active.value ? 'check' : tab.mark.value === 'bell' ? 'bell' : 'terminal'}
-          onSelect={() => showTab(workspace, tab)}
+          icon={tab === workspace.active.value ? 'check' : tab.isCalling.value ? 'bell' : 'terminal'}
+          onSelect={() => workspace.show(tab)}
         >
           <bdi>{workspace.labels.value.get(tab)}</bdi>
         </MenuItem>

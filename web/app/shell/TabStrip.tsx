@@ -2,12 +2,13 @@
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Tab } from '../terminal/tab.ts';
 import { Icon } from '../ui/Icon.tsx';
-import { showDialog, showTab } from './commands.ts';
+import { showDialog } from './commands.ts';
 import { AllTabs, useHiddenEnds } from './TabOverflow.tsx';
 import type { Workspace } from './workspace.ts';
 
 const MIDDLE_BUTTON = 1;
-const MARKS = { output: 'has new output', bell: 'rang the bell' };
+const MARKS = { output: 'has new output', bell: 'rang the bell', done: 'has finished a command' };
+const ICONS = { bell: 'bell', done: 'check' } as const;
 
 export function TabStrip({ workspace }: { workspace: Workspace }) {
   const dragged = useRef<Tab>(undefined);
@@ -45,13 +46,13 @@ export function TabStrip({ workspace }: { workspace: Workspace }) {
           const [mark, label] = [tab.mark.value, workspace.labels.value.get(tab)];
           const onClick = ({ target }: MouseEvent) => {
             if ((target as Element).closest('.tab-close')) return close(tab);
-            showTab(workspace, tab);
+            workspace.show(tab);
           };
           return (
             <div
               key={tab.key}
               id={tab.key}
-              class={tab.hasEnded.value ? 'tab ended' : 'tab'}
+              class={`tab${tab.hasEnded.value ? ' ended' : ''}${workspace.shown.value.includes(tab) ? ' shown' : ''}`}
               role="tab"
               title={label}
               aria-selected={tab === active}
@@ -72,7 +73,7 @@ export function TabStrip({ workspace }: { workspace: Workspace }) {
               onDrop={() => dragged.current && workspace.move(dragged.current, tab)}
             >
               <span class={`tab-icon ${mark ?? ''}`}>
-                {mark !== 'output' && <Icon name={mark ?? 'terminal'} size={14} />}
+                {mark !== 'output' && <Icon name={mark ? ICONS[mark] : 'terminal'} size={14} />}
               </span>
               <bdi>{label}</bdi>
               {mark && <span class="visually-hidden">{MARKS[mark]}</span>}

@@ -2,9 +2,11 @@
 import { signal } from '@preact/signals';
 import { keyName } from '../../client/key-events.ts';
 import { isApple } from '../../client/platform.ts';
-import { isNarrow, isTouch, layout } from '../preferences.ts';
-import type { Tab } from '../terminal/tab.ts';
-import type { Workspace } from './workspace.ts';
+import { commandOutput, hasPrompts, jumpToPrompt } from '../../client/terminal-prompts.ts';
+import { isTouch, layout } from '../preferences.ts';
+import { copyOnGesture } from '../ui/copy.ts';
+import { notify } from '../ui/notices.tsx';
+import { uncoverTerminal, type Workspace } from './workspace.ts';
 
 type DialogName =
   | 'rename'
@@ -27,11 +29,6 @@ export const showDialog = (name?: DialogName) => () => {
   dialog.value = name;
 };
 
-/** On a narrow screen the chat and the files each cover the terminal. */
-function uncoverTerminal(): void {
-  if (isNarrow.value) layout.isChatOpen.value = layout.isFilesOpen.value = false;
-}
-
 export function openTerminal(workspace: Workspace, profile?: string): void {
   uncoverTerminal();
   workspace.open(profile);
@@ -49,11 +46,6 @@ export function openChat(): void {
 export function openChatIn(folder: string): void {
   chatRequest.value = folder;
   openChat();
-}
-
-export function showTab(workspace: Workspace, tab: Tab): void {
-  uncoverTerminal();
-  workspace.select(tab);
 }
 
 type Panel = 'isChatOpen' | 'isFilesOpen';
@@ -78,6 +70,34 @@ function find({ active: { value: tab } }: Workspace): void {
   document.querySelector<HTMLInputElement>(`#${tab.key}-panel search input`)?.select();
 }
 
+function toggleSplit(workspace: Workspace): void {
+  if (workspace.shown.value.length > 1) workspace.unsplit();
+  else if (workspace.hasRoomForTwo.value) workspace.split();
+  else notify('There is no room for two terminals. Widen the window, or close a panel.');
+}
+
+function goToOtherSide(workspace: Workspace): void {
+  const { pair, active } = workspace;
+  workspace.select(pair.value.find((tab) => tab !== active.value) ?? active.value);
+}
+
+function jump({ active: { value: tab } }: Workspace, direction: 'previous' | 'next'): void {
+  uncoverTerminal();
+  if (tab) jumpToPrompt(tab.view.xterm, direction);
+}
+
+function copyOutput({ active: { value: tab } }: Workspace): void {
+  const text = tab && commandOutput(tab.view.xterm);
+  if (!text) return void notify('There is no output to copy.');
+  copyOnGesture(text);
+  const lines = text.split('\n').length;
+  notify(`Copied ${lines} ${lines > 1 ? 'lines' : 'line'} of output.`);
+}
+
+/** Otherwise the arrows are a full-screen program's, or a text box's. */
+const isAtPrompts = ({ active: { value: tab } }: Workspace): boolean =>
+  !!tab && tab.element.contains(document.activeElement) && hasPrompts(tab.view.xterm);
+
 interface Command {
   label: string;
   /** Pressed with Ctrl+Shift, for which a terminal has no code of its own, so that no program misses a key. */
@@ -85,6 +105,8 @@ interface Command {
   /** Punctuation goes by its place on the keyboard, since Shift changes it. */
   code?: string;
   forGuests?: boolean;
+  /** Whether it takes its keys just now. By default it does. */
+  applies?(workspace: Workspace): boolean;
   run(workspace: Workspace): unknown;
 }
 
@@ -93,6 +115,25 @@ export const COMMANDS = {
   close: { label: 'Close terminal', key: 'X', run: (w) => w.active.value && w.close(w.active.value) },
   previous: { label: 'Previous tab', key: '[', code: 'BracketLeft', run: (w) => w.select(w.neighbour(-1)) },
   next: { label: 'Next tab', key: ']', code: 'BracketRight', run: (w) => w.select(w.neighbour(1)) },
+  split: { label: 'Side by side', key: '\\', code: 'Backslash', run: toggleSplit },
+  otherSide: { label: 'Go to the other side', key: ',', code: 'Comma', run: goToOtherSide },
+  previousPrompt: {
+    label: 'Previous prompt',
+    key: '↑',
+    code: 'ArrowUp',
+    forGuests: true,
+    applies: isAtPrompts,
+    run: (w) => jump(w, 'previous'),
+  },
+  nextPrompt: {
+    label: 'Next prompt',
+    key: '↓',
+    code: 'ArrowDown',
+    forGuests: true,
+    applies: isAtPrompts,
+    run: (w) => jump(w, 'next'),
+  },
+  copyOutput: { label: 'Copy output', key: 'G', forGuests: true, run: copyOutput },
   find: { label: 'Find', key: 'F', forGuests: true, run: find },
   chat: { label: 'Chat', key: 'L', run: (workspace) => togglePanel(workspace, 'isChatOpen') },
   files: { label: 'Files', key: 'O', run: (workspace) => togglePanel(workspace, 'isFilesOpen') },
@@ -123,9 +164,10 @@ export function listenForShortcuts(workspace: Workspace, signal: AbortSignal): v
   const onKeyDown = (event: KeyboardEvent) => {
     const command = commandFor(event);
     if (!command || (workspace.me.share && !command.forGuests) || document.querySelector('dialog[open]')) return;
+    if (command.applies?.(workspace) === false) return;
     event.preventDefault();
     event.stopPropagation();
-    if (!event.repeat) command.run(workspace);
+    if (!event.repeat || event.key.startsWith('Arrow')) command.run(workspace);
   };
   addEventListener('keydown', onKeyDown, { capture: true, signal });
 }

@@ -18,18 +18,18 @@ export function watchWindow(signal: AbortSignal): void {
 export function useWindowTitle({ tabs, active, labels, events }: Workspace, chatCalls: ReadonlySignal<boolean>): void {
   useSignalEffect(() => {
     const isCalled =
-      chatCalls.value || events.sandbox.value?.stopsSoon || tabs.value.some(({ mark }) => mark.value === 'bell');
+      chatCalls.value || events.sandbox.value?.stopsSoon || tabs.value.some((tab) => tab.isCalling.value);
     document.title = `${isCalled ? '● ' : ''}${active.value ? `${labels.value.get(active.value)} – ` : ''}Sandterm`;
   });
 }
 
 /** Takes the marks off the terminal and the chat that are on show. */
-export function useClearWhenSeen({ active }: Workspace, chatHasNews: Signal<boolean>): void {
+export function useClearWhenSeen({ shown }: Workspace, chatHasNews: Signal<boolean>): void {
   useSignalEffect(() => {
-    const [tab, isChatOpen] = [active.value, layout.isChatOpen.value];
+    const [tabs, isChatOpen] = [shown.value, layout.isChatOpen.value];
     const noteSeen = () => {
       if (document.hidden) return;
-      if (tab) tab.mark.value = undefined;
+      for (const tab of tabs) if (tab.isInSight) tab.mark.value = undefined;
       if (isChatOpen) chatHasNews.value = false;
     };
     noteSeen();

@@ -3,7 +3,7 @@ import { batch, computed, signal } from '@preact/signals';
 import type { Api } from '../../client/api.ts';
 import type { Me, TerminalInfo } from '../../client/protocol.ts';
 import type { TerminalState } from '../../client/terminal-connection.ts';
-import { layout } from '../preferences.ts';
+import { isNarrow, layout, perWindow } from '../preferences.ts';
 import { Events } from '../session/events.ts';
 import { noteRefused, type SignedIn } from '../session/session.ts';
 import { reportTimeZone } from '../settings/time-zone.ts';
@@ -12,15 +12,30 @@ import { confirm } from '../ui/confirm.tsx';
 import { ignoreRestOfDoubleClick } from '../ui/double-click.ts';
 import { notifyError } from '../ui/notices.tsx';
 import { ClosedTerminals } from './closed-terminals.ts';
+import { announceEnd } from './command-notice.ts';
 import { labelsOf } from './tab-labels.ts';
 
 const JOBS_TIMEOUT_MS = 10_000;
+/** The ids of the two terminals that are side by side. */
+const savedPair = perWindow<(string | undefined)[]>('splitTerminals', []);
+
+/** On a narrow screen the chat and the files each cover the terminal. */
+export function uncoverTerminal(): void {
+  if (isNarrow.value) layout.isChatOpen.value = layout.isFilesOpen.value = false;
+}
 
 export class Workspace {
   readonly api: Api;
   readonly events: Events;
   readonly tabs = signal<Tab[]>([]);
   readonly active = signal<Tab | undefined>(undefined);
+  /** The left and the right terminal, of which one is active; or none. */
+  readonly pair = signal<Tab[]>([]);
+  readonly hasRoomForTwo = signal(false);
+  readonly shown = computed(() => {
+    const [pair, active] = [this.pair.value, this.active.value];
+    return pair.length > 0 && this.hasRoomForTwo.value ? pair : active ? [active] : [];
+  });
   readonly isLoaded = signal(false);
   /** Counts the times that the active terminal should take the focus. */
   readonly focusRequests = signal(0);
@@ -67,12 +82,38 @@ export class Workspace {
     batch(() => this.select(this.add(profile)));
   }
 
+  /** Puts a neighbouring tab beside the active one, or a new terminal if there is no other. */
+  split(): void {
+    const active = this.active.value;
+    if (!active) return;
+    batch(() => {
+      const tabs = this.tabs.value;
+      const at = tabs.indexOf(active);
+      const other = tabs[at + 1] ?? tabs[at - 1] ?? this.add(this.me.profiles?.[0]?.name ?? '');
+      this.pair.value = this.tabs.value.filter((tab) => tab === active || tab === other);
+      this.select(other);
+    });
+  }
+
+  unsplit(): void {
+    this.pair.value = [];
+    this.select(this.active.value);
+  }
+
+  /** Of two terminals side by side, a third takes the place of the active one. */
   select(tab: Tab | undefined, { focus = true } = {}): void {
     batch(() => {
+      const pair = this.pair.value;
+      if (tab && !pair.includes(tab)) this.pair.value = pair.map((side) => (side === this.active.value ? tab : side));
       this.active.value = tab;
       if (focus) this.focusRequests.value++;
     });
     this.rememberActive();
+  }
+
+  show(tab: Tab): void {
+    uncoverTerminal();
+    this.select(tab);
   }
 
   /** The tab that many places from the active one, going round. */
@@ -140,7 +181,13 @@ export class Workspace {
 
   private add(profile: string, terminalId?: string): Tab {
     const { api, me } = this;
-    const tab = new Tab({ api, me, onState: (...change) => this.noteState(...change) }, profile, terminalId);
+    const onUnseenEnd = (tab: Tab, exitCode?: number) =>
+      announceEnd(tab, this.labels.value.get(tab) ?? '', exitCode, () => this.show(tab));
+    const tab = new Tab(
+      { api, me, onUnseenEnd, onState: (...change) => this.noteState(...change) },
+      profile,
+      terminalId,
+    );
     this.tabs.value = [...this.tabs.value, tab];
     return tab;
   }
@@ -148,14 +195,19 @@ export class Workspace {
   private remove(tab: Tab, options: { focus: boolean }): void {
     const at = this.tabs.value.indexOf(tab);
     const rest = this.tabs.value.toSpliced(at, 1);
+    const pair = this.pair.value;
+    const next = pair.find((side) => side !== tab) ?? rest[at] ?? rest.at(-1);
     batch(() => {
       this.tabs.value = rest;
-      this.select(tab === this.active.value ? (rest[at] ?? rest.at(-1)) : this.active.value, options);
+      if (pair.includes(tab)) this.pair.value = [];
+      this.select(tab === this.active.value ? next : this.active.value, options);
     });
   }
 
   private rememberActive(): void {
-    if (!this.me.share) layout.activeTerminal.value = this.active.value?.id ?? '';
+    if (this.me.share) return;
+    layout.activeTerminal.value = this.active.value?.id ?? '';
+    savedPair.value = this.pair.value.map(({ id }) => id);
   }
 
   private noteState(tab: Tab, state: TerminalState): void {
@@ -170,7 +222,7 @@ export class Workspace {
   }
 
   private follow(terminals: TerminalInfo[]): void {
-    const activeId = layout.activeTerminal.value;
+    const [activeId, pairIds] = [layout.activeTerminal.value, savedPair.value];
     batch(() => {
       this.merge(terminals);
       for (const info of terminals) this.tabs.value.find(({ id }) => id === info.id)?.update(info);
@@ -179,6 +231,8 @@ export class Workspace {
       this.isLoaded.value = true;
       const tabs = this.tabs.value;
       const focus = !(layout.isChatOpen.value && layout.isChatFocused.value);
+      const pair = pairIds.flatMap((id) => tabs.find((tab) => tab.id === id) ?? []);
+      if (pair.length === 2 && pairIds.includes(activeId)) this.pair.value = pair;
       // The window that signed in opens the first terminal.
       if (tabs.length === 0 && !this.session.isFromElsewhere) this.open();
       else this.select(tabs.find(({ id }) => id === activeId) ?? tabs[0], { focus });

@@ -15,15 +15,20 @@ import type { Tab } from './tab.ts';
 interface PaneProps {
   host: Host;
   tab: Tab;
-  isActive: boolean;
+  isShown: boolean;
+  /** On a narrow screen, by the chat or the files. */
+  isCovered: boolean;
+  /** Its classes as one of two. */
+  side: string;
+  onFocus(): void;
   onClose(): void;
 }
 
-export function TerminalPane({ host, tab, isActive, onClose }: PaneProps) {
+export function TerminalPane({ host, tab, isShown, isCovered, side, onFocus, onClose }: PaneProps) {
   const slot = useRef<HTMLDivElement>(null);
   const [isDropping, setDropping] = useState(false);
   useLayoutEffect(() => slot.current?.append(tab.element), [tab]);
-  useLayoutEffect(() => tab.setShown(isActive), [tab, isActive]);
+  useLayoutEffect(() => tab.setShown(isShown, isCovered), [tab, isShown, isCovered]);
 
   const closeSearch = () => {
     tab.isSearching.value = false;
@@ -52,11 +57,12 @@ export function TerminalPane({ host, tab, isActive, onClose }: PaneProps) {
 
   return (
     <div
-      class="terminal-pane"
+      class={`terminal-pane ${side}`}
       role="tabpanel"
       id={`${tab.key}-panel`}
       aria-labelledby={tab.key}
-      hidden={!isActive}
+      hidden={!isShown}
+      onFocusIn={onFocus}
       onDragOver={onDragOver}
       onDragLeave={() => setDropping(false)}
       onDrop={onDrop}
@@ -93,7 +99,7 @@ function Waiting({ tab }: { tab: Tab }) {
   );
 }
 
-function Ended({ tab, host, onClose }: Omit<PaneProps, 'isActive'>) {
+function Ended({ tab, host, onClose }: Pick<PaneProps, 'tab' | 'host' | 'onClose'>) {
   const state = tab.state.value;
   if (state.name !== 'exited' && state.name !== 'failed') return null;
   const isGuest = !!host.me.share;

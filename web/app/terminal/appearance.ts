@@ -3,6 +3,7 @@ import { WebglAddon } from '@xterm/addon-webgl';
 import type { ITerminalOptions, ITheme } from '@xterm/xterm';
 import type { TerminalView } from '../../client/terminal-view.ts';
 import { fontSize, screenReader, theme } from '../preferences.ts';
+import { symbolFonts } from './symbols.ts';
 
 export const THEMES = {
   dark: {
@@ -59,6 +60,7 @@ export function chosenOptions(): ITerminalOptions {
     theme: THEMES[theme.value],
     // Most programs pick their colours for a dark background.
     minimumContrastRatio: theme.value === 'light' ? 4.5 : 1,
+    fontFamily: `${symbolFonts.value}, ${getComputedStyle(document.documentElement).getPropertyValue('--mono')}`,
     fontSize: fontSize.value,
     screenReaderMode: screenReader.value,
   };
@@ -66,7 +68,6 @@ export function chosenOptions(): ITerminalOptions {
 
 export function fixedOptions(): ITerminalOptions {
   return {
-    fontFamily: getComputedStyle(document.documentElement).getPropertyValue('--mono'),
     lineHeight: 1.15,
     macOptionClickForcesSelection: true,
     rescaleOverlappingGlyphs: true,

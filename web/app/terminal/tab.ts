@@ -1,6 +1,7 @@
 // One tab: a terminal's view, and what the tab strip and the status bar say of it.
 import { computed, effect, signal } from '@preact/signals';
 import type { Api } from '../../client/api.ts';
+import { CommandTimer } from '../../client/command-timer.ts';
 import type { Me, RecordingNotice, TerminalInfo } from '../../client/protocol.ts';
 import type { TerminalState } from '../../client/terminal-connection.ts';
 import { TerminalView } from '../../client/terminal-view.ts';
@@ -25,6 +26,8 @@ interface TabContext {
   api: Api;
   me: Me;
   onState(tab: Tab, state: TerminalState): void;
+  /** A long command has ended while nobody was looking. */
+  onUnseenEnd(tab: Tab, exitCode?: number): void;
 }
 
 let nextKey = 0;
@@ -38,14 +41,19 @@ export class Tab {
   readonly hasEnded = computed(() => this.state.value.name === 'exited' || this.state.value.name === 'failed');
   readonly name = signal<string | null>(null);
   readonly title = signal('');
-  readonly mark = signal<'output' | 'bell' | undefined>(undefined);
+  readonly mark = signal<'output' | 'bell' | 'done' | undefined>(undefined);
+  readonly isCalling = computed(() => this.mark.value === 'bell' || this.mark.value === 'done');
   readonly viewers = signal<TerminalInfo['viewers']>([]);
   readonly recording = signal<RecordingNotice | undefined>(undefined);
   readonly size = signal('');
   readonly isSearching = signal(false);
   readonly label = computed(() => this.name.value ?? (this.title.value || profileLabel(this.profile)));
+  /** Whether it is on show in the page, which may itself be hidden. */
+  isInSight = false;
   private hiddenSince = 0;
-  private isShown = false;
+  private readonly timer = new CommandTimer((exitCode) => {
+    if (!this.isInSight || document.hidden) this.context.onUnseenEnd(this, exitCode);
+  });
   private readonly lifetime = new AbortController();
   private readonly stopStyling: () => void;
 
@@ -64,6 +72,8 @@ export class Tab {
       isInUse: () => document.hasFocus() && !context.me.share,
       onState: (state) => this.enter(state),
       onOutput: () => this.noteOutput(),
+      onMark: (mark) => this.timer.noteMark(mark),
+      onRepaint: (isDone) => this.timer.noteRepaint(this.view.xterm, isDone),
       onWarning: (message, code) => {
         const isInStatusBar = code === 'SANDBOX_UNAVAILABLE' && context.me.sandbox?.isolated;
         if (!isInStatusBar) notify(message);
@@ -83,7 +93,7 @@ export class Tab {
       this.size.value = `${cols}×${rows}`;
     });
     xterm.onBell(() => {
-      if (!this.isShown || document.hidden) this.mark.value = 'bell';
+      if (!this.isInSight || document.hidden) this.mark.value = 'bell';
     });
     xterm.onData((data) => data === '\r' && connection.hasEnded && this.startAgain());
     const warnOfLoss = (event: Event) => connection.hasUnconfirmedInput && event.preventDefault();
@@ -105,11 +115,11 @@ export class Tab {
     return this.context.me;
   }
 
-  setShown(isShown: boolean): void {
-    if (this.isShown && !isShown) this.hiddenSince = Date.now();
-    this.isShown = isShown;
+  setShown(isShown: boolean, isCovered: boolean): void {
+    if (this.isInSight) this.hiddenSince = Date.now();
+    this.isInSight = isShown && !isCovered;
+    if (this.isInSight) this.mark.value = undefined;
     if (!isShown) return;
-    this.mark.value = undefined;
     accelerate(this.view);
     this.view.fit();
   }
@@ -135,6 +145,7 @@ export class Tab {
   }
 
   dispose(): void {
+    this.mark.value = undefined;
     this.lifetime.abort();
     this.stopStyling();
     decelerate(this.view);
@@ -143,12 +154,15 @@ export class Tab {
 
   private enter(state: TerminalState): void {
     this.state.value = state;
-    if (state.name === 'exited') this.title.value = '';
+    if (state.name === 'exited') {
+      this.title.value = '';
+      this.timer.reset();
+    }
     this.context.onState(this, state);
   }
 
   private noteOutput(): void {
-    if (!this.isShown && Date.now() - this.hiddenSince > SETTLE_MS) this.mark.value ??= 'output';
+    if (!this.isInSight && Date.now() - this.hiddenSince > SETTLE_MS) this.mark.value ??= 'output';
   }
 }
 
