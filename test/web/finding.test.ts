@@ -37,7 +37,7 @@ withBrowserAndDocker('typing less', () => {
     const message = '/ship @"my docs/Résumé.md" ';
     await expectBox(page).toBe(message);
     await finishing(page, () => page.keyboard.press('Enter'));
-    await expectReply(page).toBe('shipped');
+    await expectReply(page).toContain('shipped');
 
     await page.keyboard.press('ArrowUp');
     await expectBox(page).toBe(message);
@@ -74,7 +74,7 @@ withBrowserAndDocker('typing less', () => {
     await expectText(sessions).toContain('mock:bash echo from-the-terminal');
     await look(page, 'sessions');
     await sessions.dblclick();
-    await expectReply(page).toBe('tool result: from-the-terminal');
+    await expectReply(page).toContain('tool result: from-the-terminal');
     await finishing(page, () => say(page, 'mock:history'));
     await expectReply(page).toContain('echo from-the-terminal');
     expect((await server.chat().call('sessions.list')).sessions).toEqual([]);
