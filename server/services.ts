@@ -43,6 +43,7 @@ const WITHDRAW_AGAIN_MS = 5000;
 const SAVE_AGAIN_MS = 2000;
 const AUDIT_TRAFFIC_MS = 5000;
 const PRUNE_RECORDINGS_MS = 60_000;
+const INDEX_MESSAGES_MS = 2000;
 const PRUNE_AUDIT_MS = 10 * 60_000;
 
 export type Services = Awaited<ReturnType<typeof startServices>>;
@@ -186,6 +187,7 @@ export async function startServices(
   void repeat('watching disks', DISK_TICK_MS, () => disks.tick());
   void repeat('saving terminals again', SAVE_AGAIN_MS, () => terminals.catchUp());
   void repeat('saving chats again', SAVE_AGAIN_MS, () => chats.history.catchUp());
+  void repeat('indexing messages', INDEX_MESSAGES_MS, () => chats.search.catchUp());
   void repeat('saving the audit log again', SAVE_AGAIN_MS, () => audit.catchUp());
   void repeat('auditing traffic', AUDIT_TRAFFIC_MS, () => egress.traffic.writeAudit());
   void repeat('pruning the audit log', PRUNE_AUDIT_MS, () => audit.prune(config.audit.retention));

@@ -7,7 +7,7 @@ import type {
   PermissionMode,
   RunOutcome,
 } from '../protocol/chat.ts';
-import type { SlashCommand } from '../protocol/chat-finding.ts';
+import type { SessionInfo, SlashCommand } from '../protocol/chat-finding.ts';
 import type { ContextUse, PlanEntry, Task, Wakeup } from '../protocol/chat-progress.ts';
 import type { OnProgress } from '../sandbox/driver.ts';
 import type { ExistingSandbox, Sandbox } from '../sandbox/sandbox.ts';
@@ -147,6 +147,23 @@ export interface TerminalInterface {
   sessionAfter(sandbox: Pick<Sandbox, 'run'>, sessionId: string): Promise<string | null | undefined>;
 }
 
+export interface PastMessage {
+  message: Draft;
+  images?: ChatImage[];
+  createdAt?: number;
+}
+
+/** The conversations that the agent keeps in a sandbox, such as those begun in a terminal. */
+export interface SessionArchive {
+  /** The newest of those that are not `taken`. */
+  list(sandbox: Sandbox, taken: Set<string>): Promise<SessionInfo[]>;
+  /** Refuses one that a process still has. With `isCut`, its oldest messages were not read. */
+  read(
+    sandbox: Sandbox,
+    sessionId: string,
+  ): Promise<{ cwd: string; title: string; messages: PastMessage[]; isCut: boolean }>;
+}
+
 export interface Backend {
   /** What `chat.create` calls it. */
   readonly id: string;
@@ -158,6 +175,7 @@ export interface Backend {
   /** Call it before the sandbox is adopted, which ends the programs that nobody has claimed. */
   resume(sandbox: ExistingSandbox, saved: SavedAgent, options: AgentOptions, onEvents: OnAgentEvents): Agent;
   readonly terminal?: TerminalInterface;
+  readonly sessions?: SessionArchive;
   /** What `/` offers in this absolute folder, perhaps before any chat is there. The caller bounds and caches it. */
   commands?(sandbox: Sandbox, cwd: string): Promise<SlashCommand[]>;
   /** Whether this message asks for an empty context, and so needs no earlier transcript. */

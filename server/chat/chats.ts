@@ -9,17 +9,20 @@ import { CHAT_PROFILE_PREFIX, CLAUDE_LOGIN_PROFILE } from '../protocol/chat-cons
 import { SandtermError, userError } from '../protocol/errors.ts';
 import type { Sandboxes } from '../sandbox/sandboxes.ts';
 import type { Launch, RetakeProfile } from '../terminal/profiles.ts';
-import type { Backend, BuiltInBackend, Outcome } from './backend.ts';
+import type { Backend, BuiltInBackend, Outcome, PastMessage } from './backend.ts';
 import { Backends } from './backends.ts';
 import { describeChat } from './chat.ts';
 import { Checkpoints } from './checkpoints.ts';
+import { Completions } from './completions.ts';
 import { Conversation } from './conversation.ts';
 import { Folders } from './folders.ts';
 import { History } from './history.ts';
+import { Imports } from './imports.ts';
 import { findLeftovers } from './leftovers.ts';
 import { ProgressStore } from './progress-store.ts';
 import { Readiness } from './readiness.ts';
-import { ChatStore } from './store.ts';
+import { MessageSearch } from './search.ts';
+import { type ChatRecord, ChatStore } from './store.ts';
 import { Subscribers } from './subscribers.ts';
 
 interface UserChats {
@@ -34,6 +37,9 @@ export class Chats {
   readonly history: History;
   readonly folders: Folders;
   readonly readiness: Readiness;
+  readonly completions: Completions;
+  readonly search: MessageSearch;
+  readonly imports = new Imports(this);
   private readonly store: ChatStore;
   private readonly checkpoints: Checkpoints;
   private readonly progress: ProgressStore;
@@ -55,6 +61,8 @@ export class Chats {
     this.progress = new ProgressStore(folder.db);
     this.folders = new Folders(sandboxes.driver.isolated);
     this.readiness = new Readiness(builtIn);
+    this.completions = new Completions(this.folders);
+    this.search = new MessageSearch(folder.db);
   }
 
   /**
@@ -116,19 +124,38 @@ export class Chats {
     return this.store.recentFolders(userId, this.driver);
   }
 
+  /** From each conversation of a backend's to the user's chat that has it. */
+  bySession(userId: string, backend: string): Map<string, string> {
+    const records = this.store.list(userId).filter((each) => each.backend === backend && each.driver === this.driver);
+    return new Map(records.flatMap(({ sessionId, id }) => (sessionId ? [[sessionId, id]] : [])));
+  }
+
   async create(userId: string, request: RequestOf<'chat.create'>): Promise<Chat> {
     const { backend = this.builtIn.id } = request;
     this.backends.check(backend);
     const cwd = await this.folders.resolve(this.sandboxes.of(userId), request.cwd);
+    return this.add(userId, { ...request, backend, cwd });
+  }
+
+  /** A new chat, saved together with what was said before it was one. */
+  add(
+    userId: string,
+    given: Pick<ChatRecord, 'backend' | 'cwd'> & Partial<ChatRecord>,
+    past: PastMessage[] = [],
+  ): Chat {
     const limit = this.folder.config.limits.chatsPerUser;
     if (this.count(userId) >= limit) {
       throw new SandtermError('LIMIT_REACHED', `You have ${limit} chats, which is the limit. Delete one first.`);
     }
-    const { title = '', model = null, permissionMode = 'default' } = request;
+    if (past.length) this.history.checkRoom(userId);
+    const { backend, cwd, title = '', model = null, permissionMode = 'default', sessionId = null } = given;
     const now = Date.now();
-    const settings = { backend, title, cwd, model, permissionMode, allowedTools: [], sessionId: null };
+    const settings = { backend, title, cwd, model, permissionMode, allowedTools: [], sessionId };
     const record = { id: newId(), userId, driver: this.driver, ...settings, createdAt: now, updatedAt: now };
-    this.store.save(record);
+    this.history.together(() => {
+      this.store.save(record);
+      for (const { message, ...attachments } of past) this.history.add(record.id, message, attachments);
+    });
     const chat = describeChat(record);
     this.subscribersOf(userId).tell({ type: 'chat.created', chat });
     return chat;

@@ -10,7 +10,18 @@ import type { Subscribers } from './subscribers.ts';
 
 /** Requests that wait for the sandbox, per socket. All others are answered at once, in order. */
 const MAX_WAITING_REQUESTS = 100;
-const WAITS_FOR_SANDBOX = new Set<string>(['hello', 'claude.check', 'chat.create', 'chat.move', 'folders.list']);
+const WAITS_FOR_SANDBOX = new Set<string>([
+  'hello',
+  'claude.check',
+  'chat.create',
+  'chat.move',
+  'folders.list',
+  'chats.search',
+  'commands.list',
+  'paths.complete',
+  'sessions.list',
+  'chat.import',
+]);
 
 function encode({ storedMessages, ...frame }: Partial<Page> & Record<string, unknown>): string {
   const text = JSON.stringify(frame);

@@ -22,6 +22,8 @@ export interface Attachments {
   idempotencyKey?: string;
   /** Who sent it. */
   credentialId?: string;
+  /** Of a message from before the chat was made. */
+  createdAt?: number;
 }
 /** A run that has not ended. */
 export interface OpenRun {
@@ -71,8 +73,12 @@ export class History {
     throw new SandtermError('LIMIT_REACHED', problem);
   }
 
-  add(chatId: string, draft: Draft, { images = [], idempotencyKey, credentialId }: Attachments = {}): ChatMessage {
-    const message: ChatMessage = { id: newId(), createdAt: Date.now(), ...draft };
+  add(
+    chatId: string,
+    draft: Draft,
+    { images = [], idempotencyKey, credentialId, createdAt = Date.now() }: Attachments = {},
+  ): ChatMessage {
+    const message: ChatMessage = { id: newId(), createdAt, ...draft };
     if (images.length) message.images = images.map(({ mediaType }) => ({ mediaType }));
     const body = JSON.stringify(message);
     this.together(() => {

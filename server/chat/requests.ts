@@ -3,6 +3,7 @@ import type { Principal } from '../auth/credentials.ts';
 import type { RequestRate } from '../auth/request-rate.ts';
 import { VERSION } from '../package.ts';
 import type { ReplyTo, RequestOf, RequestType } from '../protocol/chat.ts';
+import { DEFAULT_BACKEND } from '../protocol/chat-constants.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { Sandboxes } from '../sandbox/sandboxes.ts';
 import type { Audit } from '../store/audit.ts';
@@ -30,6 +31,10 @@ export function handlersFor({ chats, sandboxes, audit }: ChatServices, principal
     chats.subscribersOf(userId).checkReading();
     return chats.get(userId, chatId).chat.record.id;
   };
+  const backendOf = (id = DEFAULT_BACKEND) => {
+    chats.backends.check(id);
+    return chats.backends.get(id);
+  };
 
   return {
     hello: async () => ({ helperVersion: VERSION, claude: await chats.readiness.get(sandbox) }),
@@ -38,6 +43,17 @@ export function handlersFor({ chats, sandboxes, audit }: ChatServices, principal
     'chats.list': () => ({ chats: chats.list(userId), backends: chats.backends.describe(userId) }),
     'folders.recent': () => ({ folders: chats.recentFolders(userId) }),
     'folders.list': ({ path }) => chats.folders.list(sandbox, path),
+    'chats.search': async ({ query }) => ({ results: await chats.search.find(userId, query) }),
+    'commands.list': async ({ cwd, backend }) => ({
+      commands: await chats.completions.commands(sandbox, backendOf(backend), cwd),
+    }),
+    'paths.complete': ({ cwd, query }) => chats.completions.paths(sandbox, cwd, query),
+    'sessions.list': async ({ backend }) => ({ sessions: await chats.imports.list(sandbox, backendOf(backend)) }),
+    async 'chat.import'({ sessionId, backend }) {
+      const chat = await chats.imports.open(sandbox, backendOf(backend), sessionId);
+      audit.record(principal, 'chat.import', { chat: chat.id });
+      return { chat };
+    },
 
     async 'chat.create'(request) {
       const chat = await chats.create(userId, request);

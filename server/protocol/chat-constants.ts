@@ -11,8 +11,8 @@ export const IMAGE_TYPES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'
 
 /** The id of the built-in backend, Claude Code. */
 export const DEFAULT_BACKEND = 'claude';
-/** What only some backends can do: take images with a message, and go on with a chat in a terminal. */
-export const BACKEND_FEATURES = ['images', 'terminal'] as const;
+/** What only some backends can do: take images, go on with a chat in a terminal, and make chats of such `sessions`. */
+export const BACKEND_FEATURES = ['images', 'terminal', 'sessions'] as const;
 
 /** The tools whose permission request is a question to answer, and a plan to approve. */
 export const QUESTION_TOOL = 'AskUserQuestion';

@@ -13,7 +13,9 @@ import {
   PERMISSION_MODES,
   RUN_STATUSES,
 } from './chat-constants.ts';
+import { SearchResultSchema, SessionInfoSchema, SlashCommandSchema } from './chat-finding.ts';
 import { ProgressSchema, TaskSchema } from './chat-progress.ts';
+import { MAX_QUERY_CHARS } from './search-words.ts';
 
 const id = z.string().max(200);
 const time = z.int();
@@ -220,6 +222,13 @@ export const ClientMessageSchema = z.discriminatedUnion('type', [
     /** The mode in which to carry out an approved plan. */
     permissionMode: permissionMode.optional(),
   }),
+  call('chats.search', { query: z.string().max(MAX_QUERY_CHARS) }),
+  call('commands.list', { cwd: path, backend: id.optional() }),
+  /** The files and folders below `cwd` that best match `query`. */
+  call('paths.complete', { cwd: path, query: z.string().max(MAX_QUERY_CHARS) }),
+  /** The agent's conversations that no chat has. */
+  call('sessions.list', { backend: id.optional() }),
+  call('chat.import', { sessionId: id, backend: id.optional() }),
   call('folders.recent', {}),
   /** The folders in `path`, or in the workspace. */
   call('folders.list', { path: path.optional() }),
@@ -265,6 +274,12 @@ export const ServerMessageSchema = z.discriminatedUnion('type', [
   call('task.refresh.ok', { taskId: id }),
   call('wakeup.cancel.ok', { wakeupId: id }),
   call('permission.respond.ok', { requestId: id }),
+  call('chats.search.ok', { results: z.array(SearchResultSchema) }),
+  call('commands.list.ok', { commands: z.array(SlashCommandSchema) }),
+  /** Relative to `cwd`. A folder's ends in a slash. With `isPartial`, there were too many to look at all. */
+  call('paths.complete.ok', { paths: z.array(z.string()), isPartial: z.boolean() }),
+  call('sessions.list.ok', { sessions: z.array(SessionInfoSchema) }),
+  call('chat.import.ok', { chat: ChatSchema }),
   call('folders.recent.ok', { folders: z.array(z.string()) }),
   /** Every path is absolute. `parent` is null at the root. */
   call('folders.list.ok', {

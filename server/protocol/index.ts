@@ -3,6 +3,7 @@ export * from './admin.ts';
 export * from './api.ts';
 export * from './chat.ts';
 export * from './chat-constants.ts';
+export * from './chat-finding.ts';
 export * from './chat-progress.ts';
 export * from './constants.ts';
 export * from './egress.ts';

@@ -1,5 +1,6 @@
 // Every route and every frame, tried by each kind of caller. A new one fails here until it has its row.
 import { subscribe } from 'node:diagnostics_channel';
+import Sqlite from 'better-sqlite3';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { HelperServer } from '../../dist/server/index.js';
 import { ClientMessageSchema } from '../../server/protocol/chat.ts';
@@ -140,8 +141,10 @@ const TERMINAL_FRAMES = [
 ];
 /** Chat requests that name nothing of anyone's. */
 const UNOWNED = ['hello', 'ping', 'claude.check', 'chats.list', 'folders.recent', 'folders.list', 'chat.create'];
+UNOWNED.push('chats.search', 'commands.list', 'paths.complete', 'sessions.list');
 const OWNED = ['chat.open', 'chat.history', 'chat.rename', 'chat.configure', 'image.get', 'message.send', 'chat.move'];
 const OWNED_LAST = [
+  'chat.import',
   'task.stop',
   'task.refresh',
   'wakeup.cancel',
@@ -236,6 +239,7 @@ withDocker('who may do what', () => {
     const { requestId } = await hers.prompt(chatId, 'mock:bash touch x');
     const images = [{ mediaType: 'image/png', data: 'aGk=' }];
     const { messageId } = await hers.call('message.send', { chatId, text: 'queued', images });
+    const db = new Sqlite(`${server.dataDir}/sandterm.db`, { readonly: true });
     const fields = {
       chatId,
       requestId,
@@ -248,7 +252,10 @@ withDocker('who may do what', () => {
       text: 'hi',
       allow: false,
       cwd: '.',
+      query: 'queued',
+      sessionId: db.prepare('SELECT sessionId FROM chats WHERE id = ?').pluck().get(chatId),
     };
+    db.close();
 
     for (const type of [...UNOWNED, ...OWNED, ...OWNED_LAST]) {
       for (const key of [undefined, guest.key]) {

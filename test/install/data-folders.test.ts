@@ -26,4 +26,6 @@ test.each(readdirSync(FIXTURES))('a data folder of format %s opens with all that
   const chat = new ChatClient(server, { token });
   expect(await chat.call('chat.open', { chatId })).toMatchObject({ chat: { title: 'Kept' }, messages, runs });
   expect((await chat.call('image.get', { chatId, messageId: messages[0].id, index: 0 })).image).toEqual(images[0]);
+  const { results } = await chat.call('chats.search', { query: 'HÉRE still' });
+  expect(results).toEqual(messages.map(({ id, text }) => ({ chatId, messageId: id, snippet: text })).reverse());
 });

@@ -74,8 +74,8 @@ export class Conversation extends Store<ConversationState> {
   }
 
   /** Puts the page before the oldest loaded message into `messages`. */
-  loadOlder(): Promise<void> {
-    this.loadingOlder ??= this.fetchOlder().finally(() => {
+  loadOlder(limit = PAGE_MESSAGES): Promise<void> {
+    this.loadingOlder ??= this.fetchOlder(limit).finally(() => {
       this.loadingOlder = undefined;
     });
     return this.loadingOlder;
@@ -107,10 +107,10 @@ export class Conversation extends Store<ConversationState> {
     return this.state.unsent.filter(({ key }) => !keys.includes(key));
   }
 
-  private async fetchOlder(): Promise<void> {
+  private async fetchOlder(limit: number): Promise<void> {
     const before = this.state.messages[0]?.id;
     if (!before || !this.state.hasOlder) return;
-    const page = await this.requests.add('chat.history', { chatId: this.id, before, limit: PAGE_MESSAGES });
+    const page = await this.requests.add('chat.history', { chatId: this.id, before, limit });
     if (this.state.messages[0]?.id === before) this.update(afterHistory(this.state, page));
   }
 }

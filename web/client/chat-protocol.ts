@@ -12,5 +12,7 @@ export type {
   RunOutcome,
 } from '../../server/protocol/chat.ts';
 export * from '../../server/protocol/chat-constants.ts';
+export type { SearchResult, SessionInfo, SlashCommand } from '../../server/protocol/chat-finding.ts';
 export * from '../../server/protocol/chat-news.ts';
 export type { ContextUse, PlanEntry, Task, Wakeup } from '../../server/protocol/chat-progress.ts';
+export * from '../../server/protocol/search-words.ts';

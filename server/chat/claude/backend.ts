@@ -6,6 +6,8 @@ import { withStartupFiles } from '../../sandbox/environment/startup-files.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
 import type { AgentOptions, BuiltInBackend } from '../backend.ts';
 import { ClaudeAgent } from './agent.ts';
+import { ASK_ONLY_FLAGS, askForCommands } from './commands.ts';
+import { sessions } from './sessions.ts';
 import { noteSessionsFlag, sessionAfterTerminal } from './terminal-session.ts';
 import { SIGN_IN_ADVICE } from './translate.ts';
 
@@ -59,7 +61,7 @@ export const claudeCode: BuiltInBackend = {
       { id: 'acceptEdits', name: 'Accept edits' },
       { id: 'plan', name: 'Plan only' },
     ],
-    features: ['images', 'terminal'],
+    features: ['images', 'terminal', 'sessions'],
   },
   check,
   async start(sandbox, options, onEvents, onProgress) {
@@ -74,6 +76,11 @@ export const claudeCode: BuiltInBackend = {
     return new ClaudeAgent(sandbox, { process }, options, onEvents);
   },
   resume: (sandbox, saved, options, onEvents) => new ClaudeAgent(sandbox, { saved }, options, onEvents),
+  async commands(sandbox, cwd) {
+    const program = { argv: [PROGRAM, ...STREAM_JSON_FLAGS, ...ASK_ONLY_FLAGS], cwd };
+    return askForCommands(await withStartupFiles(sandbox, 'cached', program, (each) => sandbox.spawn(each)));
+  },
+  sessions,
   signInCommand: [PROGRAM, '/login'],
   terminal: {
     resumeCommand: (options) => [

@@ -1,5 +1,5 @@
 // The box in which a message is written, with its images, the model and the mode.
-import { useLayoutEffect, useRef } from 'preact/hooks';
+import { useLayoutEffect, useMemo, useRef } from 'preact/hooks';
 import { IMAGE_TYPES, MAX_IMAGES_PER_MESSAGE } from '../../client/chat-protocol.ts';
 import { isImeKey } from '../../client/key-events.ts';
 import { isTouch } from '../preferences.ts';
@@ -9,7 +9,9 @@ import { Choices } from './Choices.tsx';
 import type { Desk } from './desk.ts';
 import { readImage, roomBeside } from './images.ts';
 import { ContextMeter } from './progress/ContextMeter.tsx';
+import { Recall } from './recall.ts';
 import { StopButton, stopRun } from './StopButton.tsx';
+import { useSuggestions } from './Suggestions.tsx';
 import { Thumbnail } from './Thumbnail.tsx';
 
 export async function attach(desk: Desk, files: File[]): Promise<void> {
@@ -36,6 +38,8 @@ export function Composer({ desk }: { desk: Desk }) {
   const { name, features } = desk.backend.value;
   const isRunning = state === 'running' || state === 'waiting';
   const canSend = (!!text.trim() || images.length > 0) && state !== 'terminal' && !desk.isCreating.value;
+  const suggestions = useSuggestions(desk, box);
+  const recall = useMemo(() => new Recall(desk, chatId), [chatId]);
 
   useLayoutEffect(() => {
     if (desk.focusRequests.value > 0) box.current?.focus();
@@ -47,6 +51,7 @@ export function Composer({ desk }: { desk: Desk }) {
   };
   const onKeyDown = (event: KeyboardEvent) => {
     if (isImeKey(event)) return;
+    if (suggestions.press(event)) return event.preventDefault();
     // A soft keyboard has no Shift+Enter, so its Enter makes a new line.
     const sends = event.key === 'Enter' && !event.shiftKey && (!isTouch.value || event.ctrlKey || event.metaKey);
     const firstControl = box.current
@@ -55,7 +60,7 @@ export function Composer({ desk }: { desk: Desk }) {
     if (sends) send();
     else if (event.key === 'Escape' && isRunning) stopRun(desk);
     else if (event.key === 'ArrowUp' && !text && firstControl) firstControl.focus();
-    else return;
+    else if (!recall.press(event, box.current as HTMLTextAreaElement)) return;
     event.preventDefault();
   };
   const onPaste = (event: ClipboardEvent) => {
@@ -71,6 +76,7 @@ export function Composer({ desk }: { desk: Desk }) {
 
   return (
     <div class="chat-composer">
+      {suggestions.view}
       {images.length > 0 && (
         <div class="chat-images">
           {images.map((image, index) => (
@@ -89,7 +95,11 @@ export function Composer({ desk }: { desk: Desk }) {
           aria-label="Message"
           placeholder={isRunning ? 'Queue another message' : `Message ${name}`}
           value={text}
-          onInput={({ currentTarget }) => desk.drafts.change(chatId, { text: currentTarget.value })}
+          {...suggestions.boxProps}
+          onInput={({ currentTarget }) => {
+            desk.drafts.change(chatId, { text: currentTarget.value });
+            suggestions.noteTyping(currentTarget);
+          }}
           onKeyDown={onKeyDown}
           onPaste={onPaste}
         />

@@ -7,6 +7,7 @@ import { StreamingMarkdown } from './Markdown.tsx';
 import { Bubble, Message, UserMessage } from './Message.tsx';
 import { blocksOf, type Row } from './rows.ts';
 import { Scroller } from './scroller.ts';
+import { reveal, useSoughtRow } from './seeking.ts';
 import { Thumbnail } from './Thumbnail.tsx';
 
 const GUESSED_ROW_PX = 72;
@@ -18,7 +19,14 @@ interface PartProps {
   scroller: Scroller;
 }
 
-function Block({ desk, scroller, rows, isEager }: PartProps & { rows: Row[]; isEager: boolean }) {
+interface BlockProps extends PartProps {
+  rows: Row[];
+  isEager: boolean;
+  /** The row to scroll to, if it is one of these. */
+  sought?: Row;
+}
+
+function Block({ desk, scroller, rows, isEager, sought }: BlockProps) {
   const root = useRef<HTMLDivElement>(null);
   /** Set while it is not drawn. */
   const [height, setHeight] = useState(isEager ? undefined : rows.length * GUESSED_ROW_PX);
@@ -30,6 +38,11 @@ function Block({ desk, scroller, rows, isEager }: PartProps & { rows: Row[]; isE
       else if (!isInUse()) setHeight(heightPx);
     });
   }, []);
+  useLayoutEffect(() => {
+    if (!sought) return;
+    if (height !== undefined) return setHeight(undefined);
+    reveal(desk, scroller, root.current?.querySelectorAll<HTMLElement>(':scope > .chat-row')[rows.indexOf(sought)]);
+  }, [sought, height]);
   return (
     <div ref={root} class="chat-block" style={{ height: height === undefined ? '' : `${height}px` }}>
       {height === undefined && rows.map((row) => <Message key={row.message.id} desk={desk} row={row} />)}
@@ -56,9 +69,12 @@ function Contents({ desk, scroller }: PartProps) {
   const thread = desk.thread.value;
   const { messages, runs, runId, partialText, statusText, permissions, queued, unsent } = thread;
   const originId = useRef<string | undefined>(undefined);
-  const history = useMemo(() => {
+  const blocks = useMemo(() => {
     if (!messages.some(({ id }) => id === originId.current)) originId.current = messages[0]?.id;
-    const blocks = [...blocksOf(thread, originId.current)];
+    return [...blocksOf(thread, originId.current)];
+  }, [messages, runs, runId, permissions]);
+  const sought = useSoughtRow(desk, () => blocks.flatMap(([, rows]) => rows));
+  const history = useMemo(() => {
     return blocks.map(([number, rows], index) => (
       <Block
         key={`${originId.current} ${number}`}
@@ -66,9 +82,10 @@ function Contents({ desk, scroller }: PartProps) {
         scroller={scroller}
         rows={rows}
         isEager={index >= blocks.length - EAGER_BLOCKS}
+        sought={sought && rows.includes(sought) ? sought : undefined}
       />
     ));
-  }, [messages, runs, runId, permissions]);
+  }, [blocks, sought]);
   useLayoutEffect(() => {
     if (unsent.length) scroller.toEnd();
   }, [unsent.at(-1)]);

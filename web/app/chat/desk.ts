@@ -12,6 +12,7 @@ import { storageOf } from '../session/storage.ts';
 import { chatRequest } from '../shell/commands.ts';
 import { Drafts } from './drafts.ts';
 import { askToNotify, closeWhenSeen, newsOf, showNotification } from './notifications.ts';
+import type { Sought } from './seeking.ts';
 
 type Settings = Pick<Chat, 'model' | 'permissionMode'>;
 
@@ -28,6 +29,8 @@ export class Desk {
   readonly chat = computed(() => this.overview.value.chats?.find(({ id }) => id === this.chatId.value));
   readonly thread = signal<ConversationState>(NOTHING_LOADED);
   conversation?: Conversation;
+  /** The message of the shown chat to scroll to, until that is done. */
+  readonly sought = signal<Sought | undefined>(undefined);
   readonly isListShown = signal(false);
   readonly unread = signal<string[]>([]);
   /** For the next new chat. Without a folder, the one used last. */
@@ -89,11 +92,12 @@ export class Desk {
     if (!this.lifetime.signal.aborted) this.host.notify(error.message);
   };
 
-  show(chatId: string): void {
+  show(chatId: string, sought?: Sought): void {
     this.chatId.value = chatId;
+    this.sought.value = sought;
     this.isListShown.value = false;
     this.unread.value = this.unread.value.filter((id) => id !== chatId);
-    this.focusAfterAction();
+    if (!sought) this.focusAfterAction();
   }
 
   /** With no chat, the next new one's. One that the server no longer has offers nothing. */

@@ -49,6 +49,16 @@ export class Scroller {
     this.keepPlace();
   }
 
+  /** Puts it a third of the way down. */
+  show(target: Element | Range): void {
+    const { viewport } = this;
+    this.isAtEnd.value = false;
+    this.anchor = undefined;
+    viewport.scrollTop +=
+      target.getBoundingClientRect().top - viewport.getBoundingClientRect().top - viewport.clientHeight / 3;
+    this.keepPlace();
+  }
+
   /** What the user unfolds should open under their pointer, and not push itself out of sight. */
   holdStill(): void {
     const { scrollHeight, clientHeight } = this.viewport;
