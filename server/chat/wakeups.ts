@@ -21,6 +21,7 @@ const quote = ({ prompt }: Wakeup) => `“${prompt.slice(0, QUOTED_CHARS)}${prom
 export class Wakeups {
   private timer?: NodeJS.Timeout;
   private triedAt = 0;
+  private isClosed = false;
 
   constructor(
     private readonly chat: StoredChat,
@@ -65,7 +66,7 @@ export class Wakeups {
   watch(isFree: boolean, freeSince = Date.now()): void {
     clearTimeout(this.timer);
     const { wakesAt } = this.chat.progress;
-    if (!isFree || wakesAt === undefined) return;
+    if (!isFree || wakesAt === undefined || this.isClosed || this.chat.isDeleted) return;
     const ownTime = this.keeper.hasProcess ? Math.max(wakesAt, freeSince) + PROCESS_GRACE_MS : wakesAt + CLOCK_SLACK_MS;
     const waitMs = Math.max(ownTime, this.triedAt + MIN_GAP_MS) - Date.now();
     const next = () => {
@@ -79,12 +80,18 @@ export class Wakeups {
     this.timer = setTimeout(next, Math.max(stepMs, 0)).unref();
   }
 
+  /** They stay stored, for the next server. */
+  close(): void {
+    this.isClosed = true;
+    clearTimeout(this.timer);
+  }
+
   /** One that is refused for now, as at the limit of processes, stays due. */
   private wake(): void {
     const { chat, context } = this;
     const [due] = this.dueBy(Date.now());
     this.triedAt = Date.now();
-    this.watch(!chat.isDeleted);
+    this.watch(true);
     if (!due || chat.isDeleted) return;
     try {
       if (context.sendAs(chat.progress.wakeupSender, due.prompt)) {

@@ -8,7 +8,6 @@ import { createServer as createTlsServer } from 'node:https';
 import { connect } from 'node:net';
 import { join, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { expect } from 'vitest';
 
 export const HOST = 'push.test';
 /** Counts as public, and is nobody's: it is unallocated. The server only ever names it to the test's own proxy. */
@@ -100,7 +99,7 @@ export class PushService {
     };
     const messages = () => pushes.map(({ message }) => message);
     const subscription = { endpoint: this.open(publicKey, onPush, origin), keys };
-    return { subscription, pushes, answers, messages, expectMessages: () => expect.poll(messages) };
+    return { subscription, pushes, answers, messages };
   }
 
   async listen(listener): Promise<number> {

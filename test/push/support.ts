@@ -14,7 +14,12 @@ export class PushingServer extends ClaudeServer {
     const ask = (route, body = device.subscription) => this.api(route, { token, headers, body });
     expect((await ask('PUT /api/push/subscription', { ...device.subscription, showsText })).status).toBe(204);
     onTestFinished(async () => void (await ask('DELETE /api/push/subscription').catch(() => {})));
-    return { ...device, ask, test: () => ask('POST /api/push/test') };
+    return {
+      ...device,
+      expectMessages: () => expect.poll(device.messages),
+      ask,
+      test: () => ask('POST /api/push/test'),
+    };
   }
 
   /** Stands for an open page. `report` resolves once the server has read the report. */

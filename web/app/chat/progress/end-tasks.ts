@@ -4,8 +4,8 @@ import type { Desk } from '../desk.ts';
 
 const NAMED_TASKS = 5;
 
-/** Asks first, and does nothing if none runs. */
-export async function offerToEndTasks(desk: Desk): Promise<void> {
+/** Asks first, and does nothing if none runs. After Stop the process ends too, or their ends might set it to work again. */
+export async function offerToEndTasks(desk: Desk, { isAfterStop = false } = {}): Promise<void> {
   const chatId = desk.chatId.value;
   const running = desk.thread.value.tasks.filter(({ status }) => status === 'running');
   if (!running.length) return;
@@ -17,7 +17,12 @@ export async function offerToEndTasks(desk: Desk): Promise<void> {
     text: `Still running: ${names.join(', ')}${more}.`,
     action: isOne ? 'End it' : 'End them all',
     refusal: 'Leave running',
+    isUnasked: isAfterStop,
   };
-  if (await confirm(question)) desk.client.request('run.stop', { chatId, background: true }).catch(desk.report);
+  const end = (): Promise<unknown> =>
+    isAfterStop
+      ? desk.client.request('run.stop', { chatId, background: true })
+      : Promise.all(running.map(({ id: taskId }) => desk.client.request('task.stop', { chatId, taskId })));
+  if (await confirm(question)) end().catch(desk.report);
   desk.focusAfterAction();
 }
