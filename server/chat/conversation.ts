@@ -175,6 +175,7 @@ export class Conversation {
   /** For a server that shuts down. With `isComingBack`, all that can outlive it is left to the next. */
   leave(isComingBack: boolean): void {
     const { keeper, run } = this;
+    this.wakeups.close();
     const outlives = keeper.agent ? keeper.agent.programId : run;
     if (!isComingBack || !outlives) return void this.abort(SERVER_STOPPED);
     keeper.hasLetGo = true;

@@ -31,6 +31,8 @@ withDocker('Claude Code in a terminal', () => {
     await terminal.sees('mock:slow 3 0');
     terminal.type('\r');
     await terminal.sees('w0 w1 w2');
+    // Claude Code draws a reply before it saves it.
+    await expect.poll(() => server.sh('grep -rl "w0 w1 w2" ~/.claude/projects || true')).not.toBe('');
     terminal.send({ type: 'kill' });
     await expect.poll(() => client.all('chat.updated').at(-1).chat).toMatchObject({ id: chatId, state: 'idle' });
     expect((await client.say(chatId, 'mock:history')).text).toMatch(/from-the-chat.*mock:slow 3 0/);

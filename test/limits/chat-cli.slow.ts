@@ -55,13 +55,18 @@ withDocker('sandterm chat', () => {
     const file_path = join(server.home, 'web-terminal-workspace', 'note.txt');
     const chat = chatInPty(server);
     await chat.say('mock:bash echo one >note.txt');
-    await chat.after(/ {2}\$ echo one >note.txt\nAllow\? \[y\/n/, 'maybe\r');
+    await chat.after(/ {2}\$ echo one >note.txt\n(Suggested.*\n)?Allow\? \[y\/n/, 'maybe\r');
     await chat.after(/Allow\?/, 'y\r');
     await chat.say(tool('Read', { file_path }));
     await chat.say(tool('Edit', { file_path, old_string: 'one', new_string: 'two\x1b[2Khidden' }));
     await chat.after(/note.txt\n {2}- one\n {2}\+ two\\u\{1b\}\[2Khidden\nAllow\?/, 'n\r');
     await chat.after(/\[done: [\d.]+ s, \$0\.\d+\]/);
     expect(readFileSync(file_path, 'utf8')).toBe('one\n');
+
+    await chat.say('mock:bash git init -q one');
+    await chat.after(/Suggested rule: Bash\(git init \*\)\nAllow\?/, 'r\r');
+    await chat.say('mock:bash git init two');
+    await chat.after(/Initialized/);
 
     const options = ['Red', 'Blue'].map((label) => ({ label, description: '' }));
     await chat.say(

@@ -6,6 +6,7 @@ import type { ChatConsole } from './console.ts';
 interface Answer {
   allow: boolean;
   always?: boolean;
+  acceptRules?: boolean;
   answers?: Record<string, string>;
 }
 
@@ -50,9 +51,13 @@ export async function askApproval(
   show(screen, request);
   const isPlan = request.toolName === PLAN_TOOL;
   if (request.reason && !isPlan) screen.print(request.reason, 'bold');
-  const question = isPlan ? 'Go ahead? [y/n] ' : `Allow? [y/n${request.reason ? '' : ', or a for always'}] `;
+  const rules = request.suggestedRules?.join(', ');
+  if (rules) screen.print(`Suggested rule: ${rules}`, 'dim');
+  const lasting = request.reason ? '' : `${rules ? ', r to keep that rule' : ''}, or a for always`;
+  const question = isPlan ? 'Go ahead? [y/n] ' : `Allow? [y/n${lasting}] `;
   for (;;) {
     const word = ((await screen.readAnswer(question, signal)) ?? 'n').trim().toLowerCase();
+    if (rules && word === 'r') return { allow: true, acceptRules: true };
     if (/^(y|yes|n|no|a|always)$/.test(word)) return { allow: !word.startsWith('n'), always: word.startsWith('a') };
   }
 }

@@ -6,7 +6,7 @@ import { offerToEndTasks } from './progress/end-tasks.ts';
 export function stopRun(desk: Desk): void {
   desk.conversation?.stop().catch(desk.report);
   desk.focusAfterAction();
-  void offerToEndTasks(desk);
+  void offerToEndTasks(desk, { isAfterStop: true });
 }
 
 export function StopButton({ desk }: { desk: Desk }) {

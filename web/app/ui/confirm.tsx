@@ -16,9 +16,11 @@ interface Question {
   /** The texts of the buttons that say yes and no. */
   action: string;
   refusal?: string;
+  /** Nobody expects it, so a key that was meant for something else must not say yes. */
+  isUnasked?: boolean;
 }
 
-export function confirm({ title, text, action, refusal = 'Cancel' }: Question): Promise<boolean> {
+export function confirm({ title, text, action, refusal = 'Cancel', isUnasked }: Question): Promise<boolean> {
   const root = document.body.appendChild(document.createElement('div'));
   return new Promise((resolve) => {
     const answer = (yes: boolean) => () => {
@@ -31,8 +33,10 @@ export function confirm({ title, text, action, refusal = 'Cancel' }: Question): 
     open.add(cancel);
     const actions = (
       <>
-        <Button onClick={cancel}>{refusal}</Button>
-        <Button variant="danger" autofocus onClick={answer(true)}>
+        <Button autofocus={isUnasked} onClick={cancel}>
+          {refusal}
+        </Button>
+        <Button variant="danger" autofocus={!isUnasked} onClick={answer(true)}>
           {action}
         </Button>
       </>
