@@ -1,0 +1,136 @@
+// What users ask about the changes of their chats: the list, one file's diff, undo, and worktrees.
+import { posix } from 'node:path';
+import type { DriverName } from '../../config/schema.ts';
+import type { DataFolder } from '../../data-folder.ts';
+import type { RequestOf } from '../../protocol/chat.ts';
+import { SandtermError } from '../../protocol/errors.ts';
+import type { Sandboxes } from '../../sandbox/sandboxes.ts';
+import type { ConversationContext } from '../context.ts';
+import type { Conversation } from '../conversation.ts';
+import { type Change, describeChange, isCovered, sumOf } from './changes.ts';
+import { type Step, Steps } from './steps.ts';
+import { Stores } from './stores.ts';
+import { Turns } from './turns.ts';
+import { undo } from './undo.ts';
+import { addWorktree, canHaveWorktree } from './worktrees.ts';
+
+/** Per user. They take turns, so that a view of many files does not use up the sandbox's processes. */
+const MAX_WAITING_REQUESTS = 100;
+
+const notesOf = (steps: Step[]) => [...new Set(steps.flatMap(({ problem }) => problem || []))];
+
+export class Review {
+  readonly steps: Steps;
+  readonly stores: Stores;
+  private readonly requests = new Map<string, Turns>();
+
+  constructor(
+    private readonly data: DataFolder,
+    private readonly sandboxes: Sandboxes,
+    private readonly driver: DriverName,
+  ) {
+    this.steps = new Steps(data.db);
+    this.stores = new Stores(data, sandboxes, driver);
+  }
+
+  get isClosed(): boolean {
+    return !this.data.db.open;
+  }
+
+  /** The database has them, so a stopped sandbox is started only for a run that was cut short. */
+  async changes(conversation: Conversation, runId?: string) {
+    const { id: chatId, userId, cwd, driver } = conversation.chat.record;
+    const messageId = this.steps.firstMessageId(chatId, runId);
+    if (driver === this.driver) await conversation.tracker.catchUp(() => this.sandboxes.of(userId).ensureRunning());
+    const steps = this.stepsOf(chatId, runId);
+    return {
+      chatId,
+      messageId,
+      files: sumOf(steps).map((change) => describeChange(change, cwd)),
+      notes: notesOf(steps),
+    };
+  }
+
+  diff({ chat }: Conversation, { runId, path }: RequestOf<'chat.diff'>) {
+    const { id, userId, cwd } = chat.record;
+    return this.inTurn(userId, async () => {
+      // Summing up thousands of files for each one's diff would hold up the server.
+      const asciiEnd =
+        posix
+          .basename(path)
+          .split(/[^ -~]/)
+          .at(-1) ?? '';
+      const isNamed = ([other]: Change) => other.endsWith(asciiEnd);
+      const steps = this.stepsOf(id, runId).map((step) => ({ ...step, files: step.files.filter(isNamed) }));
+      const change = sumOf(steps).find((each) => describeChange(each, cwd).path === path);
+      if (!change) throw new SandtermError('NOT_FOUND', 'That file is not among these changes.');
+      if (!isCovered(change))
+        throw new SandtermError('TOO_LARGE', 'That file is too large for a snapshot, or unreadable.');
+      await this.sandboxes.of(userId).ensureRunning();
+      const [before, after] = change.folders;
+      const diff = await this.stores
+        .of(userId, before)
+        .diff(change.before, change.after, this.stores.of(userId, after));
+      return { chatId: id, path, ...diff };
+    });
+  }
+
+  async undo(
+    conversation: Conversation,
+    request: RequestOf<'chat.undo'>,
+    context: Pick<ConversationContext, 'history' | 'subscribers'>,
+  ) {
+    const { chat, tracker } = conversation;
+    const { id: chatId, userId } = chat.record;
+    const sandbox = this.sandboxes.of(userId);
+    const storeOf = (folder: string) => this.stores.of(userId, folder);
+    const checkIdle = () => {
+      if (chat.isDeleted) throw new SandtermError('CHAT_NOT_FOUND', 'There is no such chat.');
+      if (conversation.run) throw new SandtermError('CHAT_BUSY', 'This chat is working. Wait, or stop it first.');
+    };
+    const steps = () => this.steps.from(chatId, request.messageId);
+    checkIdle();
+    return this.inTurn(userId, async () => {
+      await tracker.catchUp(() => sandbox.ensureRunning());
+      // In one order, so that two undos cannot wait for each other.
+      const folders = [...new Set(steps().flatMap(({ folder, files }) => (files.length ? folder : [])))].sort();
+      const notes = notesOf(steps());
+      if (notes.length && !folders.length && !request.dryRun) {
+        throw new SandtermError('NOT_FOUND', `These changes cannot be undone. ${notes.join(' ')}`);
+      }
+      if (folders.length) await sandbox.ensureRunning();
+      const inTurns = folders.reduceRight(
+        (inner, folder) => () => storeOf(folder).turns.take(inner),
+        async () => {
+          checkIdle();
+          return undo(steps(), request, { ...context, chat, steps: this.steps, storeOf, checkIdle });
+        },
+      );
+      const result = await inTurns();
+      // So that an open list of files shows it.
+      if (result.undoMessageId) sandbox.activity.noteOutput();
+      return { chatId, notes, ...result };
+    });
+  }
+
+  canHaveWorktree(userId: string, cwd: string): Promise<boolean> {
+    return this.inTurn(userId, () => canHaveWorktree(this.sandboxes.of(userId), cwd));
+  }
+
+  addWorktree(userId: string, cwd: string, chatId: string): Promise<string> {
+    return this.inTurn(userId, () => addWorktree(this.sandboxes.of(userId), cwd, chatId));
+  }
+
+  private stepsOf(chatId: string, runId?: string): Step[] {
+    return runId === undefined ? this.steps.ofChat(chatId) : this.steps.ofRun(chatId, runId);
+  }
+
+  private inTurn<Result>(userId: string, work: () => Promise<Result>): Promise<Result> {
+    const turns = this.requests.get(userId) ?? new Turns();
+    this.requests.set(userId, turns);
+    if (turns.size >= MAX_WAITING_REQUESTS) {
+      throw new SandtermError('LIMIT_REACHED', `${MAX_WAITING_REQUESTS} of your diffs and undos are waiting already.`);
+    }
+    return turns.take(work).finally(this.sandboxes.of(userId).activity.hold('working'));
+  }
+}
