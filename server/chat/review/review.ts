@@ -117,8 +117,8 @@ export class Review {
     return this.inTurn(userId, () => canHaveWorktree(this.sandboxes.of(userId), cwd));
   }
 
-  addWorktree(userId: string, cwd: string, chatId: string): Promise<string> {
-    return this.inTurn(userId, () => addWorktree(this.sandboxes.of(userId), cwd, chatId));
+  addWorktree(userId: string, cwd: string): Promise<string> {
+    return this.inTurn(userId, () => addWorktree(this.sandboxes.of(userId), cwd));
   }
 
   private stepsOf(chatId: string, runId?: string): Step[] {

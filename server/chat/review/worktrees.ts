@@ -1,4 +1,5 @@
 // A git worktree for a new chat. Sandterm never removes one, so no work in it is lost with the chat.
+import { newId } from '../../auth/secrets.ts';
 import { WORKTREES_FOLDER } from '../../protocol/chat-constants.ts';
 import { SandtermError } from '../../protocol/errors.ts';
 import type { ExistingSandbox, Sandbox } from '../../sandbox/sandbox.ts';
@@ -17,12 +18,12 @@ export async function canHaveWorktree(sandbox: ExistingSandbox, cwd: string): Pr
   return result?.code === 0;
 }
 
-/** Returns the path of `cwd` in the new worktree, whose branch is named after the chat. */
-export async function addWorktree(sandbox: Sandbox, cwd: string, chatId: string): Promise<string> {
+/** Returns the path of `cwd` in the new worktree, which has a new branch. */
+export async function addWorktree(sandbox: Sandbox, cwd: string): Promise<string> {
   sandbox.disk.checkWritable();
   // The host's git does not see the sandbox's home folder, and would prune a worktree that is not locked.
   const lock = sandbox.isolated && sandbox.settings.workspace ? 'lock' : '';
-  const { code, stdout, stderr } = await sandbox.run(command(cwd, WORKTREES_FOLDER, chatId.slice(0, NAME_CHARS), lock));
+  const { code, stdout, stderr } = await sandbox.run(command(cwd, WORKTREES_FOLDER, newId().slice(0, NAME_CHARS), lock));
   if (code === NO_REPOSITORY) {
     throw new SandtermError(
       'INVALID_CWD',
