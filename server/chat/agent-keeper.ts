@@ -16,8 +16,9 @@ export class AgentKeeper {
   resuming?: Promise<unknown>;
   /** The server is going, and the next will hear what the process says from now on. */
   hasLetGo = false;
+  /** Resolves when the last process that was closed is gone. */
+  closing: Promise<unknown> = Promise.resolve();
   private opening?: Promise<Agent>;
-  private closing: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly owner: KeeperOwner) {}
 

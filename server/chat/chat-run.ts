@@ -26,6 +26,7 @@ export interface SavedRun {
   isStopping: boolean;
   isUndelivered: boolean;
   isApiAwaited: boolean;
+  ending?: Outcome;
   sources: [messageId: string, sourceId: string][];
 }
 
@@ -37,6 +38,9 @@ export class ChatRun {
   isUnderWay: boolean;
   /** The user's message, until the process has begun a turn with it. */
   undelivered?: Prompt;
+  /** How its turn has ended, while it waits for its snapshot. */
+  ending?: Outcome;
+  changes?: RunOutcome['changes'];
   /** From a message's id to the process's name for it. */
   private readonly sources: Map<string, string>;
   private silentMs = 0;
@@ -112,12 +116,12 @@ export class ChatRun {
 
   /** Brings its row up to date, and returns the rest. */
   save(): SavedRun {
-    const { id, partialText, startedAt, statusText, isStopping } = this;
+    const { id, partialText, startedAt, statusText, isStopping, ending } = this;
     const row = { id, partialText, isPending: !this.isUnderWay };
     if (partialText !== this.row.partialText || row.isPending !== this.row.isPending) this.context.history.saveRun(row);
     this.row = row;
     const flags = { isStopping, isUndelivered: !!this.undelivered, isApiAwaited: !!this.silenceTimer };
-    return { id, startedAt, statusText, ...flags, sources: [...this.sources] };
+    return { id, startedAt, statusText, ending, ...flags, sources: [...this.sources] };
   }
 
   clearTimers(): void {
@@ -135,6 +139,7 @@ export class ChatRun {
       ...ending,
       runId,
       isUndelivered,
+      changes: this.changes,
       durationMs: ending.durationMs ?? Date.now() - this.startedAt,
     };
     const save = () => {

@@ -21,6 +21,7 @@ import { Imports } from './imports.ts';
 import { findLeftovers } from './leftovers.ts';
 import { ProgressStore } from './progress-store.ts';
 import { Readiness } from './readiness.ts';
+import { Review } from './review/review.ts';
 import { MessageSearch } from './search.ts';
 import { type ChatRecord, ChatStore } from './store.ts';
 import { Subscribers } from './subscribers.ts';
@@ -40,6 +41,7 @@ export class Chats {
   readonly completions: Completions;
   readonly search: MessageSearch;
   readonly imports = new Imports(this);
+  readonly review: Review;
   private readonly store: ChatStore;
   private readonly checkpoints: Checkpoints;
   private readonly progress: ProgressStore;
@@ -59,6 +61,7 @@ export class Chats {
     this.history = new History(folder.db, folder.config.limits);
     this.checkpoints = new Checkpoints(folder.db);
     this.progress = new ProgressStore(folder.db);
+    this.review = new Review(folder, sandboxes, driver);
     this.folders = new Folders(sandboxes.driver.isolated);
     this.readiness = new Readiness(builtIn);
     this.completions = new Completions(this.folders);
@@ -133,7 +136,11 @@ export class Chats {
   async create(userId: string, request: RequestOf<'chat.create'>): Promise<Chat> {
     const { backend = this.builtIn.id } = request;
     this.backends.check(backend);
-    const cwd = await this.folders.resolve(this.sandboxes.of(userId), request.cwd);
+    let cwd = await this.folders.resolve(this.sandboxes.of(userId), request.cwd);
+    if (request.worktree) {
+      this.checkCount(userId);
+      cwd = await this.review.addWorktree(userId, cwd);
+    }
     return this.add(userId, { ...request, backend, cwd });
   }
 
@@ -143,10 +150,7 @@ export class Chats {
     given: Pick<ChatRecord, 'backend' | 'cwd'> & Partial<ChatRecord>,
     past: PastMessage[] = [],
   ): Chat {
-    const limit = this.folder.config.limits.chatsPerUser;
-    if (this.count(userId) >= limit) {
-      throw new SandtermError('LIMIT_REACHED', `You have ${limit} chats, which is the limit. Delete one first.`);
-    }
+    this.checkCount(userId);
     if (past.length) this.history.checkRoom(userId);
     const { backend, cwd, title = '', model = null, permissionMode = 'default', sessionId = null } = given;
     const now = Date.now();
@@ -178,6 +182,7 @@ export class Chats {
       history: this.history,
       checkpoints: this.checkpoints,
       progress: this.progress,
+      review: this.review,
       backend: this.backends.get(record.backend),
       audit: this.folder.audit,
       subscribers,
@@ -226,7 +231,9 @@ export class Chats {
   delete(userId: string, id: string): void {
     const conversation = this.get(userId, id);
     void conversation.abort({ status: 'stopped' });
+    this.review.stores.markDue(userId, id);
     this.store.delete(id);
+    this.review.stores.prune(userId);
     conversation.chat.isDeleted = true;
     this.of(userId).conversations.delete(id);
     this.subscribersOf(userId).tell({ type: 'chat.deleted', chatId: id });
@@ -293,6 +300,12 @@ export class Chats {
   private conversations(userId?: string): Conversation[] {
     const users = userId ? [this.of(userId)] : [...this.byUser.values()];
     return users.flatMap(({ conversations }) => [...conversations.values()]);
+  }
+
+  private checkCount(userId: string): void {
+    const limit = this.folder.config.limits.chatsPerUser;
+    if (this.count(userId) < limit) return;
+    throw new SandtermError('LIMIT_REACHED', `You have ${limit} chats, which is the limit. Delete one first.`);
   }
 
   /** At the limit, the process that has rested longest gives way. */

@@ -21,6 +21,10 @@ const WAITS_FOR_SANDBOX = new Set<string>([
   'paths.complete',
   'sessions.list',
   'chat.import',
+  'chat.changes',
+  'chat.diff',
+  'chat.undo',
+  'worktree.check',
 ]);
 
 function encode({ storedMessages, ...frame }: Partial<Page> & Record<string, unknown>): string {

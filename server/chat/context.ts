@@ -5,6 +5,7 @@ import type { Backend, Offer, Outcome } from './backend.ts';
 import type { Checkpoints } from './checkpoints.ts';
 import type { History } from './history.ts';
 import type { ProgressStore } from './progress-store.ts';
+import type { Review } from './review/review.ts';
 import type { ChatStore } from './store.ts';
 import type { Subscribers } from './subscribers.ts';
 
@@ -13,6 +14,7 @@ export interface ConversationContext {
   history: History;
   checkpoints: Checkpoints;
   progress: ProgressStore;
+  review: Review;
   backend: Backend;
   audit: Audit;
   /** The owner's. */

@@ -14,6 +14,7 @@ import type { Leftover } from './leftovers.ts';
 import { type Answer, Permissions } from './permissions.ts';
 import { MessageQueue } from './queue.ts';
 import { Recorder } from './recorder.ts';
+import { RunTracker } from './review/tracker.ts';
 import type { ChatRecord } from './store.ts';
 import { TerminalLoan } from './terminal-loan.ts';
 import { Wakeups } from './wakeups.ts';
@@ -31,6 +32,7 @@ export class Conversation {
   readonly keeper: AgentKeeper;
   readonly queue: MessageQueue;
   readonly wakeups: Wakeups;
+  readonly tracker: RunTracker;
   run?: ChatRun;
   /** The credential behind the last message that the process had. */
   private sender?: string;
@@ -64,6 +66,7 @@ export class Conversation {
       },
     });
     this.wakeups = new Wakeups(this.chat, context, this.keeper);
+    this.tracker = new RunTracker(this, context);
     this.recorder = new Recorder(record.id, context, {
       agent: () => this.keeper.agent,
       save: () => this.save(),
@@ -117,7 +120,7 @@ export class Conversation {
   stop(): void {
     this.recorder.tryStep(() => {
       const { run } = this;
-      if (run?.isStopping) return this.queue.cancelAll();
+      if (run?.isStopping || run?.ending) return this.queue.cancelAll();
       if (run?.isUnderWay) {
         this.keeper.agent?.interrupt();
         this.expectStop(run);
@@ -165,6 +168,7 @@ export class Conversation {
       );
     }
     if (run && saved?.isStopping) this.expectStop(run);
+    if (saved?.ending) this.windUp(saved.ending);
     if (!run) this.queue.cancelAll();
     this.dropRevoked(isRevoked);
     if (this.run === run && run?.undelivered && !run.isUnderWay) void this.deliver(run, run.undelivered);
@@ -244,9 +248,9 @@ export class Conversation {
 
   private mark(): () => void {
     const { run, chat } = this;
-    const [record, text, queue, permissions] = [
+    const [record, ofRun, queue, permissions] = [
       chat.record,
-      run?.partialText,
+      { partialText: run?.partialText, ending: run?.ending },
       this.queue.list(),
       this.permissions.save(),
     ];
@@ -254,7 +258,7 @@ export class Conversation {
     return () => {
       restoreProgress();
       [this.run, chat.record] = [run, record];
-      if (run) run.partialText = text ?? '';
+      if (run) Object.assign(run, ofRun);
       this.queue.restore(queue);
       this.permissions.restore(permissions);
       chat.announce();
@@ -276,17 +280,21 @@ export class Conversation {
 
   private async deliver(run: ChatRun, { text, images }: Prompt): Promise<void> {
     const { keeper } = this;
-    const isWanted = () => this.run === run && !keeper.hasLetGo;
+    const isWanted = () => this.run === run && !run.isUnderWay && !keeper.hasLetGo;
     try {
       if (keeper.resuming) await keeper.resuming;
       if (!isWanted()) return;
       if (keeper.agent && this.variablesRevision !== this.context.variablesRevision()) this.renewProcess(run);
       if (!keeper.hasProcess && this.context.backend.startsAfresh?.(text)) this.chat.update({ sessionId: null });
+      await keeper.open();
+      if (isWanted()) await this.tracker.before(run);
+      if (!isWanted()) return;
+      // The process may have ended during the snapshot.
       const agent = await keeper.open();
       if (!isWanted()) return;
       this.recorder.tryStep(() => {
         agent.configure(this.chat.record);
-        agent.send(text, images);
+        agent.send(this.tracker.prompt(run, text), images);
         run.isUnderWay = true;
       });
     } catch (error) {
@@ -326,15 +334,17 @@ export class Conversation {
   }
 
   private hear(event: AgentEvent): void {
+    if (event.type === 'turn.started' && this.run?.ending) this.finish(this.run.ending);
     const { run, chat } = this;
     switch (event.type) {
       case 'turn.started':
         if (!run) return this.beginUnasked();
+        this.tracker.hurry();
         run.undelivered = undefined;
         return chat.progress.dropFinishedPlan();
       case 'turn.ended':
         if (this.startOver(event.outcome)) return;
-        return event.isSpent ? void this.abort(event.outcome) : this.finish(event.outcome);
+        return event.isSpent ? void this.abort(event.outcome) : this.windUp(event.outcome);
       case 'request':
         this.permissions.ask(event.request);
         return run?.isStopping ? this.permissions.refuseAll() : undefined;
@@ -361,6 +371,7 @@ export class Conversation {
     this.context.history.checkRoom(this.chat.record.userId);
     this.context.history.startRun(this.chat.record.id, run.id, false);
     this.begin(run);
+    void this.tracker.before(run);
   }
 
   private closeProcess(): Promise<unknown> {
@@ -376,10 +387,23 @@ export class Conversation {
     return gone;
   }
 
+  /** The run lasts until its snapshot is taken. */
+  private windUp(outcome: Outcome): void {
+    const { run } = this;
+    if (!run) return this.finish(outcome);
+    run.ending = outcome;
+    run.clearTimers();
+    void this.tracker.after(run).then(() => {
+      if (this.run === run && !this.keeper.hasLetGo) this.recorder.tryStep(() => this.finish(outcome));
+    });
+  }
+
   /** The queued messages that end with the run are put below the last of its text. */
-  private finish(ending: Outcome, isCancelled: (sender: string) => boolean = () => false): void {
+  private finish(cause: Outcome, isCancelled: (sender: string) => boolean = () => false): void {
     const { run, chat, context } = this;
+    const ending = run?.ending ?? cause;
     this.run = undefined;
+    if (run) void this.tracker.after(run);
     const outcome = run?.finish(ending, context.explain);
     this.queue.cancelAll(isCancelled);
     if (outcome) {

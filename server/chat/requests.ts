@@ -54,6 +54,7 @@ export function handlersFor({ chats, sandboxes, audit }: ChatServices, principal
       audit.record(principal, 'chat.import', { chat: chat.id });
       return { chat };
     },
+    'worktree.check': async ({ cwd }) => ({ isPossible: await chats.review.canHaveWorktree(userId, cwd) }),
 
     async 'chat.create'(request) {
       const chat = await chats.create(userId, request);
@@ -104,6 +105,16 @@ export function handlersFor({ chats, sandboxes, audit }: ChatServices, principal
       chats.delete(userId, chatId);
       audit.record(principal, 'chat.delete', { chat: chatId });
       return { chatId };
+    },
+
+    'chat.changes': ({ chatId, runId }) => chats.review.changes(chats.get(userId, readable(chatId)), runId),
+    'chat.diff': (request) => chats.review.diff(chats.resumable(userId, readable(request.chatId)), request),
+    async 'chat.undo'(request) {
+      const context = { history: chats.history, subscribers: chats.subscribersOf(userId) };
+      const done = await chats.review.undo(chats.resumable(userId, readable(request.chatId)), request, context);
+      const detail = { chat: done.chatId, files: done.files.length, force: !!request.force };
+      if (done.undoMessageId) audit.record(principal, 'chat.undo', detail);
+      return done;
     },
 
     'message.send'({ chatId, text, images, idempotencyKey }) {

@@ -20,6 +20,8 @@ export const PLAN_TOOL = 'ExitPlanMode';
 
 /** The `code` of the `system` message that stands in place of one that the agent took back. */
 export const RETRACTED = 'RETRACTED';
+/** The `code` of the `system` message that records an undo. An undo to before it undoes that undo. */
+export const UNDONE = 'UNDONE';
 /** An alias such as `sonnet`, `opus` or `haiku`, or a full id. */
 export const MODEL_NAME = /^\w[\w.:/@[\]-]{0,199}$/;
 
@@ -36,3 +38,9 @@ export const MAX_IMAGE_BYTES = 5 * MIB;
 /** All the images of one message, before base64. In base64 they then fill a frame. */
 export const MAX_MESSAGE_IMAGE_BYTES = 24 * MIB;
 export const MAX_QUEUED_MESSAGES = 50;
+/** A larger file is listed as changed, and has no diff and no undo. */
+export const MAX_SNAPSHOT_FILE_BYTES = 10 * MIB;
+/** By one run. */
+export const MAX_CHANGED_FILES = 10_000;
+/** Where chats' git worktrees go, in the sandbox's home folder. */
+export const WORKTREES_FOLDER = 'worktrees';

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import {
   BACKEND_FEATURES,
   IMAGE_TYPES,
+  MAX_CHANGED_FILES,
   MAX_IMAGE_BYTES,
   MAX_IMAGES_PER_MESSAGE,
   MAX_MESSAGE_CHARS,
@@ -15,6 +16,7 @@ import {
 } from './chat-constants.ts';
 import { SearchResultSchema, SessionInfoSchema, SlashCommandSchema } from './chat-finding.ts';
 import { ProgressSchema, TaskSchema } from './chat-progress.ts';
+import { ChangedFileSchema, changeList, FileDiffSchema, RunChangesSchema } from './chat-review.ts';
 import { MAX_QUERY_CHARS } from './search-words.ts';
 
 const id = z.string().max(200);
@@ -135,6 +137,8 @@ export const RunOutcomeSchema = z.object({
   errorCode: z.string().optional(),
   /** The run ended before the agent had its message. */
   isUndelivered: z.boolean().optional(),
+  /** Left out if it changed no file. */
+  changes: RunChangesSchema.optional(),
 });
 export type RunOutcome = z.infer<typeof RunOutcomeSchema>;
 
@@ -181,7 +185,14 @@ export const ClientMessageSchema = z.discriminatedUnion('type', [
   /** Asks again whether Claude Code is installed and logged in. */
   call('claude.check', {}),
   call('chats.list', {}),
-  call('chat.create', { cwd: path, title: title.optional(), backend: id.optional(), ...settings }),
+  /** With `worktree`, the chat gets a new git worktree of the repository that `cwd` is in. */
+  call('chat.create', {
+    cwd: path,
+    worktree: z.boolean().optional(),
+    title: title.optional(),
+    backend: id.optional(),
+    ...settings,
+  }),
   /** With `limit`, only that many of the newest messages. */
   call('chat.open', { chatId: id, limit: pageSize.optional() }),
   /** The messages before the one with the id `before`. */
@@ -191,6 +202,21 @@ export const ClientMessageSchema = z.discriminatedUnion('type', [
   /** Goes on with the same conversation in another folder. */
   call('chat.move', { chatId: id, cwd: path }),
   call('chat.delete', { chatId: id }),
+  /** The files that a run has changed, or else the whole chat, less what was undone. */
+  call('chat.changes', { chatId: id, runId: id.optional() }),
+  /** Of one of those files. */
+  call('chat.diff', { chatId: id, runId: id.optional(), path }),
+  /** Puts the files that the chat changed from this message on back as they were. */
+  call('chat.undo', {
+    chatId: id,
+    messageId: id,
+    /** Only these. */
+    paths: z.array(path).max(MAX_CHANGED_FILES).optional(),
+    /** Also those that someone else has changed since. */
+    force: z.boolean().optional(),
+    /** Answers what it would do, conflicts included, and touches nothing. */
+    dryRun: z.boolean().optional(),
+  }),
   call('message.send', {
     chatId: id,
     text: z.string().max(MAX_MESSAGE_CHARS),
@@ -229,6 +255,8 @@ export const ClientMessageSchema = z.discriminatedUnion('type', [
   /** The agent's conversations that no chat has. */
   call('sessions.list', { backend: id.optional() }),
   call('chat.import', { sessionId: id, backend: id.optional() }),
+  /** Whether a new chat in this folder could have one. No, while the sandbox is stopped. */
+  call('worktree.check', { cwd: path }),
   call('folders.recent', {}),
   /** The folders in `path`, or in the workspace. */
   call('folders.list', { path: path.optional() }),
@@ -266,6 +294,11 @@ export const ServerMessageSchema = z.discriminatedUnion('type', [
   call('chat.configure.ok', { chat: ChatSchema }),
   call('chat.move.ok', { chat: ChatSchema }),
   call('chat.delete.ok', { chatId: id }),
+  /** An undo to before `messageId` takes them back. */
+  call('chat.changes.ok', { ...changeList, messageId: id.optional() }),
+  call('chat.diff.ok', { chatId: id, path: z.string(), ...FileDiffSchema.shape }),
+  /** `skipped` could not be put back. `undoMessageId` is the message that records the undo, if it changed a file. */
+  call('chat.undo.ok', { ...changeList, skipped: z.array(ChangedFileSchema), undoMessageId: id.optional() }),
   call('message.send.ok', { chatId: id, messageId: id, queued: z.boolean() }),
   call('message.cancel.ok', { chatId: id }),
   call('image.get.ok', { image: ImageSchema }),
@@ -280,6 +313,7 @@ export const ServerMessageSchema = z.discriminatedUnion('type', [
   call('paths.complete.ok', { paths: z.array(z.string()), isPartial: z.boolean() }),
   call('sessions.list.ok', { sessions: z.array(SessionInfoSchema) }),
   call('chat.import.ok', { chat: ChatSchema }),
+  call('worktree.check.ok', { isPossible: z.boolean() }),
   call('folders.recent.ok', { folders: z.array(z.string()) }),
   /** Every path is absolute. `parent` is null at the root. */
   call('folders.list.ok', {
@@ -314,6 +348,8 @@ export const ServerMessageSchema = z.discriminatedUnion('type', [
   event('progress.updated', { chatId: id, ...ProgressSchema.partial().shape }),
   event('permission.request', PermissionRequestSchema.shape),
   event('permission.resolved', { chatId: id, requestId: id, allow: z.boolean() }),
+  /** They became known after `run.finished`. */
+  event('run.changes', { ...ofRun, changes: RunChangesSchema.optional() }),
   event('run.finished', { chatId: id, ...RunOutcomeSchema.shape }),
 ]);
 export type ServerMessage = z.infer<typeof ServerMessageSchema>;

@@ -5,6 +5,7 @@ export * from './chat.ts';
 export * from './chat-constants.ts';
 export * from './chat-finding.ts';
 export * from './chat-progress.ts';
+export * from './chat-review.ts';
 export * from './constants.ts';
 export * from './egress.ts';
 export * from './errors.ts';

@@ -141,10 +141,13 @@ const TERMINAL_FRAMES = [
 ];
 /** Chat requests that name nothing of anyone's. */
 const UNOWNED = ['hello', 'ping', 'claude.check', 'chats.list', 'folders.recent', 'folders.list', 'chat.create'];
-UNOWNED.push('chats.search', 'commands.list', 'paths.complete', 'sessions.list');
+UNOWNED.push('chats.search', 'commands.list', 'paths.complete', 'sessions.list', 'worktree.check');
 const OWNED = ['chat.open', 'chat.history', 'chat.rename', 'chat.configure', 'image.get', 'message.send', 'chat.move'];
 const OWNED_LAST = [
   'chat.import',
+  'chat.changes',
+  'chat.diff',
+  'chat.undo',
   'task.stop',
   'task.refresh',
   'wakeup.cancel',
@@ -254,6 +257,7 @@ withDocker('who may do what', () => {
       cwd: '.',
       query: 'queued',
       sessionId: db.prepare('SELECT sessionId FROM chats WHERE id = ?').pluck().get(chatId),
+      path: '.',
     };
     db.close();
 
@@ -268,7 +272,8 @@ withDocker('who may do what', () => {
         expect(reply.code ?? reply.type, type).toMatch(UNOWNED.includes(type) ? `${type}.ok` : /NOT_FOUND$/);
       }
       const reply = await hers.request(type, fields);
-      expect(reply.code ?? reply.type).toBe(type === 'chat.move' ? 'CHAT_BUSY' : `${type}.ok`);
+      const refusals = { 'chat.move': 'CHAT_BUSY', 'chat.undo': 'CHAT_BUSY', 'chat.diff': 'NOT_FOUND' };
+      expect(reply.code ?? reply.type).toBe(refusals[type] ?? `${type}.ok`);
     }
     expect(
       strangers.flatMap(({ frames }) => frames).filter((frame) => (frame.chatId ?? frame.chat?.id) === chatId),

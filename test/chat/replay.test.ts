@@ -65,11 +65,12 @@ function serverOn(folder, db, tape: Tape, cuts = { output: Infinity, input: Infi
   const parts = {
     ...folder,
     db,
+    saved: { instanceId: 'replay' },
     userSettings: { revision: () => 0 },
     audit: { record() {} },
     credentials: { current: () => OWNER },
   };
-  const chats = new Chats(parts, { driver: sandbox, of: () => sandbox }, 'docker', claudeCode);
+  const chats = new Chats(parts, { driver: sandbox, of: () => sandbox, changes: { on() {} } }, 'docker', claudeCode);
   chats.restore();
   const conversation = chats.get('owner', 'chat');
   return {

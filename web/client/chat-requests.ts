@@ -15,6 +15,7 @@ interface Pending {
 const NEVER_REPEATED = new Set<RequestType>([
   'chat.create',
   'chat.delete',
+  'chat.undo',
   'message.cancel',
   'run.stop',
   'hello',

@@ -127,6 +127,10 @@ export function afterEvent(state: ConversationState, event: ServerMessage): Chan
       const { type: _, chatId: __, ...outcome } = event;
       return { runId: undefined, partialText: '', statusText: undefined, runs: { ...state.runs, ...byId([outcome]) } };
     }
+    case 'run.changes': {
+      const run = state.runs[event.runId];
+      return run ? { runs: { ...state.runs, ...byId([{ ...run, changes: event.changes }]) } } : {};
+    }
     default:
       return {};
   }

@@ -23,7 +23,9 @@ export async function addWorktree(sandbox: Sandbox, cwd: string): Promise<string
   sandbox.disk.checkWritable();
   // The host's git does not see the sandbox's home folder, and would prune a worktree that is not locked.
   const lock = sandbox.isolated && sandbox.settings.workspace ? 'lock' : '';
-  const { code, stdout, stderr } = await sandbox.run(command(cwd, WORKTREES_FOLDER, newId().slice(0, NAME_CHARS), lock));
+  const { code, stdout, stderr } = await sandbox.run(
+    command(cwd, WORKTREES_FOLDER, newId().slice(0, NAME_CHARS), lock),
+  );
   if (code === NO_REPOSITORY) {
     throw new SandtermError(
       'INVALID_CWD',

@@ -16,6 +16,8 @@ import { changeFolder, continueInTerminal, deleteChat, RenameChat } from './mana
 import { Obstacles } from './Obstacles.tsx';
 import { Prompt } from './Prompt.tsx';
 import { Progress } from './progress/Progress.tsx';
+import { ReviewDialogs } from './review/entries.tsx';
+import { WorktreeChoice } from './review/WorktreeChoice.tsx';
 import { Transcript } from './Transcript.tsx';
 
 const MAX_SPOKEN_CHARS = 2000;
@@ -37,6 +39,9 @@ function ChatMenu({ desk, chat, onRename }: { desk: Desk; chat: Chat; onRename(c
           Continue in terminal
         </MenuItem>
       )}
+      <MenuItem icon="file" onSelect={() => desk.showChanges()}>
+        Review changes
+      </MenuItem>
       <MenuItem icon="edit" onSelect={() => onRename(chat)}>
         Rename
       </MenuItem>
@@ -102,6 +107,7 @@ function Welcome({ desk }: { desk: Desk }) {
         <span>{folderName(folder)}</span>
         <Icon name="chevronDown" size={14} />
       </Button>
+      <WorktreeChoice desk={desk} />
     </div>
   );
 }
@@ -144,6 +150,7 @@ export function ChatPane({ host, onClose, onAttention }: { host: Host; onClose()
         </div>
       </div>
       {desk.isPickingFolder.value && <FolderPicker desk={desk} />}
+      <ReviewDialogs desk={desk} />
       {renamed && <RenameChat desk={desk} chat={renamed} onClose={() => setRenamed(undefined)} />}
     </div>
   );

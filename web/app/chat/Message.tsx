@@ -8,6 +8,7 @@ import type { Desk } from './desk.ts';
 import { describeRun } from './format.ts';
 import { Markdown } from './Markdown.tsx';
 import { changeFolder } from './manage.tsx';
+import { RunChanges, UndoButton } from './review/entries.tsx';
 import type { Row } from './rows.ts';
 import { storedImages } from './StoredImages.tsx';
 import { ToolCall } from './ToolCall.tsx';
@@ -101,6 +102,8 @@ export function Message({ desk, row }: { desk: Desk; row: Row }) {
   return (
     <div class={`chat-row ${row.message.role}`}>
       <Body desk={desk} row={row} />
+      {row.isUndoable && <UndoButton desk={desk} message={row.message} />}
+      {row.outcome && <RunChanges desk={desk} outcome={row.outcome} />}
       {row.outcome?.status === 'interrupted' && !row.outcome.isUndelivered && (
         <p class="chat-note">Claude has your message, but may not remember its unfinished reply.</p>
       )}

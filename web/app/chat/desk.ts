@@ -12,6 +12,7 @@ import { storageOf } from '../session/storage.ts';
 import { chatRequest } from '../shell/commands.ts';
 import { Drafts } from './drafts.ts';
 import { askToNotify, closeWhenSeen, newsOf, showNotification } from './notifications.ts';
+import type { Reviewed } from './review/entries.tsx';
 import type { Sought } from './seeking.ts';
 
 type Settings = Pick<Chat, 'model' | 'permissionMode'>;
@@ -39,6 +40,9 @@ export class Desk {
   private readonly chosenBackend: Signal<string>;
   /** The shown chat's, or the next new one's. */
   readonly backend = computed(() => this.backendOf(this.chat.value));
+  /** The folder of which the next new chat is to have a git worktree. */
+  readonly worktreeOf: Signal<string | undefined>;
+  readonly reviewed = signal<Reviewed | undefined>(undefined);
   readonly isPickingFolder = signal(false);
   readonly newFolder = computed(() => this.chosenFolder.value ?? this.overview.value.chats?.[0]?.cwd ?? '.');
   readonly isCreating = signal(false);
@@ -57,6 +61,7 @@ export class Desk {
     this.newSettings = storage.signal<Settings>('newChat:settings', DEFAULT_SETTINGS);
     this.chosenBackend = storage.signal('newChat:backend', DEFAULT_BACKEND);
     this.chosenFolder = storage.signal<string | undefined>('newChat:folder', undefined);
+    this.worktreeOf = storage.signal<string | undefined>('newChat:worktree', undefined);
     const overview = signal(this.client.state);
     this.overview = overview;
     this.client.subscribe((state) => {
@@ -98,6 +103,11 @@ export class Desk {
     this.isListShown.value = false;
     this.unread.value = this.unread.value.filter((id) => id !== chatId);
     if (!sought) this.focusAfterAction();
+  }
+
+  /** Of a run, or of the whole chat. */
+  showChanges(runId?: string): void {
+    this.reviewed.value = { chatId: this.chatId.value, runId };
   }
 
   /** With no chat, the next new one's. One that the server no longer has offers nothing. */
@@ -173,12 +183,17 @@ export class Desk {
   private async create(): Promise<Conversation> {
     this.isCreating.value = true;
     try {
+      const cwd = this.newFolder.value;
+      const worktree = this.worktreeOf.value === cwd || undefined;
       const conversation = await this.client.create({
-        cwd: this.newFolder.value,
+        cwd,
+        worktree,
         backend: this.backend.value.id,
         ...this.newSettings.value,
       });
-      this.chosenFolder.value = undefined;
+      // The next chat is offered the project, and not this chat's worktree.
+      this.chosenFolder.value = worktree && cwd;
+      this.worktreeOf.value = undefined;
       this.drafts.putBack(conversation.id, this.drafts.take(NEW_CHAT));
       if (this.chatId.value === NEW_CHAT) this.chatId.value = conversation.id;
       return conversation;

@@ -1,5 +1,5 @@
 // From messages to what is drawn: each tool call with its result, each run's outcome at its end, in blocks.
-import { type ChatMessage, RETRACTED, type RunOutcome } from '../../client/chat-protocol.ts';
+import { type ChatMessage, RETRACTED, type RunOutcome, UNDONE } from '../../client/chat-protocol.ts';
 import type { ConversationState } from '../../client/chat-state.ts';
 
 export interface Row {
@@ -9,6 +9,8 @@ export interface Row {
   isRunning: boolean;
   /** A user's message whose run ended before the agent had it. */
   isUndelivered?: boolean;
+  /** A user's message or an undo, from which on files have changed. */
+  isUndoable?: boolean;
 }
 
 /** Few enough to be drawn within a frame. */
@@ -20,6 +22,7 @@ export function blocksOf(
   originId?: string,
 ): Map<number, Row[]> {
   const origin = messages.findIndex(({ id }) => id === originId);
+  const lastChange = messages.findLastIndex(({ code, runId = '' }) => code === UNDONE || runs[runId]?.changes?.files);
   const blocks = new Map<number, Row[]>();
   const calls = new Map<string | undefined, Row>();
   const lastOfRun = new Map<string, Row>();
@@ -36,6 +39,7 @@ export function blocksOf(
     // A result whose call is on a page that is not loaded stands alone.
     const row: Row = { message, result: isResult ? message : undefined, isRunning };
     if (message.role === 'user' && message.runId) row.isUndelivered = runs[message.runId]?.isUndelivered;
+    row.isUndoable = index <= lastChange && (message.code === UNDONE || (message.role === 'user' && !message.delivery));
     if (message.role === 'tool_use') calls.set(message.toolUseId, row);
     if (message.runId) lastOfRun.set(message.runId, row);
     const number = Math.floor((index - origin) / BLOCK_MESSAGES);

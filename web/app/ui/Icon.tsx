@@ -43,6 +43,7 @@ const PATHS = {
   stop: 'M7 7h10v10H7z',
   terminal: 'm5 7 5 5-5 5M12 18h7',
   trash: 'M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13',
+  undo: 'M9 5 4 10l5 5M4 10h11a5 5 0 0 1 0 10h-4',
   upload: 'M12 15V4M7 9l5-5 5 5M4 20h16',
   user: `${ring(12, 8, 4)}M4.5 21a7.5 7 0 0 1 15 0`,
 };
