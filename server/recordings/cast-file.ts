@@ -1,6 +1,6 @@
 // One recording on disk: ID.cast, and a note ID.json that says whose it is and how much of it is whole.
 import { constants, readFileSync, statSync, truncateSync, writeFileSync } from 'node:fs';
-import { open, rm, truncate, writeFile } from 'node:fs/promises';
+import { open, rm, stat, truncate, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { z } from 'zod';
@@ -53,6 +53,16 @@ export function loadNote(folder: string, id: string): Note {
   }
   if (size > note.bytes) truncateSync(path, note.bytes);
   return note;
+}
+
+/** Whose it is cannot be told, so only its age can end it. Resolves with whether it is gone. */
+export async function pruneDamaged(folder: string, id: string, oldest: number): Promise<boolean> {
+  const notePath = join(folder, id + NOTE_SUFFIX);
+  const { mtimeMs } = await stat(notePath).catch(() => ({ mtimeMs: 0 }));
+  if (mtimeMs >= oldest) return false;
+  await rm(join(folder, `${id}.cast`), { force: true });
+  await rm(notePath, { force: true });
+  return true;
 }
 
 /** Its owner waits for each change before it makes the next. */

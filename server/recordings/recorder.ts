@@ -258,8 +258,9 @@ export class Recorder {
 
   private updateNotice(error?: unknown): void {
     const { file } = this;
+    // A full disk may still take a marker, in the file's last block.
     const paused =
-      file.note.failedAtMs !== undefined
+      file.note.failedAtMs !== undefined || this.gap?.why === 'disk'
         ? "The server's disk is full or failing."
         : this.gap?.why === 'limit'
           ? 'The size limit for recordings was reached.'

@@ -5,7 +5,7 @@ import { newId } from '../auth/secrets.ts';
 import type { DataFolder } from '../data-folder.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { Recording } from '../protocol/recordings.ts';
-import { CastFile, loadNote, NOTE_SUFFIX, type Note, type Position, type Usage } from './cast-file.ts';
+import { CastFile, loadNote, NOTE_SUFFIX, type Note, type Position, pruneDamaged, type Usage } from './cast-file.ts';
 import { Recorder, type RecorderContext } from './recorder.ts';
 
 /** Of each kind, as with bytes: a user's own recordings never take the room of the operator's. */
@@ -21,6 +21,7 @@ export const noSuchRecording = () =>
 export class Recordings {
   private readonly path: string;
   private readonly files = new Map<string, CastFile>();
+  private readonly damaged = new Set<string>();
   private readonly usages = new Map<string, Usage>();
   /** Each stays until its last line is written. */
   private readonly recorders = new Set<Recorder>();
@@ -45,9 +46,11 @@ export class Recordings {
   restore(runningTerminals: Set<string>): void {
     const names = readdirSync(this.path).filter((name) => name.endsWith(NOTE_SUFFIX));
     for (const name of names) {
+      const id = name.slice(0, -NOTE_SUFFIX.length);
       try {
-        this.add(loadNote(this.path, name.slice(0, -NOTE_SUFFIX.length)));
+        this.add(loadNote(this.path, id));
       } catch (err) {
+        this.damaged.add(id);
         this.folder.log.warn({ err, file: join(this.path, name) }, 'passed over a damaged recording');
       }
     }
@@ -125,6 +128,7 @@ export class Recordings {
   async prune(): Promise<void> {
     const oldest = Date.now() - this.folder.config.recordings.retention;
     for (const { note } of this.newestFirst(({ endedAt }) => !!endedAt && endedAt < oldest)) await this.delete(note);
+    for (const id of this.damaged) if (await pruneDamaged(this.path, id, oldest)) this.damaged.delete(id);
   }
 
   /** Those that are still open are the next server's. */
