@@ -13,7 +13,8 @@ export class RecordingLabel {
   constructor(private readonly draw: (text: string) => void) {}
 
   set(notice?: RecordingNotice): void {
-    if (notice || this.notice) this.draw(describeRecording(notice));
+    // Padded to cover the one before.
+    if (notice || this.notice) this.draw(describeRecording(notice).padStart(describeRecording(this.notice).length));
     this.notice = notice;
     this.drawWhenQuiet();
   }
