@@ -1,4 +1,7 @@
 // Reads recordings as a user would, and replays them in an emulator of the test's own.
+import { execFileSync } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import headless from '@xterm/headless';
 import { expect } from 'vitest';
 import { V1Client } from '../support/terminal-clients.ts';
@@ -48,6 +51,13 @@ export async function replay({ header, events }): Promise<string> {
   }
   await new Promise<void>((done) => terminal.write('', done));
   return screenOf(terminal);
+}
+
+/** What it prints. */
+export function playWithAsciinema({ root, env }, { file }): string {
+  const path = join(root, 'played.cast');
+  writeFileSync(path, file);
+  return execFileSync('asciinema', ['play', '--speed', '1000', path], { env, encoding: 'utf8', maxBuffer: 2 ** 26 });
 }
 
 export function screenOf({ rows, buffer: { active } }): string {

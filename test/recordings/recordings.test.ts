@@ -1,5 +1,4 @@
-// Recordings of real shells on the local driver. test/limits/recordings.slow.ts has the limits, faults and the page.
-import { execFileSync } from 'node:child_process';
+// Recordings of real shells on the local driver. test/limits/recordings*.slow.ts have the limits, faults and the page.
 import { appendFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -12,6 +11,7 @@ import {
   numbersIn,
   openTerminal,
   PROFILES,
+  playWithAsciinema,
   recordingsOf,
   replay,
   screenOf,
@@ -108,10 +108,7 @@ needing(missingProgram('asciinema'))('the real asciinema', () => {
     await client.closed;
     const cast = await lastCastOf(server, id);
     expect(cast.sizes).toEqual(['100x30']);
-    const file = join(server.root, 'played.cast');
-    writeFileSync(file, cast.file);
-    const options = { env: server.env, encoding: 'utf8', maxBuffer: 2 ** 26 } as const;
-    const played = execFileSync('asciinema', ['play', '--speed', '1000', file], options);
+    const played = playWithAsciinema(server, cast);
     expect(played).toContain('grün-2');
     expect(played === cast.output).toBe(true);
   });
