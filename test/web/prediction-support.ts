@@ -38,17 +38,19 @@ export const takeGuesses = (page): Promise<string> =>
 
 export const overlayOf = (page) => page.locator('.sandterm-prediction > *');
 
-/** Types `a`, each after the echo of the last, until one is predicted. */
+/** Types letters, each after the echo of the last, until one is predicted. They differ, so that each echo has one cause. */
 export async function typeUntilPredicted(page) {
-  const count = (screen: string) => screen.split('a').length;
+  let typed = 0;
   await takeGuesses(page);
   const typeOne = async () => {
+    const letter = 'abcdefgijk'[typed++ % 10];
+    const count = (screen: string) => screen.split(letter).length;
     const before = count(await screenOf(page));
-    await page.keyboard.press('a');
+    await page.keyboard.press(letter);
     await expectScreen(page).toSatisfy((screen) => count(screen) > before);
-    return takeGuesses(page);
+    return (await takeGuesses(page)) === letter;
   };
-  await expect.poll(typeOne).toBe('a');
+  await expect.poll(typeOne).toBe(true);
 }
 
 export async function chooseEcho(page, name: 'Auto' | 'On' | 'Off') {
