@@ -18,7 +18,8 @@
     return { real, guesses, text: squeeze(shown.flat().join('')) };
   }
 
-  function judge({ before, keys, guessed }, keyCount) {
+  function judge(watched, keyCount) {
+    const { before, keys, guessed } = watched;
     const { real, guesses, text } = readFrame();
     for (const guess of guesses) {
       const name = JSON.stringify(guess);
@@ -35,6 +36,7 @@
       key.isDone = hasText;
       if (hasText && !key.isSpace) key.ms = performance.now() - key.at;
     }
+    if (squeeze(real.flat().join('')).includes(keys[keyCount - 1]?.expected)) watched.echoed = keyCount;
   }
 
   /** A task posted from an animation frame runs once that frame has been drawn. */
@@ -56,6 +58,7 @@
     line = { before: readFrame().text, typed: '', keys: [], guessed: new Map() };
     requestAnimationFrame(onFrame);
   };
+  globalThis.isLineEchoed = () => line.echoed === line.keys.length;
   globalThis.finishLine = () => {
     const guesses = [...line.guessed.values()];
     const { keys } = line;

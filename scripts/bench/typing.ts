@@ -15,7 +15,7 @@ import { quantile } from './terminals/report.ts';
 const ROUND_TRIP_MS = 300;
 /** 100 words a minute. */
 const KEY_EVERY_MS = 120;
-const AFTER_LINE_MS = 700;
+const BEFORE_LINE_MS = 700;
 /** The last one wraps. */
 const LINES = [
   'echo please look at the failing test',
@@ -29,24 +29,23 @@ const PROGRAMS = {
 };
 type Program = (typeof PROGRAMS)[keyof typeof PROGRAMS];
 
-async function typeInto(browser: Browser, url: string, { ready, first }: Program, startTogether: () => Promise<void>) {
+async function typeInto(browser: Browser, url: string, { ready, first }: Program) {
   const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
   await page.addInitScript({ path: join(import.meta.dirname, 'typing-watcher.js') });
   await page.goto(url);
   await page.locator('.xterm-rows', { hasText: ready }).waitFor({ timeout: 60_000 });
-  await startTogether();
   await sleep(3000);
   await page.keyboard.type(first);
   const lines: { keys: { isInFrame: boolean; ms?: number }[]; guesses: number; wrong: number }[] = [];
   for (const line of LINES) {
-    await sleep(AFTER_LINE_MS);
+    await sleep(BEFORE_LINE_MS);
     await page.evaluate('watchLine()');
     const startedAt = performance.now();
     for (const [index, key] of [...line].entries()) {
       await sleep(Math.max(0, startedAt + index * KEY_EVERY_MS - performance.now()));
       await page.keyboard.press(key);
     }
-    await sleep(AFTER_LINE_MS);
+    await page.waitForFunction(() => globalThis.isLineEchoed());
     lines.push(await page.evaluate('finishLine()'));
     await page.keyboard.press('Enter');
   }
@@ -61,15 +60,6 @@ async function typeInto(browser: Browser, url: string, { ready, first }: Program
     predicted: sum('guesses'),
     wrongPercent: (100 * sum('wrong')) / (sum('guesses') || 1),
   };
-}
-
-/** Resolves for both callers once the second has called. */
-function meeting() {
-  const waiting: (() => void)[] = [];
-  return () =>
-    new Promise<void>((resolve) => {
-      if (waiting.push(resolve) === 2) for (const go of waiting) go();
-    });
 }
 
 export async function benchTyping() {
@@ -99,12 +89,10 @@ export async function benchTyping() {
     for (const [name, program] of Object.entries(PROGRAMS)) {
       // The page opens the terminal that it finds.
       await startTerminal(server, name);
-      const startTogether = meeting();
       const query = program.command.map((word) => `arg=${word}`).join('&');
-      const [sandterm, rival] = await Promise.all(
-        [server.link, `${theirs.url}/?${query}`].map((url) => typeInto(browser, url, program, startTogether)),
-      );
-      const isMet = sandterm && sandterm.withinOneFramePercent >= 80 && sandterm.wrongPercent < 1;
+      const sandterm = await typeInto(browser, server.link, program);
+      const rival = await typeInto(browser, `${theirs.url}/?${query}`, program);
+      const isMet = sandterm.withinOneFramePercent >= 80 && sandterm.wrongPercent < 1;
       results[name] = { sandterm, ttyd: rival, verdict: isMet ? 'pass' : 'MISS' };
       if (!isMet) process.exitCode = 1;
       for (const { id } of (await server.api('GET /api/terminals')).body.terminals) {
