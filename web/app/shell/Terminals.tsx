@@ -8,6 +8,7 @@ import type { Workspace } from './workspace.ts';
 
 /** About 35 columns each. */
 const MIN_SPLIT_PX = 620;
+const SIDES = ['left', 'right'];
 /** In percent of both. */
 const rightWidth = perWindow('splitWidth', 50);
 
@@ -37,7 +38,7 @@ export function Terminals({ workspace, host, isCovered }: { workspace: Workspace
           tab={tab}
           isShown={shown.includes(tab)}
           isCovered={isCovered}
-          side={isSplit ? `${tab === shown[0] ? 'left' : 'right'}${tab === active ? ' active' : ''}` : ''}
+          side={isSplit ? `${SIDES[shown.indexOf(tab)] ?? ''}${tab === active ? ' active' : ''}` : ''}
           onFocus={() => tab !== workspace.active.value && workspace.select(tab, { focus: false })}
           onClose={() => workspace.close(tab)}
         />
