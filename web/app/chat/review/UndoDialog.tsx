@@ -57,14 +57,13 @@ export function UndoDialog({ desk, chatId, messageId, title, paths, onClose, onD
     <>
       <Button onClick={onClose}>Cancel</Button>
       {conflicts.length > 0 && (
-        <Button variant="danger" disabled={isBusy} onClick={() => undo(true)}>
+        <Button variant="danger" disabled={isBusy} onClick={({ detail }) => detail < 2 && undo(true)}>
           Overwrite and undo {countFiles(files.length)}
         </Button>
       )}
       {free.length > 0 && (
         <Button variant="primary" disabled={isBusy} onClick={() => undo(false)}>
-          Undo {conflicts.length ? 'the other ' : ''}
-          {countFiles(free.length)}
+          {conflicts.length ? 'Undo only the rest' : `Undo ${countFiles(free.length)}`}
         </Button>
       )}
     </>
@@ -85,7 +84,7 @@ export function UndoDialog({ desk, chatId, messageId, title, paths, onClose, onD
       {asked.reply && (
         <p>
           {files.length
-            ? 'Later changes to these files go too, as do your own edits during a run. The messages stay, and you can undo this undo.'
+            ? "This takes back the chat's changes from here on, and any edit of yours during a run. The messages stay, and you can undo it."
             : 'There is nothing to undo.'}
         </p>
       )}
