@@ -10,6 +10,7 @@ const SUITES: Record<string, () => Promise<unknown>> = {
   files: async () => (await import('./files.ts')).benchFiles(),
   kubernetes: async () => (await import('./kubernetes.ts')).benchKubernetes(),
   ports: async () => (await import('./ports.ts')).benchPorts(),
+  review: async () => (await import('./review.ts')).benchReview(),
   search: async () => (await import('./search.ts')).benchSearch(),
   starts: async () => (await import('./starts.ts')).benchStarts(),
   typing: async () => (await import('./typing.ts')).benchTyping(),
