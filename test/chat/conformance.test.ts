@@ -84,6 +84,22 @@ withAgents('a backend', () => {
       expect(server.sh(`sed -n 10p ${cwd}/a.txt`)).toBe('ten');
     });
 
+    test('lists what its commands and edits changed, undoes that, and is told', async () => {
+      const { files, messageId } = await client.call('chat.changes', { chatId });
+      expect(files).toEqual([
+        { path: 'a.txt', status: 'modified' },
+        { path: 'allowed', status: 'added' },
+      ]);
+      expect((await client.call('chat.diff', { chatId, path: 'a.txt' })).patch).toContain('-10\n+ten\n');
+      await client.call('chat.undo', { chatId, messageId });
+      expect(server.sh(`cd ${cwd}; ls; sed -n 10p a.txt`)).toBe('a.png\na.txt\n10');
+      server.mock.requests.length = 0;
+      await client.say(chatId, 'mock:say undone');
+      await expect
+        .poll(() => JSON.stringify(server.mock.requests.map(({ body }) => body?.messages?.slice(-2))))
+        .toMatch(/the user undid changes to these files: [^\]]*allowed/);
+    });
+
     test("shows the plan, a tool's image and its commands", async () => {
       await client.say(chatId, plan('Mend it'));
       expect((await open()).plan).toMatchObject([{ content: 'Mend it', status: 'pending' }]);
