@@ -5,7 +5,7 @@ import { BaseSequencer, type TestSpecification } from 'vitest/node';
 const CHANGES_NETWORKS = ['test/compose/*.test.ts'];
 /** The longest files, so that none is left running alone. */
 const FIRST =
-  /test\/(kubernetes\/cluster|browsers\/journeys|supervisor\/faults|chat\/restarts|sandbox\/(containers|docker))\./;
+  /test\/(kubernetes\/cluster|browsers\/journeys|supervisor\/faults|chat\/(restarts|conformance)|sandbox\/(containers|docker))\./;
 
 class LongestFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]) {

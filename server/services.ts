@@ -5,6 +5,7 @@ import { IdentityHeader } from './auth/identity-header.ts';
 import { RequestRate } from './auth/request-rate.ts';
 import { Site } from './auth/site.ts';
 import { Tickets } from './auth/tickets.ts';
+import { acpBackends } from './chat/acp/backend.ts';
 import { Chats } from './chat/chats.ts';
 import { claudeCode } from './chat/claude/backend.ts';
 import type { DriverName } from './config/schema.ts';
@@ -93,12 +94,15 @@ export async function startServices(
     standsApart: !restoreTerminals,
   });
   users.changes.on('claims', (userId) => void preferences.apply(userId));
-  const chats = new Chats(folder, sandboxes, driverName, claudeCode);
+  const chats = new Chats(folder, sandboxes, driverName, claudeCode, acpBackends(config.chat.backends));
+  folder.reloader.onChange(
+    (keys) => keys.includes('chat.backends') && chats.setBackends(acpBackends(config.chat.backends)),
+  );
   // The secret may be Claude Code's key.
   secrets.changes.on('change', (userId) => chats.readiness.forget(userId));
   const push = new Push(folder, driverName, chats);
   const disks = new Disks(folder, sandboxes);
-  // Claude Code could not save its transcript.
+  // An agent could not save its transcript.
   disks.changes.on('held', (userId) => chats.abortAll(userId, overLimit()));
   // Nothing could be written to a sandbox that was held.
   disks.changes.on('change', (userId) => void (sandboxes.of(userId).disk.isHeld || preferences.apply(userId)));

@@ -34,6 +34,13 @@ function isMarked(pid: string, markers: string[], depth = 0): boolean {
 /** Node.js names its first thread, so the command line says more than `comm`. */
 const commandOf = (pid: string) => /^(?:[^\0 ]*\/)?([^\0 :]{0,40})/.exec(readText(`/proc/${pid}/cmdline`))?.[1] ?? '';
 
+/** A launcher, such as npx, hands its input on to the real program. That gives the commands it runs another. */
+function isOneOf(pids: number[], pid: string): boolean {
+  const inputOf = (each: number | string) => orNone(() => readlinkSync(`/proc/${each}/fd/0`));
+  const input = inputOf(pid);
+  return pids.some((each) => `${each}` === pid || (/^(socket|pipe):/.test(input ?? '') && inputOf(each) === input));
+}
+
 function findHolders(inodes: string[]): Map<string, string> {
   const holders = new Map<string, string>();
   const wanted = new Map(inodes.map((inode) => [`socket:[${inode}]`, inode]));
@@ -49,7 +56,10 @@ function findHolders(inodes: string[]): Map<string, string> {
 }
 
 /** On a machine that is shared with others, `markers` are the starts of the markers of the user's programs. */
-export async function listListening(markers?: string[]): Promise<{ port: number; command: string }[]> {
+export async function listListening(
+  markers?: string[],
+  hiding: () => number[] = () => [],
+): Promise<{ port: number; command: string }[]> {
   // The kernel takes milliseconds over these, which no echo should wait for.
   const tables = await Promise.all(TABLES.map((path) => readFile(path, 'utf8').catch(() => '')));
   const sockets = [...tables.join('').matchAll(LISTENER)]
@@ -58,6 +68,7 @@ export async function listListening(markers?: string[]): Promise<{ port: number;
   const holders = findHolders(sockets.map(({ inode }) => inode).filter((inode) => !commands.has(inode)));
   const describe = (pid?: string) => {
     if (pid === `${process.pid}` || (markers && !(pid && isMarked(pid, markers)))) return undefined;
+    if (pid && isOneOf(hiding(), pid)) return undefined;
     return pid ? commandOf(pid) : '';
   };
   commands = new Map(

@@ -56,6 +56,11 @@ export class Program {
     });
   }
 
+  /** While it runs. */
+  get pid(): number | undefined {
+    return this.code === undefined ? this.child?.pid : undefined;
+  }
+
   /** Resolves with the pid. */
   async start(env: Record<string, string>): Promise<number> {
     const { argv, cwd, size } = this.launch;

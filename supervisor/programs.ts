@@ -31,6 +31,10 @@ export class Programs {
     return [...this.byId.keys()];
   }
 
+  get hidingPorts(): number[] {
+    return [...this.byId.values()].flatMap(({ launch, pid }) => (launch.hidesPorts && pid) || []);
+  }
+
   async start(stream: Stream, launch: Launch): Promise<void> {
     // The answer to the first request may have been lost with its link.
     if (this.byId.has(launch.id)) return this.attach(stream, launch.id, 0);

@@ -47,6 +47,8 @@ export interface Launch {
   needs: string[];
   /** Gives it a terminal in place of pipes. */
   size?: Size;
+  /** The ports that it opens itself are not listed. Those of the commands that it runs are. */
+  hidesPorts?: boolean;
 }
 
 /** The first message of each stream. */

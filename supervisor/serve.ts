@@ -39,8 +39,10 @@ async function carryOut(request: Request, stream: Stream, programs: Programs): P
       return finish(endTree(request));
     case 'dial':
       return dial(stream, request.host, request.port);
-    case 'listening':
-      return stream.say({ type: 'listening', ports: await listListening(request.markers) } satisfies Reply);
+    case 'listening': {
+      const ports = await listListening(request.markers, () => programs.hidingPorts);
+      return stream.say({ type: 'listening', ports } satisfies Reply);
+    }
     case 'listen':
       return listen(stream, request.port, request.maxConnections);
     case 'accept':

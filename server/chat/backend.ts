@@ -127,6 +127,8 @@ export interface Agent {
   readonly ended: Promise<Outcome>;
   send(text: string, images: ChatImage[]): void;
   configure(settings: AgentSettings): void;
+  /** For an agent that must have taken its settings before a message. Rejects if it refuses them, or ends. */
+  whenConfigured?(): Promise<void>;
   decide(request: ToolRequest, decision: Decision): void;
   interrupt(): void;
   /** For an agent that reports tasks. Each is answered with a `task` event. */

@@ -16,7 +16,7 @@ export class Backends {
   constructor(
     private readonly db: Database,
     /** The first is the default. */
-    readonly all: Backend[],
+    public all: Backend[],
   ) {}
 
   has(id: string): boolean {

@@ -85,6 +85,12 @@ export class Chats {
     }
   }
 
+  /** After a reload. A process that runs already goes on as it was started. */
+  setBackends(configured: Backend[]): void {
+    this.backends.all = [this.builtIn, ...configured];
+    for (const userId of this.byUser.keys()) this.tellBackends(userId);
+  }
+
   subscribersOf(userId: string): Subscribers {
     return this.of(userId).subscribers;
   }
@@ -177,13 +183,16 @@ export class Chats {
     if (known) return known;
     const record = this.store.find(id);
     if (record?.userId !== userId) throw new SandtermError('CHAT_NOT_FOUND', 'There is no such chat.');
+    const { backends } = this;
     const conversation = new Conversation(record, {
       store: this.store,
       history: this.history,
       checkpoints: this.checkpoints,
       progress: this.progress,
       review: this.review,
-      backend: this.backends.get(record.backend),
+      get backend() {
+        return backends.get(record.backend);
+      },
       audit: this.folder.audit,
       subscribers,
       sandbox: this.sandboxes.of(userId),
@@ -194,8 +203,7 @@ export class Chats {
         !this.isRevoked(credentialId) && !!this.resumable(userId, id).send({ credentialId }, text, {}),
       explain: (error) => this.explain(error),
       onOffer: (offer) => {
-        if (!this.backends.noteOffer(userId, record.backend, offer)) return;
-        subscribers.tell({ type: 'backends.updated', backends: this.backends.describe(userId) });
+        if (backends.noteOffer(userId, record.backend, offer)) this.tellBackends(userId);
       },
       onStateChange: () => {
         for (const listener of this.stateListeners) listener(userId);
@@ -289,6 +297,10 @@ export class Chats {
 
   private get canOutlive(): boolean {
     return this.sandboxes.driver.isolated && this.folder.config.sandbox.outlive > 0;
+  }
+
+  private tellBackends(userId: string): void {
+    this.subscribersOf(userId).tell({ type: 'backends.updated', backends: this.backends.describe(userId) });
   }
 
   private of(userId: string): UserChats {

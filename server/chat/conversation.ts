@@ -291,6 +291,12 @@ export class Conversation {
       if (!isWanted()) return;
       // The process may have ended during the snapshot.
       const agent = await keeper.open();
+      if (isWanted() && agent.whenConfigured) {
+        this.applySettings();
+        await agent.whenConfigured();
+        // It could not resume, and the message has gone to the next process.
+        if (keeper.agent !== agent) return;
+      }
       if (!isWanted()) return;
       this.recorder.tryStep(() => {
         agent.configure(this.chat.record);

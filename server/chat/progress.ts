@@ -7,7 +7,6 @@ import { Tasks } from './tasks.ts';
 
 const MAX_PLAN_ENTRIES = 200;
 const MAX_ENTRY_CHARS = 500;
-/** Claude Code's own limit. */
 const MAX_WAKEUPS = 50;
 const MAX_WAKEUP_CHARS = 10_000;
 

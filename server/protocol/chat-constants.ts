@@ -11,9 +11,13 @@ export const IMAGE_TYPES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'
 
 /** The id of the built-in backend, Claude Code. */
 export const DEFAULT_BACKEND = 'claude';
-/** What only some backends can do: take images, go on with a chat in a terminal, and make chats of such `sessions`. */
-export const BACKEND_FEATURES = ['images', 'terminal', 'sessions'] as const;
+/** What only some backends can do: take images, go on in a terminal, import its `sessions`, and hear why a call was refused. */
+export const BACKEND_FEATURES = ['images', 'terminal', 'sessions', 'refusalMessage'] as const;
 
+/** Every backend gives a command, and a change to a file, these names. docs/chat-protocol.md has their inputs. */
+export const COMMAND_TOOL = 'Bash';
+export const EDIT_TOOL = 'Edit';
+export const WRITE_TOOL = 'Write';
 /** The tools whose permission request is a question to answer, and a plan to approve. */
 export const QUESTION_TOOL = 'AskUserQuestion';
 export const PLAN_TOOL = 'ExitPlanMode';

@@ -18,6 +18,8 @@ export interface Program extends Command {
   life?: Life;
   /** It gets an exec of its own even where there is a supervisor. */
   isExec?: boolean;
+  /** The ports that it opens itself are not offered as previews. */
+  hidesPorts?: boolean;
 }
 
 const REPORT = /\[sandterm (\w+)\]/;
@@ -30,9 +32,9 @@ const OUT_OF_PIDS =
   /resource temporarily unavailable|(cannot|can't) fork|forkpty|EAGAIN|pthread_create|procReady|read init-p/i;
 
 export function launchOf(program: Program, workspace: string, markerOf: (id: string) => string, size?: Size): Launch {
-  const { argv, env = {}, cwd = '.', needs = argv.slice(0, 1), life = 'link' } = program;
+  const { argv, env = {}, cwd = '.', needs = argv.slice(0, 1), life = 'link', hidesPorts } = program;
   const id = randomBytes(8).toString('hex');
-  return { id, marker: markerOf(id), life, argv, env, cwd: posix.resolve(workspace, cwd), needs, size };
+  return { id, marker: markerOf(id), life, argv, env, cwd: posix.resolve(workspace, cwd), needs, size, hidesPorts };
 }
 
 export function refusalError({ why, detail }: Omit<Extract<Reply, { type: 'refused' }>, 'type'>): SandtermError {

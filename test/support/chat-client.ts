@@ -11,6 +11,7 @@ export class ChatClient {
   closed: Promise<{ code: number; reason: string }>;
   /** Everything that it got, in order. */
   frames = [];
+  waitMs = WAIT_MS;
   private readonly taken = new Set();
   private readonly changes = new EventEmitter().setMaxListeners(0);
   private requests = 0;
@@ -43,7 +44,7 @@ export class ChatClient {
 
   /** The oldest such frame that no earlier call has returned, once there is one. */
   async next(type: string | undefined, fields = {}) {
-    const signal = AbortSignal.timeout(WAIT_MS);
+    const signal = AbortSignal.timeout(this.waitMs);
     for (;;) {
       const frame = this.all(type, fields).find((candidate) => !this.taken.has(candidate));
       if (frame) return this.taken.add(frame) && frame;

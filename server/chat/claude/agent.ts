@@ -1,92 +1,13 @@
-// A running Claude Code, with its pipes joined to a Wire.
-import { setTimeout as sleep } from 'node:timers/promises';
-import { stripVTControlCharacters } from 'node:util';
-import type { ChatImage } from '../../protocol/chat.ts';
-import { SandtermError, userError } from '../../protocol/errors.ts';
-import type { PipedProcess } from '../../sandbox/driver.ts';
-import type { SpawnedProcess } from '../../sandbox/process.ts';
+// A running Claude Code.
 import type { ExistingSandbox } from '../../sandbox/sandbox.ts';
-import { within } from '../../sandbox/waits.ts';
-import {
-  type Agent,
-  type AgentOptions,
-  type AgentSettings,
-  type Decision,
-  type OnAgentEvents,
-  type Outcome,
-  type SavedAgent,
-  SERVER_STOPPED,
-  type ToolRequest,
-} from '../backend.ts';
-import { Input } from '../input.ts';
-import { readLines } from '../lines.ts';
-import { failure } from './translate.ts';
+import type { AgentOptions, OnAgentEvents } from '../backend.ts';
+import { type Origin, PipedAgent } from '../piped-agent.ts';
 import { Wire, type WireState } from './wire.ts';
 
-/** At the end of its input an idle Claude Code saves its transcript and leaves. It gets this long. */
-const EXIT_GRACE_MS = 1000;
-/** Closing waits this long for a process that is still looked for. After that, the next link ends it. */
-const FIND_GRACE_MS = 5000;
-const FIRST_SIGNAL_CODE = 129;
-
-/** A change to this must still read what the release before has saved. */
-interface State {
-  /** The output is read up to here, which is the end of a line. */
-  offset: number;
-  inputEnd: number;
-  isInTurn: boolean;
-  wire: WireState;
-}
-
-export class ClaudeAgent implements Agent {
-  isAlive = true;
-  readonly programId?: string;
-  readonly found: Promise<boolean>;
-  readonly ended: Promise<Outcome>;
-  private readonly wire: Wire;
-  private readonly input: Input;
-  private process?: SpawnedProcess;
-  private offset: number;
-  private isInTurn: boolean;
-  private isClosed = false;
-
-  constructor(
-    private readonly sandbox: ExistingSandbox,
-    origin: { process: SpawnedProcess } | { saved: SavedAgent },
-    options: AgentOptions,
-    private readonly onEvents: OnAgentEvents,
-  ) {
-    const saved = 'saved' in origin ? origin.saved : undefined;
-    const state = saved?.state as State | undefined;
-    this.offset = state?.offset ?? 0;
-    this.isInTurn = state?.isInTurn ?? false;
-    this.input = new Input(state?.inputEnd, saved?.input);
-    this.wire = new Wire(options, (frame) => this.write(frame), state?.wire);
-    this.programId = 'saved' in origin ? origin.saved.programId : origin.process.journal?.id;
-    if ('process' in origin) this.connect(origin.process);
-    this.found = 'saved' in origin ? this.find(origin.saved.programId) : Promise.resolve(true);
-    this.ended = this.found.then(() => this.watch());
-  }
-
-  get hasUnsavedInput(): boolean {
-    return this.input.isHolding;
-  }
-
-  send(text: string, images: ChatImage[]): void {
-    this.isInTurn = true;
-    this.wire.send(text, images);
-  }
-
-  configure(settings: AgentSettings): void {
-    this.wire.configure(settings);
-  }
-
-  decide(request: ToolRequest, decision: Decision): void {
-    this.wire.decide(request, decision);
-  }
-
-  interrupt(): void {
-    this.wire.interrupt();
+export class ClaudeAgent extends PipedAgent<Wire> {
+  constructor(sandbox: ExistingSandbox, origin: Origin, options: AgentOptions, onEvents: OnAgentEvents) {
+    const wire = (write: (frame: object) => void, saved?: WireState) => new Wire(options, write, saved);
+    super(sandbox, origin, { name: 'Claude Code', exitCode: 'CLAUDE_EXITED', wire }, onEvents);
   }
 
   stopTask(id: string): void {
@@ -95,76 +16,5 @@ export class ClaudeAgent implements Agent {
 
   refreshTask(id: string): void {
     this.wire.tasks.refresh(id);
-  }
-
-  save(): SavedAgent | undefined {
-    const { programId, offset, isInTurn, input } = this;
-    if (!programId) return undefined;
-    const state: State = { offset, inputEnd: input.end, isInTurn, wire: this.wire.save() };
-    return { programId, state, input: input.unreceived };
-  }
-
-  noteSaved(): void {
-    this.input.release();
-    this.process?.journal?.confirm(this.offset);
-  }
-
-  async close(): Promise<void> {
-    const { process, programId, isInTurn } = this;
-    this.isClosed = true;
-    if (process) {
-      this.input.dropHeld();
-      if (isInTurn) this.wire.interrupt();
-      this.input.release();
-      process.input.end();
-      if (!isInTurn) await Promise.race([process.channel.exited, sleep(EXIT_GRACE_MS, undefined, { ref: false })]);
-    } else await within(FIND_GRACE_MS, this.found);
-    await this.process?.end();
-    if (programId) await this.sandbox.forget(programId);
-  }
-
-  private async find(programId: string): Promise<boolean> {
-    this.sandbox.claims.add(programId);
-    const running = await this.sandbox.whenReachable().catch(() => undefined);
-    const process = await running?.resume<PipedProcess>(programId, this.offset, 'outlive', false);
-    if (process) this.connect(process);
-    return !!process;
-  }
-
-  private connect(process: SpawnedProcess): void {
-    this.process = process;
-    if (!this.isClosed) this.input.connect(process);
-  }
-
-  private write(frame: object): void {
-    if (this.input.add(`${JSON.stringify(frame)}\n`)) return;
-    void this.process?.end(new SandtermError('TOO_LARGE', 'Claude Code has stopped reading its input.'));
-  }
-
-  private hear(line: string, bytes: number): void {
-    this.offset += bytes;
-    const events = this.wire.read(line);
-    for (const { type } of events) {
-      if (type === 'turn.started' || type === 'turn.ended') this.isInTurn = type === 'turn.started';
-    }
-    this.onEvents(events);
-  }
-
-  private async watch(): Promise<Outcome> {
-    const { process } = this;
-    const reading = process && readLines(process.output, (line, bytes) => this.hear(line, bytes));
-    const fault = await reading?.then(() => undefined, userError);
-    this.isAlive = false;
-    if (!process) return SERVER_STOPPED;
-    if (fault) void process.end();
-    const { code, cause } = await process.ended;
-    if (fault) return failure(fault.code, fault.message);
-    if (cause) return { status: 'interrupted', error: cause.message, errorCode: cause.code };
-    const said = stripVTControlCharacters(process.errorText()).trim();
-    const exit = failure(
-      'CLAUDE_EXITED',
-      `Claude Code ended before it had finished (exit code ${code}). ${said}`.trim(),
-    );
-    return code === null || code >= FIRST_SIGNAL_CODE ? { ...exit, status: 'interrupted' } : exit;
   }
 }

@@ -1,10 +1,10 @@
 // Claude Code's command line: how it is started, and asked whether it can work.
 import type { ClaudeStatus } from '../../protocol/chat.ts';
 import { DEFAULT_BACKEND } from '../../protocol/chat-constants.ts';
-import { SandtermError } from '../../protocol/errors.ts';
 import { withStartupFiles } from '../../sandbox/environment/startup-files.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
 import type { AgentOptions, BuiltInBackend } from '../backend.ts';
+import { isMissing, spawnAgent } from '../spawn-agent.ts';
 import { ClaudeAgent } from './agent.ts';
 import { ASK_ONLY_FLAGS, askForCommands } from './commands.ts';
 import { sessions } from './sessions.ts';
@@ -30,7 +30,6 @@ const flagsOf = ({ permissionMode, model, sessionId }: AgentOptions) => [
   ...(model ? [`--model=${model}`] : []),
   ...(sessionId ? [`--resume=${sessionId}`] : []),
 ];
-const isMissing = (error: unknown) => error instanceof SandtermError && error.code === 'COMMAND_NOT_FOUND';
 
 /** A key counts as a login: neither command calls the API. */
 async function check(sandbox: Sandbox): Promise<ClaudeStatus> {
@@ -61,18 +60,12 @@ export const claudeCode: BuiltInBackend = {
       { id: 'acceptEdits', name: 'Accept edits' },
       { id: 'plan', name: 'Plan only' },
     ],
-    features: ['images', 'terminal', 'sessions'],
+    features: ['images', 'terminal', 'sessions', 'refusalMessage'],
   },
   check,
   async start(sandbox, options, onEvents, onProgress) {
     const argv = [PROGRAM, ...STREAM_JSON_FLAGS, ...flagsOf(options)];
-    await sandbox.whenSetUp(onProgress);
-    const life = sandbox.isolated ? 'outlive' : 'link';
-    const process = await withStartupFiles(sandbox, 'fresh', { argv, env: ENV, cwd: options.cwd, life }, (program) =>
-      sandbox.spawn(program, onProgress),
-    ).catch((error) => {
-      throw isMissing(error) ? new SandtermError('NOT_INSTALLED', NOT_INSTALLED) : error;
-    });
+    const process = await spawnAgent(sandbox, { argv, env: ENV, cwd: options.cwd }, NOT_INSTALLED, onProgress);
     return new ClaudeAgent(sandbox, { process }, options, onEvents);
   },
   resume: (sandbox, saved, options, onEvents) => new ClaudeAgent(sandbox, { saved }, options, onEvents),

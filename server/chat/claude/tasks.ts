@@ -1,8 +1,8 @@
 // Claude Code's background commands and subagents: what its frames say of them, and how to stop and read one.
 import type { AgentEvent, TaskChange } from '../backend.ts';
+import { note } from '../drafts.ts';
 import { MAX_RUNNING_TASKS } from '../tasks.ts';
 import type { FrameOf } from './frames.ts';
-import { note } from './translate.ts';
 
 const KINDS = new Map<string | undefined, TaskChange['kind']>([
   ['local_bash', 'command'],

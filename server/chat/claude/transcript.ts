@@ -4,8 +4,9 @@ import { z } from 'zod';
 import { ImageSchema } from '../../protocol/chat.ts';
 import { MAX_IMAGES_PER_MESSAGE, MAX_MESSAGE_CHARS } from '../../protocol/chat-constants.ts';
 import type { AgentEvent, PastMessage } from '../backend.ts';
+import { note } from '../drafts.ts';
 import { parseFrame } from './frames.ts';
-import { fromAssistant, fromSystem, fromUser, note } from './translate.ts';
+import { fromAssistant, fromSystem, fromUser } from './translate.ts';
 
 /** The newest are kept. Most hold no message. */
 const MAX_ENTRIES = 100_000;

@@ -1,12 +1,10 @@
 // From Claude Code's frames to the events of a chat, for the frames that need no memory of earlier ones.
 import { MAX_MESSAGE_CHARS } from '../../protocol/chat-constants.ts';
 import type { AgentEvent, Draft, Outcome } from '../backend.ts';
+import { clip, failure, ifShort, MAX_RESULT_CHARS, note, summary } from '../drafts.ts';
 import type { FrameOf } from './frames.ts';
 import { fromPlanningTool } from './planning.ts';
 
-const MAX_RESULT_CHARS = 100_000;
-const MAX_NOTE_CHARS = 2000;
-const MAX_SUMMARY_CHARS = 200;
 /** The field that says most about a tool call, in order of preference. */
 const TELLING_FIELDS = ['command', 'file_path', 'notebook_path', 'url', 'query', 'pattern', 'description'];
 
@@ -18,18 +16,9 @@ const TRANSCRIPT_MISSING =
 /** What is remembered of a tool call until its result comes. */
 export type OpenCall = Pick<Draft, 'toolName' | 'isDenied'> & { input?: object };
 
-const clip = (text: string, max: number) =>
-  text.length > max ? `${text.slice(0, max)}… [${text.length - max} more characters]` : text;
-const ifShort = <Value>(value: Value) => (JSON.stringify([value]).length <= MAX_RESULT_CHARS ? value : undefined);
 const added = (message: Draft, sourceId?: string): AgentEvent => ({ type: 'message', message, sourceId });
 const retracted = (sourceIds?: string[]): AgentEvent[] => (sourceIds?.length ? [{ type: 'retracted', sourceIds }] : []);
 const switchedTo = (model?: string): AgentEvent[] => (model ? [{ type: 'model', model }] : []);
-export const note = (text: string): AgentEvent => added({ role: 'system', text: clip(text, MAX_NOTE_CHARS) });
-export const failure = (errorCode: string, error: string): Outcome => ({
-  status: 'error',
-  errorCode,
-  error: clip(error, MAX_NOTE_CHARS),
-});
 
 export function fromStream({ event, abandoned_blocks, parent_tool_use_id }: FrameOf<'stream_event'>): AgentEvent[] {
   if (parent_tool_use_id) return [];
@@ -66,7 +55,7 @@ function messagesIn({ message, error, parent_tool_use_id, uuid }: FrameOf<'assis
     }
     const { id: toolUseId, name: toolName, input } = block;
     const telling = TELLING_FIELDS.map((field) => input[field]).find((value) => typeof value === 'string');
-    const text = (telling ?? toolName).slice(0, MAX_SUMMARY_CHARS).replace(/\s+/g, ' ');
+    const text = summary(telling ?? toolName);
     return [added({ role: 'tool_use', text, toolName, toolUseId, input, parentToolUseId: parent_tool_use_id }, uuid)];
   });
 }

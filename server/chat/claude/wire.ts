@@ -3,21 +3,13 @@ import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { ChatImage } from '../../protocol/chat.ts';
 import type { AgentEvent, AgentOptions, AgentSettings, Decision, Outcome, ToolRequest } from '../backend.ts';
+import { failure, note } from '../drafts.ts';
 import { Asks } from './asks.ts';
 import { type Frame, type FrameOf, parseFrame } from './frames.ts';
 import { fromCrons, inputToKeep } from './planning.ts';
 import { rulesInForce } from './rules.ts';
 import { BackgroundTasks } from './tasks.ts';
-import {
-  failure,
-  fromAssistant,
-  fromStream,
-  fromSystem,
-  fromUser,
-  note,
-  type OpenCall,
-  outcomeOf,
-} from './translate.ts';
+import { fromAssistant, fromStream, fromSystem, fromUser, type OpenCall, outcomeOf } from './translate.ts';
 import { describeUsage } from './usage-limit.ts';
 
 /** Left alone, Claude Code retries a refused key for three minutes. One retry lets it renew an expired sign-in. */

@@ -1,6 +1,6 @@
 // Puts a permission request to the person at the terminal: a command, an edit, a plan or a question.
 import { type PermissionRequest, type QuestionsInput, QuestionsInputSchema } from '../../protocol/chat.ts';
-import { PLAN_TOOL, QUESTION_TOOL } from '../../protocol/chat-constants.ts';
+import { COMMAND_TOOL, EDIT_TOOL, PLAN_TOOL, QUESTION_TOOL, WRITE_TOOL } from '../../protocol/chat-constants.ts';
 import type { ChatConsole } from './console.ts';
 
 interface Answer {
@@ -13,12 +13,13 @@ interface Answer {
 const marked = (mark: string, text: string) => text.replace(/\n$/, '').replace(/^/gm, mark);
 
 /** Nothing is cut short: what is approved is what was shown. */
-function show(screen: ChatConsole, { toolName, input }: PermissionRequest): void {
+function show(screen: ChatConsole, agent: string, { toolName, input }: PermissionRequest): void {
   const { command, file_path, old_string, new_string, content, replace_all, plan } = input;
-  if (toolName === PLAN_TOOL) return screen.print(`Claude's plan:\n${marked('  ', `${plan || '(see above)'}`)}`);
-  screen.print(`Claude wants to use ${toolName}:`, 'bold');
-  if (toolName === 'Bash') return screen.print(marked('  $ ', `${command}`));
-  if (toolName !== 'Edit' && toolName !== 'Write') return screen.print(marked('  ', JSON.stringify(input, null, 2)));
+  if (toolName === PLAN_TOOL) return screen.print(`${agent}'s plan:\n${marked('  ', `${plan || '(see above)'}`)}`);
+  screen.print(`${agent} wants to use ${toolName}:`, 'bold');
+  if (toolName === COMMAND_TOOL) return screen.print(marked('  $ ', `${command}`));
+  if (toolName !== EDIT_TOOL && toolName !== WRITE_TOOL)
+    return screen.print(marked('  ', JSON.stringify(input, null, 2)));
   screen.print(`  ${file_path}${replace_all ? ' (every match)' : ''}`);
   if (old_string) screen.print(marked('  - ', `${old_string}`), 'red');
   screen.print(marked('  + ', `${new_string ?? content}`), 'green');
@@ -43,12 +44,13 @@ async function answerQuestions(screen: ChatConsole, { questions }: QuestionsInpu
 /** The end of the input is a no. */
 export async function askApproval(
   screen: ChatConsole,
+  agent: string,
   request: PermissionRequest,
   signal: AbortSignal,
 ): Promise<Answer> {
   const questions = request.toolName === QUESTION_TOOL && QuestionsInputSchema.safeParse(request.input).data;
   if (questions) return answerQuestions(screen, questions, signal);
-  show(screen, request);
+  show(screen, agent, request);
   const isPlan = request.toolName === PLAN_TOOL;
   if (request.reason && !isPlan) screen.print(request.reason, 'bold');
   const rules = request.suggestedRules?.join(', ');

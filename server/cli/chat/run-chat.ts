@@ -2,6 +2,7 @@
 import type { Readable, Writable } from 'node:stream';
 import type { ConfigSources } from '../../config/load.ts';
 import type { PermissionRequest, ServerMessage } from '../../protocol/chat.ts';
+import { DEFAULT_BACKEND } from '../../protocol/chat-constants.ts';
 import { SandtermError, userError } from '../../protocol/errors.ts';
 import { askApproval } from './approval.ts';
 import { ChatConsole } from './console.ts';
@@ -12,6 +13,8 @@ import { Transcript } from './transcript.ts';
 export interface RunChatOptions extends Omit<ConfigSources, 'settings'> {
   /** The folder to work in. By default ~/web-terminal-workspace, or the workspace of a running server's sandbox. */
   dir?: string;
+  /** One of `chat.backends`, in place of the built-in agent. */
+  backend?: string;
   /** In place of standard input and output. */
   input?: Readable;
   output?: Writable;
@@ -24,11 +27,12 @@ class TerminalChat {
   private readonly transcript: Transcript;
   private link?: Link;
   private cwd = '';
+  private agentName = '';
   /** Made by the first message, so that a chat with none leaves nothing behind. */
   private chatId?: string;
   /** Set while a reply is awaited. */
   private onFinished?: () => void;
-  /** What Claude did by itself while the user was typing. It is shown with the next message. */
+  /** What the agent did by itself while the user was typing. It is shown with the next message. */
   private readonly unseen: ServerMessage[] = [];
   private readonly prompts = new Map<string, AbortController>();
   private asking: Promise<unknown> = Promise.resolve();
@@ -85,9 +89,7 @@ class TerminalChat {
       checkDriver(driver);
       if (!link.ownServer) this.screen.print(`Joined the running server at ${url} (sandbox: ${driver}).`, 'dim');
       this.cwd = (await link.call('folders.list', { path: sandboxPathOf(this.options.dir, link.server) })).path;
-      const { claude } = await link.call('hello', {});
-      if (!claude.available) throw new SandtermError('CLAUDE_UNAVAILABLE', `${claude.message}`);
-      this.screen.print(`Claude Code ${claude.version} works in ${this.cwd}`, 'bold');
+      this.screen.print(`${await this.findAgent(link)} works in ${this.cwd}`, 'bold');
     } catch (error) {
       await link.close();
       throw error;
@@ -96,9 +98,25 @@ class TerminalChat {
     return link;
   }
 
+  /** Returns its full name. Only the built-in one can be checked before a message. */
+  private async findAgent(link: Link): Promise<string> {
+    const { backend: id = DEFAULT_BACKEND } = this.options;
+    const { backends = [{ id: DEFAULT_BACKEND, name: 'Claude' }] } = await link.call('chats.list', {});
+    const backend = backends.find((each) => each.id === id);
+    if (!backend) {
+      const known = backends.map((each) => each.id).join(', ');
+      throw new SandtermError('UNKNOWN_BACKEND', `This server has no chat backend "${id}". It has: ${known}.`);
+    }
+    this.agentName = backend.name;
+    if (id !== DEFAULT_BACKEND) return backend.name;
+    const { claude } = await link.call('hello', {});
+    if (!claude.available) throw new SandtermError('CLAUDE_UNAVAILABLE', `${claude.message}`);
+    return `Claude Code ${claude.version}`;
+  }
+
   /** Someone who normally has a sandbox is asked. A script only gets the warning, since its lines are messages. */
   private async warnOfHost(usualDriver = 'local'): Promise<void> {
-    const warning = 'There is no sandbox: Claude works on this machine, with your files and your login.';
+    const warning = 'There is no sandbox: the agent works on this machine, with your files and your login.';
     if (usualDriver === 'local') return this.screen.print(warning, 'dim');
     this.screen.print(`The server with the ${usualDriver} sandbox is not running. ${warning}`, 'red');
     if (!this.screen.isTerminal) return;
@@ -116,7 +134,7 @@ class TerminalChat {
 
   private async send(text: string): Promise<void> {
     const link = await this.connect();
-    this.chatId ??= (await link.call('chat.create', { cwd: this.cwd })).chat.id;
+    this.chatId ??= (await link.call('chat.create', { cwd: this.cwd, backend: this.options.backend })).chat.id;
     if (this.isLeaving) return;
     try {
       const finished = new Promise<void>((resolve) => {
@@ -157,7 +175,7 @@ class TerminalChat {
 
   private async ask(request: PermissionRequest, answeredElsewhere: AbortSignal): Promise<void> {
     if (answeredElsewhere.aborted) return;
-    const answer = await askApproval(this.screen, request, answeredElsewhere);
+    const answer = await askApproval(this.screen, this.agentName, request, answeredElsewhere);
     if (answeredElsewhere.aborted || this.isLeaving) return;
     await this.link?.call('permission.respond', { requestId: request.requestId, ...answer });
   }

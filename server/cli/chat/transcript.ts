@@ -35,7 +35,7 @@ export class Transcript {
       case 'run.status':
         return screen.print(event.message, 'dim');
       case 'message.replaced':
-        return screen.print('[Claude Code took back a part of the reply above]', 'dim');
+        return screen.print('[The agent took back a part of the reply above]', 'dim');
       case 'message.added':
         return this.showMessage(event.message);
       case 'run.finished':

@@ -10,8 +10,8 @@ interface ChoiceProps {
 }
 
 function Choice({ label, options, value, onChange }: ChoiceProps) {
-  if (options.length < 2) return null;
   const all = options.some(({ id }) => id === value) ? options : [...options, { id: value, name: value }];
+  if (all.length < 2) return null;
   return (
     <select aria-label={label} title={label} value={value} onChange={(event) => onChange(event.currentTarget.value)}>
       {all.map(({ id, name }) => (

@@ -1,7 +1,7 @@
 // One entry of the transcript.
 import type { ComponentChildren } from 'preact';
 import { useState } from 'preact/hooks';
-import { type ChatMessage, CLAUDE_LOGIN_PROFILE } from '../../client/chat-protocol.ts';
+import { type ChatMessage, CLAUDE_LOGIN_PROFILE, DEFAULT_BACKEND } from '../../client/chat-protocol.ts';
 import { Button } from '../ui/Button.tsx';
 import { Icon } from '../ui/Icon.tsx';
 import type { Desk } from './desk.ts';
@@ -21,7 +21,7 @@ const sentAgain = new WeakSet<ChatMessage>();
 interface BubbleProps {
   text: string;
   images?: ComponentChildren[];
-  /** Why Claude does not have it. */
+  /** Why the agent does not have it. */
   note?: ComponentChildren;
 }
 
@@ -63,6 +63,7 @@ export function UserMessage({ desk, message, isUndelivered }: { desk: Desk } & P
     desk.client.request('message.cancel', { chatId: desk.chatId.value, messageId }).catch(desk.report);
     desk.focusAfterAction();
   };
+  const { name } = desk.backend.value;
   const notes = {
     queued: (
       <>
@@ -72,7 +73,7 @@ export function UserMessage({ desk, message, isUndelivered }: { desk: Desk } & P
     ),
     cancelled: (
       <>
-        {isUndelivered ? 'Claude did not get this' : 'Cancelled, and not sent to Claude'}
+        {isUndelivered ? `${name} did not get this` : `Cancelled, and not sent to ${name}`}
         <SendAgain desk={desk} message={message} />
       </>
     ),
@@ -86,13 +87,15 @@ function Body({ desk, row }: { desk: Desk; row: Row }) {
   if (role === 'assistant') return <Markdown text={text} />;
   if (role === 'system') return <p class="chat-note">{text}</p>;
   if (role !== 'error') return <ToolCall desk={desk} {...row} />;
+  // Only the built-in agent has a terminal profile to sign in with.
+  const canSignIn = SIGN_IN_CODES.includes(code) && desk.backend.value.id === DEFAULT_BACKEND;
   return (
     <div class="chat-callout failure">
       <Icon name="alert" />
-      <p>{code === 'NOT_LOGGED_IN' ? 'Claude Code was not signed in. Sign in, and send that again.' : text}</p>
-      {SIGN_IN_CODES.includes(code) && (
-        <Button onClick={() => desk.host.openTerminal(CLAUDE_LOGIN_PROFILE)}>Sign in</Button>
-      )}
+      <p>
+        {canSignIn && code === 'NOT_LOGGED_IN' ? 'Claude Code was not signed in. Sign in, and send that again.' : text}
+      </p>
+      {canSignIn && <Button onClick={() => desk.host.openTerminal(CLAUDE_LOGIN_PROFILE)}>Sign in</Button>}
       {code === 'INVALID_CWD' && <Button onClick={() => changeFolder(desk)}>Choose a folder</Button>}
     </div>
   );
@@ -105,10 +108,10 @@ export function Message({ desk, row }: { desk: Desk; row: Row }) {
       {row.isUndoable && <UndoButton desk={desk} message={row.message} />}
       {row.outcome && <RunChanges desk={desk} outcome={row.outcome} />}
       {row.outcome?.status === 'interrupted' && !row.outcome.isUndelivered && (
-        <p class="chat-note">Claude has your message, but may not remember its unfinished reply.</p>
+        <p class="chat-note">{desk.backend.value.name} has your message, but may not remember its unfinished reply.</p>
       )}
       {row.outcome && (
-        <p class="chat-outcome" title="The time of this run, and Claude Code's estimate of its cost">
+        <p class="chat-outcome" title="The time of this run, and the agent's estimate of its cost">
           {describeRun(row.outcome)}
         </p>
       )}

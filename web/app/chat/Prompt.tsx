@@ -1,7 +1,7 @@
 // What the agent is waiting for: permission to use a tool, answers to questions, or approval of a plan.
 import './prompt.css';
 import type { PermissionAnswer } from '../../client/chat-conversation.ts';
-import { PLAN_TOOL, QUESTION_TOOL } from '../../client/chat-protocol.ts';
+import { COMMAND_TOOL, EDIT_TOOL, PLAN_TOOL, QUESTION_TOOL, WRITE_TOOL } from '../../client/chat-protocol.ts';
 import type { ConversationState } from '../../client/chat-state.ts';
 import { Button } from '../ui/Button.tsx';
 import type { Desk } from './desk.ts';
@@ -14,9 +14,9 @@ import { ToolInput } from './ToolInput.tsx';
 type Request = ConversationState['permissions'][number];
 
 const TITLES = new Map([
-  ['Bash', 'Run this command?'],
-  ['Edit', 'Make this edit?'],
-  ['Write', 'Write this file?'],
+  [COMMAND_TOOL, 'Run this command?'],
+  [EDIT_TOOL, 'Make this edit?'],
+  [WRITE_TOOL, 'Write this file?'],
   [PLAN_TOOL, 'Carry out this plan?'],
 ]);
 
@@ -73,12 +73,14 @@ function Approval({
           </Button>
         )}
         <span class="chat-refusal">
-          <input
-            aria-label="Reason for refusing"
-            placeholder="Reason (optional)"
-            value={reason}
-            onInput={({ currentTarget }) => setReason(currentTarget.value)}
-          />
+          {desk.backend.value.features.includes('refusalMessage') && (
+            <input
+              aria-label="Reason for refusing"
+              placeholder="Reason (optional)"
+              value={reason}
+              onInput={({ currentTarget }) => setReason(currentTarget.value)}
+            />
+          )}
           <Button type="submit">{isPlan ? 'Keep planning' : 'Deny'}</Button>
         </span>
       </div>

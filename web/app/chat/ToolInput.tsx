@@ -1,5 +1,5 @@
 // All that a tool is given, in the form that is easiest to judge: a command, a diff, a plan, or named values.
-import { type ChatMessage, PLAN_TOOL } from '../../client/chat-protocol.ts';
+import { type ChatMessage, COMMAND_TOOL, EDIT_TOOL, PLAN_TOOL, WRITE_TOOL } from '../../client/chat-protocol.ts';
 import { Diff } from './Diff.tsx';
 import { revealHidden } from './format.ts';
 import { Markdown } from './Markdown.tsx';
@@ -40,7 +40,7 @@ function inContext(file: string | undefined, before: string, after: string, isEv
 }
 
 export function ToolInput({ toolName, input = {}, replaced, changes }: ToolInputProps) {
-  if (toolName === 'Bash' && isText(input.command)) {
+  if (toolName === COMMAND_TOOL && isText(input.command)) {
     const { command, description, ...rest } = input;
     return (
       <>
@@ -50,7 +50,7 @@ export function ToolInput({ toolName, input = {}, replaced, changes }: ToolInput
       </>
     );
   }
-  if (toolName === 'Edit' && isText(input.old_string) && isText(input.new_string)) {
+  if (toolName === EDIT_TOOL && isText(input.old_string) && isText(input.new_string)) {
     const { file_path, old_string, new_string, replace_all, ...rest } = input;
     return (
       <>
@@ -63,7 +63,7 @@ export function ToolInput({ toolName, input = {}, replaced, changes }: ToolInput
       </>
     );
   }
-  if (toolName === 'Write' && isText(input.content)) {
+  if (toolName === WRITE_TOOL && isText(input.content)) {
     const { file_path, content, ...rest } = input;
     return (
       <>
@@ -78,5 +78,12 @@ export function ToolInput({ toolName, input = {}, replaced, changes }: ToolInput
     if (isText(input.plan) && input.plan.trim()) return <Markdown text={input.plan} />;
     return <p class="muted">The agent wrote no plan, and asks to leave plan mode.</p>;
   }
-  return <Fields fields={input} />;
+  return (
+    <>
+      <Fields fields={input} />
+      {changes?.map((change, index) => (
+        <Diff key={index} {...change} />
+      ))}
+    </>
+  );
 }

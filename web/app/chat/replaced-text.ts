@@ -1,6 +1,6 @@
 // What a file holds that the agent asks to write or edit, so that the request can be shown as a diff.
 import { useEffect, useState } from 'preact/hooks';
-import type { PermissionRequest } from '../../client/chat-protocol.ts';
+import { EDIT_TOOL, type PermissionRequest, WRITE_TOOL } from '../../client/chat-protocol.ts';
 import type { Host } from '../host.ts';
 
 const MAX_COMPARED_BYTES = 1024 * 1024;
@@ -18,7 +18,8 @@ async function read({ api }: Host, path: string, signal: AbortSignal): Promise<s
 export function useReplacedText(host: Host, { toolName, input: { file_path } }: PermissionRequest): string | undefined {
   const [text, setText] = useState<string>();
   useEffect(() => {
-    if (!['Write', 'Edit'].includes(toolName) || typeof file_path !== 'string' || !host.me.files?.download) return;
+    if (![WRITE_TOOL, EDIT_TOOL].includes(toolName) || typeof file_path !== 'string' || !host.me.files?.download)
+      return;
     const lifetime = new AbortController();
     read(host, file_path, lifetime.signal).then(setText, () => {});
     return () => lifetime.abort();
