@@ -17,6 +17,7 @@ const QUERIES = {
   rareWords: 'BRULEE creme',
   commonestWord: 'the',
   twoLetters: 'th',
+  threeCommonWords: 'that this with',
   fifteenCommonWords: COMMON.join(' '),
   commonAndAbsent: 'that with nowhere',
   chinese: '数据库',

@@ -8,6 +8,8 @@ import { fold, isPrefix, MAX_WORD_CHARS, matchesIn, patternOf, wordsOf } from '.
 import type { Database } from '../store/database.ts';
 
 const MAX_RESULTS = 50;
+/** Of a query's last words. FTS5 reads all the matches of a prefix, where it can skip through those of a whole word. */
+const MAX_PREFIXES = 3;
 /** Of one message. It is the most that a tool's result keeps. */
 const MAX_INDEXED_CHARS = 100_000;
 /** One commit takes this many messages, or as many as reach this many characters. Then others get their turn. */
@@ -62,8 +64,8 @@ export class MessageSearch {
       // Two users' scopes could be the same, so the owner is checked too.
       find: db.prepare<[string, string, number], { chatId: string; messageId: string; body: string }>(`
         SELECT chatId, messages.id AS messageId, body FROM messageWords
-        CROSS JOIN messages ON position = messageWords.rowid CROSS JOIN chats ON chats.id = chatId
-        WHERE messageWords MATCH ? AND userId = ? ORDER BY messageWords.rowid DESC LIMIT ?`),
+        CROSS JOIN messages ON position = -messageWords.rowid CROSS JOIN chats ON chats.id = chatId
+        WHERE messageWords MATCH ? AND userId = ? ORDER BY messageWords.rowid LIMIT ?`),
     };
   }
 
@@ -74,11 +76,12 @@ export class MessageSearch {
     // On a full disk, what is indexed can still be found.
     await this.catchUp(userId).catch((error) => userError(error).code === 'STORAGE_FAILED' || Promise.reject(error));
     const pattern = patternOf(words);
+    const terms = words.map((word, at) => [word, at >= words.length - MAX_PREFIXES && isPrefix(word) ? '*' : '']);
     const results: SearchResult[] = [];
     for (const scope of KINDS.map((kind) => scopeOf(userId, kind))) {
       if (results.length === MAX_RESULTS) break;
       // A word holds only letters and digits, so nothing in it is FTS5's syntax.
-      const match = words.map((word) => `"${scope}${word}"${isPrefix(word) ? '*' : ''}`).join(' ');
+      const match = terms.map(([word, star]) => `"${scope}${word}"${star}`).join(' ');
       for (const { body, ...ids } of this.queries.find.all(match, userId, MAX_RESULTS - results.length)) {
         results.push({ ...ids, snippet: snippetOf(read(body).text, pattern) });
       }
@@ -97,16 +100,19 @@ export class MessageSearch {
     if (!userId || owed.get(userId) === undefined) return false;
     const [said, tool] = KINDS.map((kind) => scopeOf(userId, kind));
     const work = () => {
+      const rows: [rowid: number, words: string][] = [];
       let [chars, last] = [0, 0];
       for (const position of owed.all(userId)) {
         const stored = body.get(position) as string;
         const { role, text } = read(stored);
         const scope = role.startsWith('tool_') ? tool : said;
         const words = role === 'system' ? [] : wordsOf(text, 'message');
-        if (words.length) index.run(position, scope + words.join(` ${scope}`));
+        if (words.length) rows.push([-position, scope + words.join(` ${scope}`)]);
         [chars, last] = [chars + stored.length, position];
         if (chars >= SLICE.chars) break;
       }
+      // FTS5 begins a new segment whenever a rowid is lower than the one before.
+      for (const row of rows.reverse()) index.run(row);
       settle.run(userId, last);
     };
     this.db.transaction(work).immediate();

@@ -47,7 +47,11 @@ test("messages from before the upgrade are found, and nobody finds another's", a
 });
 
 test.each([
-  ['Le Café est très bon', ['TRES cafe', 'cafe\u0301 BÓN', 'caf tr'], ['cafe mauvais', 'afe', 'c']],
+  [
+    'Le Café est très bon',
+    ['TRES cafe', 'cafe\u0301 BÓN', 'caf tr', 'le est bo caf tr'],
+    ['caf le est tres', 'cafe mauvais', 'afe', 'c'],
+  ],
   ['Die Straße nach Łódź, İstanbul', ['STRASSE lodz istanbul'], []],
   ['Ο Οδυσσέας και ёлка', ['ΟΔΥΣΣΕΑΣ ЕЛКА'], []],
   ['修复数据库连接bug、サーバーが落ちた', ['数据库', '连接 修复', '库', 'bug', 'ｻｰﾊﾞｰ'], ['据连', 'サーハー']],

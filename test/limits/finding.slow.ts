@@ -1,4 +1,4 @@
-// Completions and imports at their edges, with the real Claude Code and its own interface.
+// Completions, the search and imports at their edges, with the real Claude Code and its own interface.
 import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
@@ -21,7 +21,6 @@ withBrowserAndDocker('typing less', () => {
   const server = sharedClaudeServer({
     profiles: { shell: SHELL, claude: { command: ['claude', '--permission-mode=default'] } },
   });
-  const expectBox = (page) => expect.poll(() => box(page).inputValue());
 
   async function enter(terminal, text, answer) {
     terminal.type(text);
@@ -146,8 +145,14 @@ withBrowserAndDocker('typing less', () => {
     const flood = Array.from({ length: 12 }, (_, n) => client.request('commands.list', { cwd: './'.repeat(n + 1) }));
     expect(new Set((await Promise.all(flood)).map(({ code }) => code))).toEqual(new Set([undefined, 'LIMIT_REACHED']));
   });
+});
+
+withBrowserAndDocker('typing less, in the page', () => {
+  const server = sharedClaudeServer();
+  const expectBox = (page) => expect.poll(() => box(page).inputValue());
 
   test('Up goes back past what is loaded, spares lines being edited, and yields to an open request', async () => {
+    server.sh('touch /workspace/needle');
     const filler = Array(150).fill({ role: 'assistant', text: 'More' });
     await seedChat(server, 'Recall', [
       { role: 'user', text: 'far back' },
@@ -170,6 +175,40 @@ withBrowserAndDocker('typing less', () => {
     await box(page).press('ArrowUp');
     await page.locator('.chat-prompt :focus').waitFor();
     await finishing(page, () => button(page, 'Stop').click());
+  });
+
+  test('a search opens a long chat at the message', async () => {
+    const messages = longHistory(400);
+    messages[40] = { role: 'user', text: 'Where is the crème brûlée recipe?' };
+    await seedChat(server, 'Long', messages);
+    const page = await openChat(server.link);
+    await button(page, 'All chats').click();
+    await page.keyboard.type('RECIPE creme');
+    await expect.poll(() => page.locator('.chat-snippet mark').allTextContents()).toEqual(['crème', 'recipe']);
+    await look(page, 'search');
+    await page.getByRole('button', { name: /^Where is/ }).click();
+    await expectText(page.locator('.chat-sought')).toContain('brûlée');
+    const { y } = await page.locator('.chat-sought').boundingBox();
+    expect(y > 40 && y < 500, `at ${y}`).toBe(true);
+  });
+
+  test('a search and a completion that were typed while the server was away are answered when it is back', async () => {
+    server.sh('touch /workspace/haystack');
+    await seedChat(server, 'Kept', [{ role: 'user', text: 'A quokka outlasts it' }]);
+    const page = await openChat(server.link);
+    await button(page, 'All chats').click();
+    await page.getByRole('button', { name: /^Kept/ }).waitFor();
+    await server.stop();
+    await page.getByLabel('Find a chat').fill('quokka');
+    await page.getByText('Messages are searched when the connection is back.').waitFor();
+    await server.start();
+    await page.getByRole('button', { name: /quokka/ }).dblclick();
+    await expectText(page.locator('.chat-sought')).toContain('quokka');
+    await server.stop();
+    await box(page).fill('@hays');
+    await server.start();
+    await page.getByRole('option', { name: 'haystack' }).click();
+    await expectBox(page).toBe('@haystack ');
   });
 
   test('on a phone: into a folder by touch, and to a word far down a message 10,000 back', async () => {

@@ -1,19 +1,9 @@
-// Typing less in the chat pane: commands, paths, earlier messages, the search, and conversations from a terminal.
+// Typing less in the chat pane: commands, paths, earlier messages, and conversations from a terminal.
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { withBrowserAndDocker } from '../support/browser.ts';
-import {
-  box,
-  expectReply,
-  finishing,
-  longHistory,
-  look,
-  openChat,
-  say,
-  seedChat,
-  sharedClaudeServer,
-} from './chat-support.ts';
+import { box, expectReply, finishing, look, openChat, say, sharedClaudeServer } from './chat-support.ts';
 import { button, expectText } from './support.ts';
 
 withBrowserAndDocker('typing less', () => {
@@ -46,21 +36,6 @@ withBrowserAndDocker('typing less', () => {
     await page.keyboard.type('a draft');
     await page.keyboard.press('ArrowUp');
     await expectBox(page).toBe('a draft');
-  });
-
-  test('a search opens a long chat at the message', async () => {
-    const messages = longHistory(400);
-    messages[40] = { role: 'user', text: 'Where is the crème brûlée recipe?' };
-    await seedChat(server, 'Long', messages);
-    const page = await openChat(server.link);
-    await button(page, 'All chats').click();
-    await page.keyboard.type('RECIPE creme');
-    await expect.poll(() => page.locator('.chat-snippet mark').allTextContents()).toEqual(['crème', 'recipe']);
-    await look(page, 'search');
-    await page.getByRole('button', { name: /^Where is/ }).click();
-    await expectText(page.locator('.chat-sought')).toContain('brûlée');
-    const { y } = await page.locator('.chat-sought').boundingBox();
-    expect(y > 40 && y < 500, `at ${y}`).toBe(true);
   });
 
   test('a conversation of the claude command becomes a chat, and goes on', async () => {
