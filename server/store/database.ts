@@ -12,6 +12,9 @@ const MIGRATIONS = new URL('migrations/', import.meta.url);
 const LOCK_FILE = 'server.lock';
 /** A command takes the lock for a moment, to learn whether a server has it. */
 const LOCK_WAIT_MS = 250;
+/** Table by table, since a check of the whole also reads every word of the search index, which takes ten times as long. */
+const FIRST_DAMAGE = `SELECT quick_check FROM pragma_table_list AS tables, pragma_quick_check(tables.name)
+  WHERE tables.schema = 'main' AND type <> 'virtual' AND quick_check <> 'ok'`;
 
 /** Read-only, since closing a connection that may write folds the write-ahead log into the file. */
 function inspect(file: string): void {
@@ -24,8 +27,8 @@ function inspect(file: string): void {
       throw new Error(`a newer Sandterm wrote it (format ${version}; this one reads up to ${newest}). Upgrade`);
     }
     if (version < 1 && tables > 0) throw new Error('another program wrote it. Choose another folder with --data-dir');
-    const verdict = db.pragma('quick_check(1)', { simple: true }) as string;
-    if (verdict !== 'ok') throw new Error(`it is damaged (${verdict.split('\n').at(-1)}). Restore a backup`);
+    const verdict = db.prepare<[], string>(FIRST_DAMAGE).pluck().get();
+    if (verdict) throw new Error(`it is damaged (${verdict.split('\n').at(-1)}). Restore a backup`);
   } finally {
     db.close();
   }

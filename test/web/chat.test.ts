@@ -95,7 +95,7 @@ withBrowserAndDocker('the chat pane', () => {
     expect(server.sh(`cat ${file_path}`)).toContain('three');
 
     await button(page, 'Chat actions').press('Enter');
-    await press('ArrowDown', 'Enter');
+    await press('ArrowDown', 'ArrowDown', 'Enter');
     await expectFocus(page.getByLabel('Name', { exact: true }));
     await typeLine(page, '<b>Notes</b>');
     await expectText(page.locator('.chat-head h2')).toBe('<b>Notes</b>');
