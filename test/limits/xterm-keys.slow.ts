@@ -133,7 +133,10 @@ const WINDOWS = {
   Firefox: {
     programs: BROWSERS[0].programs,
     async open(desktop: Desktop, url: string) {
-      const driver = await launch(BROWSERS[0], desktop);
+      const firefox = structuredClone(BROWSERS[0]);
+      // The driver's pretended focus turns dead keys off.
+      firefox.capabilities['moz:firefoxOptions'].prefs['focusmanager.testmode'] = false;
+      const driver = await launch(firefox, desktop);
       onTestFinished(() => driver.quit());
       await driver.get(url);
       return (script) => driver.executeScript(script);
