@@ -22,6 +22,8 @@ const PLATFORMS = {
     [CTRL, '#', 220, ''],
     [0, 'AltGraph', 225, ''],
     [0, 'ArrowUp', 38, '^[[A'],
+    [0, 'Dead', 160, ''],
+    [0, 'ArrowDown', 40, '^[[B'],
     // Russian and Greek
     [CTRL, 'с', 67, '^C'],
     [ALT, 'и', 66, '^[b'],
