@@ -1,5 +1,6 @@
 // The key bar's Ctrl and Alt, which hold until the next key.
 import { signal } from '@preact/signals';
+import { controlCodeOf } from '../../client/modified-keys.ts';
 
 export const latched = { ctrl: signal(false), alt: signal(false) };
 
@@ -8,11 +9,8 @@ const CURSOR_KEY = /^[[O]([A-DFH])$/;
 /** Focus and mouse reports are not keys. */
 const REPORT = /^\[[IOM<]/;
 
-function withControl(char: string): string {
-  if (char === '?') return '\x7f';
-  if (char === '/' || char === '-') return '\x1f';
-  return /^[ @-_a-z]$/.test(char) ? String.fromCharCode(char.charCodeAt(0) & 0x1f) : char;
-}
+/** Ctrl+- zooms on a desktop. Here it is free to be undo, as in many terminals. */
+const withControl = (char: string): string => controlCodeOf(char === '-' ? '_' : char) ?? char;
 
 export function applyLatches(data: string): string {
   const [ctrl, alt] = [latched.ctrl.value, latched.alt.value];
