@@ -8,6 +8,7 @@ import { Tickets } from './auth/tickets.ts';
 import { acpBackends } from './chat/acp/backend.ts';
 import { Chats } from './chat/chats.ts';
 import { claudeCode } from './chat/claude/backend.ts';
+import { launchChatProfile, retakeChatProfile } from './chat/terminal-profiles.ts';
 import type { DriverName } from './config/schema.ts';
 import type { DataFolder } from './data-folder.ts';
 import { DISK_TICK_MS, Disks } from './disk/disks.ts';
@@ -111,8 +112,8 @@ export async function startServices(
   disks.changes.on('released', (userId) => setup.of(userId).catchUp());
   const profiles: Profiles = new Profiles(config, driver, templates, {
     command,
-    builtIn: (userId, name) => chats.builtInProfiles(userId, name) ?? setup.folderProfile(userId, name),
-    retake: chats.retakeProfile,
+    builtIn: (userId, name) => launchChatProfile(chats, userId, name) ?? setup.folderProfile(userId, name),
+    retake: (userId, name) => retakeChatProfile(chats, userId, name),
   });
   const recordings = new Recordings(folder);
   const terminals = new Terminals(config, sandboxes, profiles, recordings, db, log);

@@ -5,10 +5,8 @@ import { newId } from '../auth/secrets.ts';
 import type { DriverName } from '../config/schema.ts';
 import type { DataFolder } from '../data-folder.ts';
 import type { Chat, RequestOf } from '../protocol/chat.ts';
-import { CHAT_PROFILE_PREFIX, CLAUDE_LOGIN_PROFILE } from '../protocol/chat-constants.ts';
 import { SandtermError, userError } from '../protocol/errors.ts';
 import type { Sandboxes } from '../sandbox/sandboxes.ts';
-import type { Launch, RetakeProfile } from '../terminal/profiles.ts';
 import type { Backend, BuiltInBackend, Outcome, PastMessage } from './backend.ts';
 import { Backends } from './backends.ts';
 import { describeChat } from './chat.ts';
@@ -53,7 +51,7 @@ export class Chats {
     private readonly folder: DataFolder,
     private readonly sandboxes: Sandboxes,
     private readonly driver: DriverName,
-    private readonly builtIn: BuiltInBackend,
+    readonly builtIn: BuiltInBackend,
     configured: Backend[] = [],
   ) {
     this.backends = new Backends(folder.db, [builtIn, ...configured]);
@@ -171,6 +169,10 @@ export class Chats {
     return chat;
   }
 
+  has(userId: string, id: string): boolean {
+    return this.store.find(id)?.userId === userId;
+  }
+
   /** One that was used since the server started, unless it has been deleted. */
   findOpen(userId: string, id: string): Conversation | undefined {
     return this.of(userId).conversations.get(id);
@@ -252,30 +254,6 @@ export class Chats {
     for (const { id } of this.store.list(userId)) this.delete(userId, id);
     this.readiness.forget(userId);
   }
-
-  /** The terminal profiles that belong to chats. */
-  readonly builtInProfiles = (userId: string, name: string): Promise<Launch> | undefined => {
-    const launch = { name, env: {}, persist: false, startupFiles: 'fresh' } as const;
-    if (name === CLAUDE_LOGIN_PROFILE) {
-      const release = () => this.readiness.forget(userId);
-      return Promise.resolve({ ...launch, command: this.builtIn.signInCommand, release });
-    }
-    if (!name.startsWith(CHAT_PROFILE_PREFIX)) return undefined;
-    const conversation = this.resumable(userId, name.slice(CHAT_PROFILE_PREFIX.length));
-    const { terminal, name: agentName } = this.backends.get(conversation.chat.record.backend);
-    if (!terminal) throw new SandtermError('UNSUPPORTED', `A chat with ${agentName} cannot go on in a terminal.`);
-    return conversation.lendToTerminal().then((release) => {
-      const { record } = conversation.chat;
-      return { ...launch, command: terminal.resumeCommand(record), cwd: record.cwd, release };
-    });
-  };
-
-  /** For a terminal of one of those profiles that has outlived the server. */
-  readonly retakeProfile: RetakeProfile = (userId, name) => {
-    if (name === CLAUDE_LOGIN_PROFILE) return () => this.readiness.forget(userId);
-    const record = name.startsWith(CHAT_PROFILE_PREFIX) && this.store.find(name.slice(CHAT_PROFILE_PREFIX.length));
-    return record && record.userId === userId ? this.get(userId, record.id).holdForTerminal() : undefined;
-  };
 
   /** Ends a user's runs and processes. Their messages are kept. */
   abortAll(userId: string, cause: SandtermError): void {
