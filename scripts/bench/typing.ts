@@ -24,7 +24,7 @@ const LINES = [
 ];
 const PROGRAMS = {
   bash: { command: ['bash', '--norc'], ready: 'bash-', first: '' },
-  vim: { command: ['vim', '-n'], ready: 'VIM', first: 'i' },
+  vim: { command: ['vim', '-n'], ready: '~', first: 'i' },
   claude: { command: ['claude'], ready: '❯', first: '' },
 };
 type Program = (typeof PROGRAMS)[keyof typeof PROGRAMS];
