@@ -74,7 +74,7 @@ withBrowserAndDocker('a long task in the page', () => {
     const startTwo = async () => {
       for (const name of ['One', 'Two']) await run(page, inBackground(name, 'sleep 702'));
       await say(page, 'mock:slow 1000 200');
-      await expectReply(page).toContain('w1');
+      await expectText(page.locator('.chat-stream')).toContain('w1');
     };
     const dialog = page.getByRole('dialog', { name: 'End all 2 background tasks?' });
     await startTwo();
@@ -102,6 +102,19 @@ withBrowserAndDocker('a long task in the page', () => {
     await button(page, 'Stop').click();
     await expectIdle(page);
     expect(await page.getByRole('dialog').count()).toBe(0);
+  });
+
+  test('a subagent asks after its run has ended, and its report is kept under its call', async () => {
+    const page = await openChat(server.link);
+    await say(page, tool('Agent', { description: 'Nest', prompt: 'mock:bash touch nest; echo built' }));
+    await page.locator('.chat-outcome').waitFor();
+    await button(page, 'Allow').click();
+    await expectText(row(page, 'Nest')).toContain('Finished');
+    await expect.poll(() => page.locator('.chat-outcome').count()).toBe(2);
+    await run(page, 'mock:say Thanks');
+    expect(await progress(page).count()).toBe(0);
+    await page.locator('summary', { hasText: 'Finished' }).click();
+    await expectText(page.locator('.chat-task-output')).toContain('built');
   });
 
   test("a tool's image, the plan, the context and a wake-up fit a phone beside a request", async () => {

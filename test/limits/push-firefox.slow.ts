@@ -80,6 +80,14 @@ needing(missingEngine || missingFor(firefox))('Web Push in Firefox', () => {
 
     // The page is on show, so only the run after it has closed calls.
     await client.say(second, 'mock:say Seen');
+    // What a closing page says may be lost, so wait for a report that covers the run.
+    await driver.executeAsyncScript((done) => {
+      const { send } = WebSocket.prototype;
+      WebSocket.prototype.send = function (data) {
+        send.call(this, data);
+        if (`${data}`.includes('"presence"')) done();
+      };
+    });
     await driver.get(`${base}icon.svg`);
     await client.say(first, 'mock:say They dive');
     await expectShown().toEqual(['Claude has finished|Pelicans\nThey dive']);

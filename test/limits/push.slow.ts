@@ -47,6 +47,23 @@ withDocker('when a user is called', () => {
     expect(Date.now() - silentSince).toBeGreaterThan(9000);
   });
 
+  test('two chats that end while a link is dying each call', async () => {
+    const { server, device, client, chatId } = await setUp();
+    const [chatIds, page] = [[chatId, await client.create()], await server.page()];
+    const untouched = setInterval(() => page.report(true, 100_000), 1000);
+    await page.report(true, 100_000);
+    for (const id of chatIds) await client.say(id, 'mock:say unseen');
+    clearInterval(untouched);
+    await expect
+      .poll(() =>
+        device
+          .messages()
+          .map(({ chatId }) => chatId)
+          .sort(),
+      )
+      .toEqual(chatIds.sort());
+  });
+
   test('a request calls once, over glances and a restart, and its run calls when it ends', async () => {
     const { server, client, chatId, expectTitles } = await setUp();
     const { requestId } = await client.prompt(chatId, 'mock:bash touch a');
@@ -74,7 +91,7 @@ withDocker('when a user is called', () => {
     await client.next('stream.text', { chatId: doomed });
     await client.call('chat.delete', { chatId: doomed });
     await server.api('POST /api/sandbox/stop');
-    await client.next('run.finished', { chatId, status: 'error' });
+    await client.next('run.finished', { chatId, status: 'interrupted' });
     await client.call('message.send', { chatId, text: 'mock:status 400' });
     await expectTitles().toEqual([FINISHED, 'Claude ran into an error']);
     expect(device.messages()[1].body).toContain('400');

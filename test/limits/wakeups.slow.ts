@@ -58,7 +58,7 @@ withDocker('a wake-up', () => {
         const chatId = await schedule(client, text());
         const woken = { wakings: 1, wakeups: [], running: false, notes: ['That message is a scheduled wake-up.'] };
         await expect.poll(() => read(client, chatId), POLLING).toEqual(woken);
-        await client.say(chatId, 'mock:say Later');
+        await cold.chat().say(chatId, 'mock:say Later');
         expect(await read(client, chatId)).toEqual(woken);
       });
     }
@@ -69,7 +69,7 @@ withDocker('a wake-up', () => {
       const twice = { wakings: 2, running: false, wakeups: [{ isRecurring: true, at: expect.any(Number) }] };
       await expect.poll(() => read(client, chatId), POLLING).toMatchObject(twice);
       const [{ id }] = (await read(client, chatId)).wakeups;
-      await client.say(chatId, tool('CronDelete', { id }));
+      await cold.chat().say(chatId, tool('CronDelete', { id }));
       expect((await read(client, chatId)).wakeups).toEqual([]);
     });
 

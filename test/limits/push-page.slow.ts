@@ -1,9 +1,9 @@
-// The page's side of Web Push in Chromium. test/limits/push-firefox.slow.ts has a browser's own subscription and click.
+// The page's side of Web Push in Chromium. push-firefox.slow.ts has a browser's own subscription and click.
 import { expect, test } from 'vitest';
+import { sharedPushingServer } from '../push/support.ts';
 import { openPage, PHONE, withBrowserAndDocker } from '../support/browser.ts';
 import { expectReply } from '../web/chat-support.ts';
 import { button, expectText, SHELL } from '../web/support.ts';
-import { sharedPushingServer } from './support.ts';
 
 withBrowserAndDocker('Web Push in the page', () => {
   const server = sharedPushingServer({ profiles: { shell: SHELL } });
@@ -47,8 +47,22 @@ withBrowserAndDocker('Web Push in the page', () => {
 
     const tap = (chatId) => worker.evaluate((chatId) => openChat(chatId).catch(() => {}), chatId);
     await tap(second);
-    await expectText(page.locator('.chat-side header')).toContain('Herons');
+    await expectText(page.locator('.chat-head')).toContain('Herons');
     await tap('gone');
     await expectText(page.locator('.notice')).toContain('That chat was deleted');
+  });
+
+  test('the manifest has what a browser needs to install the page', async () => {
+    const page = await openPage(server.url, PHONE);
+    const { url, errors, data } = await (await page.context().newCDPSession(page)).send('Page.getAppManifest');
+    const { name, display, start_url, icons } = JSON.parse(data);
+    expect([errors, name, display, new URL(start_url, url).href]).toEqual([[], 'Sandterm', 'standalone', page.url()]);
+    async function sizeOf(src: string) {
+      const image = Object.assign(new Image(), { src });
+      await image.decode();
+      return `${image.width}x${image.height}`;
+    }
+    for (const { src, sizes } of icons) expect(await page.evaluate(sizeOf, src)).toBe(sizes);
+    expect(icons.map(({ sizes }) => sizes)).toEqual(expect.arrayContaining(['192x192', '512x512']));
   });
 });
