@@ -190,6 +190,10 @@ export class Conversation {
 
   /** The next process starts in the new folder. */
   moveTo(cwd: string): void {
+    const { name, offer } = this.context.backend;
+    if (this.chat.record.sessionId && !offer.features.includes('move')) {
+      throw new SandtermError('UNSUPPORTED', `A chat with ${name} stays in its folder. Start a new chat in the other.`);
+    }
     this.checkFree();
     this.chat.update({ cwd });
     void this.keeper.close();

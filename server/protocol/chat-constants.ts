@@ -11,8 +11,8 @@ export const IMAGE_TYPES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'
 
 /** The id of the built-in backend, Claude Code. */
 export const DEFAULT_BACKEND = 'claude';
-/** What only some backends can do: take images, go on in a terminal, import its `sessions`, and hear why a call was refused. */
-export const BACKEND_FEATURES = ['images', 'terminal', 'sessions', 'refusalMessage'] as const;
+/** What only some backends can do. docs/chat-protocol.md describes each. */
+export const BACKEND_FEATURES = ['images', 'terminal', 'sessions', 'refusalMessage', 'move'] as const;
 
 /** Every backend gives a command, and a change to a file, these names. docs/chat-protocol.md has their inputs. */
 export const COMMAND_TOOL = 'Bash';

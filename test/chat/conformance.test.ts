@@ -4,6 +4,8 @@ import { AgentsServer, withAgents } from '../support/agents.ts';
 
 const PNG = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
 const tool = (name: string, input: object) => `mock:tool ${name} ${JSON.stringify(input)}`;
+/** OpenCode can miss the end of a command that exits at once: https://github.com/anomalyco/opencode/issues/50424 */
+const bash = (command: string) => `mock:bash ${command}; sleep 0.2`;
 const words = (count: number) => Array.from({ length: count }, (_, n) => `w${n}`).join(' ');
 
 /** What the scripted model must say to use each agent's own tools. */
@@ -65,7 +67,7 @@ withAgents('a backend', () => {
       expect(refused.request).toMatchObject({ toolName: 'Bash', input: { command: 'touch refused' } });
       expect(resultOf(refused)).toMatchObject({ isDenied: true, toolUseId: refused.request.toolUseId });
 
-      const failed = await answered('mock:bash touch allowed; echo said; exit 3', { allow: true });
+      const failed = await answered(`${bash('touch allowed; echo said')}; exit 3`, { allow: true });
       expect(failed.messages.map(({ role }) => role)).toEqual(['user', 'tool_use', 'tool_result', 'assistant']);
       expect(resultOf(failed)).toMatchObject({ isError: true, text: expect.stringMatching(/Exit code 3\s+said/) });
       expect(server.sh(`ls ${cwd}`).split('\n')).toEqual(['a.png', 'a.txt', 'allowed']);
@@ -128,8 +130,8 @@ withAgents('a backend', () => {
       expect((await client.finished(chatId)).status).toBe('stopped');
       expect(client.all('permission.resolved', { requestId })).toMatchObject([{ allow: false }]);
 
-      await answered('mock:bash touch always', { allow: true, always: true });
-      expect((await client.say(chatId, 'mock:bash touch unasked')).status).toBe('success');
+      await answered(bash('touch always'), { allow: true, always: true });
+      expect((await client.say(chatId, bash('touch unasked'))).status).toBe('success');
       expect(server.sh(`cd ${cwd}; ls -d always stopped unasked 2>/dev/null; true`)).toBe('always\nunasked');
       await client.call('chat.configure', { chatId, allowedTools: [] });
     });
@@ -140,7 +142,7 @@ withAgents('a backend', () => {
         client = (await server.start()).chat();
       };
       const command = 'touch restarted; until [ -e go ]; do sleep 0.05; done; rm go; echo ran';
-      const { requestId } = await client.prompt(chatId, `mock:bash ${command}`);
+      const { requestId } = await client.prompt(chatId, bash(command));
       await client.call('message.send', { chatId, text: 'mock:slow 30 30' });
       await restart();
       expect((await open()).pendingPermissions).toMatchObject([{ requestId }]);

@@ -60,7 +60,7 @@ export const claudeCode: BuiltInBackend = {
       { id: 'acceptEdits', name: 'Accept edits' },
       { id: 'plan', name: 'Plan only' },
     ],
-    features: ['images', 'terminal', 'sessions', 'refusalMessage'],
+    features: ['images', 'terminal', 'sessions', 'refusalMessage', 'move'],
   },
   check,
   async start(sandbox, options, onEvents, onProgress) {

@@ -45,9 +45,11 @@ function ChatMenu({ desk, chat, onRename }: { desk: Desk; chat: Chat; onRename(c
       <MenuItem icon="edit" onSelect={() => onRename(chat)}>
         Rename
       </MenuItem>
-      <MenuItem icon="folder" onSelect={() => changeFolder(desk)}>
-        Change folder
-      </MenuItem>
+      {desk.backend.value.features.includes('move') && (
+        <MenuItem icon="folder" onSelect={() => changeFolder(desk)}>
+          Change folder
+        </MenuItem>
+      )}
       {allowedTools.map((tool) => (
         <MenuItem key={tool} icon="shield" onSelect={() => askAgain(tool)}>
           Ask again before {tool}

@@ -96,7 +96,9 @@ function Body({ desk, row }: { desk: Desk; row: Row }) {
         {canSignIn && code === 'NOT_LOGGED_IN' ? 'Claude Code was not signed in. Sign in, and send that again.' : text}
       </p>
       {canSignIn && <Button onClick={() => desk.host.openTerminal(CLAUDE_LOGIN_PROFILE)}>Sign in</Button>}
-      {code === 'INVALID_CWD' && <Button onClick={() => changeFolder(desk)}>Choose a folder</Button>}
+      {code === 'INVALID_CWD' && desk.backend.value.features.includes('move') && (
+        <Button onClick={() => changeFolder(desk)}>Choose a folder</Button>
+      )}
     </div>
   );
 }

@@ -31,6 +31,8 @@ export async function continueInTerminal(desk: Desk, chat: Chat): Promise<void> 
 
 export async function changeFolder(desk: Desk): Promise<void> {
   const chat = desk.chat.value;
+  const { name, features } = desk.backend.value;
+  if (chat && !features.includes('move')) return desk.host.notify(`A chat with ${name} stays in ${chat.cwd}.`);
   desk.isPickingFolder.value = !chat || (await freeChat(desk, chat));
 }
 
