@@ -34,7 +34,10 @@ export class StoredChat {
     public record: ChatRecord,
     private readonly context: ConversationContext,
   ) {
-    this.progress = new ChatProgress(record.id, context, () => this.announce());
+    this.progress = new ChatProgress(record.id, context, () => {
+      this.announce();
+      context.onStateChange();
+    });
   }
 
   describe(): Chat {
