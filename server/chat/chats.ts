@@ -163,6 +163,7 @@ export class Chats {
     this.history.together(() => {
       this.store.save(record);
       for (const { message, ...attachments } of past) this.history.add(record.id, message, attachments);
+      if (past.some(({ message }) => message.role === 'tool_use')) this.review.noteImport(record.id, cwd);
     });
     const chat = describeChat(record);
     this.subscribersOf(userId).tell({ type: 'chat.created', chat });

@@ -1,5 +1,6 @@
 # shellcheck shell=sh disable=SC2154,SC2016
 # The input is paths to delete, each after a D, entries to write, each after a W, and paths to make private, after a P.
+mkdir -p "$folder" 2>/dev/null || refuse noFolder
 enter_folder
 make_scratch || exit
 export GIT_INDEX_FILE="$scratch/index"

@@ -16,6 +16,7 @@ import { addWorktree, canHaveWorktree } from './worktrees.ts';
 
 /** Per user. They take turns, so that a view of many files does not use up the sandbox's processes. */
 const MAX_WAITING_REQUESTS = 100;
+const IMPORTED = 'No snapshots were taken before this conversation was opened as a chat.';
 
 const notesOf = (steps: Step[]) => [...new Set(steps.flatMap(({ problem }) => problem || []))];
 
@@ -111,6 +112,11 @@ export class Review {
       if (result.undoMessageId) sandbox.activity.noteOutput();
       return { chatId, notes, ...result };
     });
+  }
+
+  /** For a chat's messages so far, which were said before it was one. */
+  noteImport(chatId: string, folder: string): void {
+    this.steps.add({ chatId, kind: 'run', folder, problem: IMPORTED });
   }
 
   canHaveWorktree(userId: string, cwd: string): Promise<boolean> {

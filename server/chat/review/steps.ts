@@ -3,6 +3,7 @@ import type { RunChanges } from '../../protocol/chat-review.ts';
 import { SandtermError } from '../../protocol/errors.ts';
 import type { Database } from '../../store/database.ts';
 import type { Change, Omitted } from './changes.ts';
+import type { Bytes } from './shell.ts';
 
 export interface Step {
   id: number;
@@ -83,6 +84,12 @@ export class Steps {
     const others = 'SELECT other.id FROM chats JOIN chats AS other USING (userId, driver) WHERE chats.id = ?';
     const overlaps = "kind != 'gap' AND before IS NOT NULL AND startedAt < ? AND (endedAt IS NULL OR endedAt > ?)";
     return this.where(`chatId IN (${others}) AND chatId != ? AND ${overlaps}`, chatId, chatId, endedAt, startedAt);
+  }
+
+  /** The paths that the chat's undos have touched in a step's folder since it began. */
+  undoneSince({ chatId, folder, id }: Step): Set<Bytes> {
+    const undos = this.where("chatId = ? AND kind = 'undo' AND folder = ? AND id > ?", chatId, folder, id);
+    return new Set(undos.flatMap(({ files }) => files.map(([path]) => path)));
   }
 
   /** The undos that the agent has not heard of, which the message of `runId` now tells. */

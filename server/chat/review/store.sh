@@ -33,6 +33,8 @@ create_store() {
 enter_folder() {
   cd -P "$home" || refuse noHome
   home=$PWD
+  # A folder that was deleted counts as an empty one, so that its files can be had back.
+  if [ ! -e "$folder" ] && [ -s "$store/HEAD" ]; then folder=$store/empty && mkdir -p "$folder"; fi
   cd -P "$folder" 2>/dev/null || refuse noFolder
   case $home/ in "${PWD%/}"/*) refuse home ;; esac
   [ -s "$store/HEAD" ] || create_store || exit

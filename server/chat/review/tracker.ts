@@ -175,11 +175,10 @@ export class RunTracker {
     try {
       snapshot = await take();
       const isUncertain = Date.now() > deadline;
-      const files = withOmitted(
-        await store.compare(step.before ?? '', snapshot.id),
-        step.omitted ?? snapshot,
-        snapshot,
-      );
+      const changed = await store.compare(step.before ?? '', snapshot.id);
+      // An undo can come while a command runs in the background, and is not that command's work.
+      const undone = this.steps.undoneSince(step);
+      const files = withOmitted(changed, step.omitted ?? snapshot, snapshot).filter(([path]) => !undone.has(path));
       if (files.length > MAX_CHANGED_FILES) throw new SandtermError('TOO_LARGE', TOO_MANY);
       fields = { after: snapshot.id, omitted: null, files, problem: null, isUncertain, endedAt: Date.now() };
     } catch (error) {
