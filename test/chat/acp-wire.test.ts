@@ -84,6 +84,20 @@ test('modes without config options are set and followed, and one that it lacks i
   await expect(wire.configured).rejects.toThrow('Ada has no "plan" mode');
 });
 
+test("a resumed conversation goes back to the agent's own default mode, and not to its first", async () => {
+  const availableModes = ['yolo', 'ask', 'auto_edit'].map((id) => ({ id, name: id }));
+  const { written } = await opened(
+    {
+      initialize: { result: { protocolVersion: 1, agentCapabilities: { loadSession: true } } },
+      'session/load': { result: { modes: { currentModeId: 'auto_edit', availableModes } } },
+      'session/new': { result: { sessionId: 'other', modes: { currentModeId: 'ask', availableModes } } },
+      'session/set_mode': { result: {} },
+    },
+    { sessionId: 's' },
+  );
+  expect(written.at(-1).params).toEqual({ sessionId: 's', modeId: 'ask' });
+});
+
 test('a standing rule covers no more than its tool, and a request does not outlast its turn', async () => {
   const { wire, written, hear, update, ask } = await opened();
   wire.send('go', []);

@@ -63,7 +63,7 @@ export class Session {
 
   /** Rejects if the agent lacks one of them: a message meant for plan mode must not run in another. */
   async apply({ model, permissionMode }: AgentSettings): Promise<void> {
-    await this.set('mode', this.modeFor(permissionMode));
+    await this.set('mode', await this.modeFor(permissionMode));
     await this.set('model', await this.modelFor(model));
   }
 
@@ -86,7 +86,10 @@ export class Session {
     return [{ type: 'mode', permissionMode: modeOf(value) }];
   }
 
-  private modeFor(wanted: PermissionMode): string | undefined {
+  private async modeFor(wanted: PermissionMode): Promise<string | undefined> {
+    const current = this.state.choices.mode?.current;
+    // Any mode that has no name here counts as the default, even one that never asks.
+    if (wanted === 'default' && current && modeOf(current) !== wanted) await this.learnDefaults();
     const { choices, defaults } = this.state;
     const values = [choices.mode?.current, defaults?.mode, ...(choices.mode?.options ?? []).map(({ value }) => value)];
     const value = values.find((each) => each && modeOf(each) === wanted);
@@ -100,8 +103,12 @@ export class Session {
     if (wanted !== DEFAULT_MODEL) {
       throw new SandtermError('UNSUPPORTED', `${this.name} has no model "${wanted}". Choose another.`);
     }
-    if (state.choices.model) state.defaults ??= defaultsOf((await create(this.name, this.calls, this.cwd)).choices);
+    if (state.choices.model) await this.learnDefaults();
     return state.defaults?.model;
+  }
+
+  private async learnDefaults(): Promise<void> {
+    this.state.defaults ??= defaultsOf((await create(this.name, this.calls, this.cwd)).choices);
   }
 
   private async set(kind: keyof Choices, value?: string): Promise<void> {
