@@ -222,10 +222,16 @@ export class Chats {
 
   /** A chat that can go on. One made under another driver, or whose backend is gone, can only be read. */
   resumable(userId: string, id: string): Conversation {
+    const conversation = this.inThisSandbox(userId, id);
+    this.backends.check(conversation.chat.record.backend);
+    return conversation;
+  }
+
+  /** A chat whose files this server can reach. */
+  inThisSandbox(userId: string, id: string): Conversation {
     if (this.isClosed) throw new SandtermError('SERVER_STOPPED', 'The server is shutting down.');
     const conversation = this.get(userId, id);
-    const { driver, backend } = conversation.chat.record;
-    this.backends.check(backend);
+    const { driver } = conversation.chat.record;
     if (driver === this.driver) return conversation;
     const problem = `This chat was made in the "${driver}" sandbox, and this server uses "${this.driver}".`;
     throw new SandtermError(
@@ -243,6 +249,7 @@ export class Chats {
     const conversation = this.get(userId, id);
     void conversation.abort({ status: 'stopped' });
     this.review.stores.markDue(userId, id);
+    this.review.steps.doubtThoseBeside(id);
     this.store.delete(id);
     this.review.stores.prune(userId);
     conversation.chat.isDeleted = true;

@@ -108,10 +108,10 @@ export function handlersFor({ chats, sandboxes, audit }: ChatServices, principal
     },
 
     'chat.changes': ({ chatId, runId }) => chats.review.changes(chats.get(userId, readable(chatId)), runId),
-    'chat.diff': (request) => chats.review.diff(chats.resumable(userId, readable(request.chatId)), request),
+    'chat.diff': (request) => chats.review.diff(chats.inThisSandbox(userId, readable(request.chatId)), request),
     async 'chat.undo'(request) {
       const context = { history: chats.history, subscribers: chats.subscribersOf(userId) };
-      const done = await chats.review.undo(chats.resumable(userId, readable(request.chatId)), request, context);
+      const done = await chats.review.undo(chats.inThisSandbox(userId, readable(request.chatId)), request, context);
       const detail = { chat: done.chatId, files: done.files.length, force: !!request.force };
       if (done.undoMessageId) audit.record(principal, 'chat.undo', detail);
       return done;

@@ -30,6 +30,13 @@ withDocker('review and undo', () => {
     expect((await chat.run('cp src/a b')).changes).toEqual({ files: 1, firstPaths: ['b'] });
   });
 
+  test('files deeper than 64 folders are left out', async () => {
+    const chat = await project(server);
+    const folder = 'd/'.repeat(64);
+    await chat.run(`mkdir -p ${folder}d; touch ${folder}kept ${folder}d/deep`);
+    expect(await chat.changes()).toEqual([`added ${folder}kept`]);
+  });
+
   test('an imported chat says that its past has no undo, and its new runs have one', async () => {
     const { client, folder, run, call, sh } = await project(server);
     await run('touch old');

@@ -81,6 +81,8 @@ withDocker('review and undo', () => {
     await chat.client.say(other, 'mock:bash touch theirs');
     await chat.client.finished(chat.chatId);
     expect((await chat.request('chat.undo', { messageId })).message).toMatch(/changed theirs\.$/);
+    await chat.client.call('chat.delete', { chatId: other });
+    expect((await chat.request('chat.undo', { messageId })).code).toBe('CONFLICT');
   });
 
   test.each([

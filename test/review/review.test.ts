@@ -38,6 +38,7 @@ withDocker('review and undo', () => {
 
     await chat.call('chat.undo', { messageId: undoMessageId });
     expect(chat.sh('echo $(cat a d/c)')).toBe('one two three mine new');
+    expect((await chat.request('chat.undo', { messageId })).code).toBe('CONFLICT');
     expect(repository()).toBe(untouched);
 
     const told = () => JSON.stringify(server.mock.requests).split('the user undid changes').length > 1;

@@ -33,8 +33,18 @@ export const isCovered = ({ before, after }: NetChange) => isKept(before) && isK
 export const fileOf = (folder: string, path: Bytes): Bytes => posix.join(toBytes(folder), path);
 export const pathIn = (folder: string, file: Bytes): Bytes => posix.relative(toBytes(folder), file);
 
+/** The work on a path grows with the square of its depth, and the sandbox chooses that. */
+export const MAX_FOLDER_DEPTH = 64;
+
 /** The folders above a relative path, outermost first. */
-export const parentsOf = (path: Bytes): Bytes[] => [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
+export function parentsOf(path: Bytes): Bytes[] {
+  const names = path.split('/', MAX_FOLDER_DEPTH + 1).slice(0, -1);
+  let end = -1;
+  return names.map((name) => {
+    end += name.length + 1;
+    return path.slice(0, end);
+  });
+}
 
 function ignoredBy({ ignored }: Omitted): (path: Bytes) => boolean {
   const all = new Set(ignored);
@@ -54,19 +64,29 @@ export function withOmitted(changes: Change[], before: Omitted, after: Omitted):
 }
 
 /** A file that is back as it was, as after an undo, drops out. */
-export function sumOf<Step extends { folder: string; files: Change[] }>(
+export function sumOf<Step extends { kind: string; folder: string; files: Change[] }>(
   steps: Step[],
   doubtsOf: (step: Step) => (file: Bytes) => string | undefined = () => () => undefined,
 ): NetChange[] {
   const net = new Map<Bytes, NetChange>();
+  // Undoing an undo brings back whatever of someone else's that had overwritten.
+  const droppedDoubts = new Map<Bytes, string | undefined>();
   for (const step of steps) {
     const doubtOf = doubtsOf(step);
     for (const [path, before, after] of step.files) {
       const file = fileOf(step.folder, path);
-      const earlier: NetChange = net.get(file) ?? { file, before, after: before, folders: [step.folder, step.folder] };
+      const earlier: NetChange = net.get(file) ?? {
+        file,
+        before,
+        after: before,
+        folders: [step.folder, step.folder],
+        doubt: step.kind === 'undo' ? droppedDoubts.get(file) : undefined,
+      };
       const doubt = earlier.after === before ? (earlier.doubt ?? doubtOf(file)) : CHANGED_SINCE;
-      if (earlier.before === after) net.delete(file);
-      else net.set(file, { ...earlier, after, doubt, folders: [earlier.folders[0], step.folder] });
+      if (earlier.before === after) {
+        net.delete(file);
+        droppedDoubts.set(file, doubt);
+      } else net.set(file, { ...earlier, after, doubt, folders: [earlier.folders[0], step.folder] });
     }
   }
   return [...net.values()].sort((one, other) => (one.file < other.file ? -1 : 1));

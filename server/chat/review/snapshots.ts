@@ -5,7 +5,7 @@ import type { FileDiff } from '../../protocol/chat-review.ts';
 import { SandtermError } from '../../protocol/errors.ts';
 import type { RunningSandbox } from '../../sandbox/running.ts';
 import type { ExistingSandbox } from '../../sandbox/sandbox.ts';
-import type { Change, Omitted, Version } from './changes.ts';
+import { type Change, MAX_FOLDER_DEPTH, type Omitted, type Version } from './changes.ts';
 import { type Bytes, GitFailure, refusal, runScript, storeScript, toText } from './shell.ts';
 import { Turns } from './turns.ts';
 
@@ -36,7 +36,7 @@ export interface Snapshot extends Omitted {
 
 const recordsOf = (output: Bytes) => output.split('\0').slice(0, -1);
 const listOf = (records: Bytes[]) => records.map((record) => `${record}\0`).join('');
-const isInside = (path: Bytes) => !/(^|\/)(\.\.?)?(\/|$)/.test(path);
+const isInside = (path: Bytes) => !/(^|\/)(\.\.?)?(\/|$)/.test(path) && path.split('/').length <= MAX_FOLDER_DEPTH + 1;
 
 export class Snapshots {
   /** All but `diff` must run in a turn. */

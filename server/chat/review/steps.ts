@@ -29,6 +29,9 @@ type Row = Omit<Step, 'omitted' | 'files' | 'isUncertain'> & {
   isUncertain: number;
 };
 
+/** Not a gap: that stays open until its chat's next run, however long ago its command ended. */
+const IS_RUNNING = "endedAt IS NULL AND kind = 'run' AND before IS NOT NULL";
+
 const stepOf = (row: Row): Step => ({
   ...row,
   omitted: JSON.parse(row.omitted ?? 'null'),
@@ -82,8 +85,18 @@ export class Steps {
   /** Those of the same user's other chats that ran at the same time. */
   beside({ chatId, startedAt, endedAt }: Step): Step[] {
     const others = 'SELECT other.id FROM chats JOIN chats AS other USING (userId, driver) WHERE chats.id = ?';
-    const overlaps = "kind != 'gap' AND before IS NOT NULL AND startedAt < ? AND (endedAt IS NULL OR endedAt > ?)";
-    return this.where(`chatId IN (${others}) AND chatId != ? AND ${overlaps}`, chatId, chatId, endedAt, startedAt);
+    const overlaps = `startedAt < ? AND (endedAt > ? OR ${IS_RUNNING})`;
+    const times = [endedAt ?? Date.now(), startedAt];
+    return this.where(`chatId IN (${others}) AND chatId != ? AND ${overlaps}`, chatId, chatId, ...times);
+  }
+
+  /** Before a chat is deleted, and its steps with it: other chats' steps may hold its work too. */
+  doubtThoseBeside(chatId: string): void {
+    const isWithin = (inner: Step, outer: Step) => `${inner.folder}/`.startsWith(`${outer.folder}/`);
+    for (const step of this.where(`chatId = ? AND (endedAt IS NOT NULL OR ${IS_RUNNING})`, chatId)) {
+      const touched = this.beside(step).filter((other) => isWithin(step, other) || isWithin(other, step));
+      for (const { id } of touched) this.update(id, { isUncertain: true });
+    }
   }
 
   /** The paths that the chat's undos have touched in a step's folder since it began. */

@@ -174,7 +174,7 @@ export class RunTracker {
     let fields: Partial<Step>;
     try {
       snapshot = await take();
-      const isUncertain = Date.now() > deadline;
+      const isUncertain = step.isUncertain || Date.now() > deadline;
       const changed = await store.compare(step.before ?? '', snapshot.id);
       // An undo can come while a command runs in the background, and is not that command's work.
       const undone = this.steps.undoneSince(step);

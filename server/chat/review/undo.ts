@@ -49,10 +49,11 @@ export type UndoContext = Pick<ConversationContext, 'history' | 'subscribers'> &
 
 /** A snapshot shows what changed during a step, and not who changed it. */
 function doubtsOf(step: Step, steps: Steps): (file: Bytes) => string | undefined {
-  if (step.isUncertain) return () => 'Changed while the chat was not running, perhaps by someone else';
+  if (step.isUncertain) return () => 'Perhaps changed by someone else, or by another chat';
   const beside = step.files.length ? steps.beside(step) : [];
   const shared = new Set(beside.flatMap(({ folder, files }) => files.map(([path]) => fileOf(folder, path))));
-  const busyFolders = beside.filter(({ endedAt }) => !endedAt).map(({ folder }) => `${toBytes(folder)}/`);
+  // What these changed is not known, or not yet.
+  const busyFolders = beside.filter(({ after }) => !after).map(({ folder }) => `${toBytes(folder)}/`);
   return (file) =>
     shared.has(file) || busyFolders.some((folder) => file.startsWith(folder))
       ? 'Changed while another chat ran in this folder, perhaps by that chat'

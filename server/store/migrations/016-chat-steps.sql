@@ -17,7 +17,7 @@ CREATE TABLE chatSteps (
   files TEXT NOT NULL DEFAULT '[]',
   -- Why its changes are not known.
   problem TEXT,
-  -- 1 if it also covers time in which the chat did not run.
+  -- 1 if it also covers time in which the chat did not run, or in which one since deleted did.
   isUncertain INTEGER NOT NULL DEFAULT 0,
   -- For an undo: the run whose message told the agent of it.
   toldIn TEXT,
