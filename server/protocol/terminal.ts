@@ -19,6 +19,8 @@ export const TerminalQuerySchema = z.object({
   rows: digits.pipe(SizeSchema.shape.rows).optional(),
   /** A random name that one client keeps across reconnects, so that its input is applied exactly once. */
   client: z.string().max(100).optional(),
+  /** `recording`: the client shows that notice. One that does not say so gets it as a warning too. */
+  shows: z.string().max(100).optional(),
 });
 export type TerminalQuery = z.infer<typeof TerminalQuerySchema>;
 

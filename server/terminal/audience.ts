@@ -1,5 +1,6 @@
 // A terminal's viewers: whose window sets the size, and whose input is whose.
 import { SandtermError } from '../protocol/errors.ts';
+import { describeRecording } from '../protocol/recording-notice.ts';
 import type { Size, TerminalServerFrame } from '../protocol/terminal.ts';
 import type { Tap } from '../recordings/tap.ts';
 import { Input, type Writer } from './input.ts';
@@ -69,7 +70,10 @@ export class Audience {
   /** One who waits is told with `attached`. */
   tellRecording(): void {
     const frame = { type: 'recording', recording: this.tap.notice } as const;
-    for (const viewer of this.viewers) if (!viewer.isWaiting) viewer.tell(frame);
+    for (const viewer of this.viewers.filter(({ isWaiting }) => !isWaiting)) {
+      this.warnOfRecording(viewer);
+      viewer.tell(frame);
+    }
   }
 
   resized(size: Size): void {
@@ -90,6 +94,14 @@ export class Audience {
     if (!writer) return;
     const state = { ...size, readOnly, ...this.input.countOf(writer), recording: this.tap.notice };
     viewer.tell({ type: 'attached', terminalId: this.terminalId, ...state });
+    this.warnOfRecording(viewer);
+  }
+
+  /** A client from before recordings ignores their frames, and shows warnings. */
+  private warnOfRecording(viewer: Viewer): void {
+    const { notice } = this.tap;
+    if (notice && !viewer.showsRecording)
+      viewer.tell({ type: 'error', code: 'RECORDED', message: describeRecording(notice) });
   }
 
   answerPing(viewer: Viewer): void {

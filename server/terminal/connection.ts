@@ -82,6 +82,7 @@ export function serveV1({ terminals, audit, requestRate }: Services, request: Te
     const query = parseQuery(request.query);
     if (share && query.terminal !== share.terminalId) throw onlySharedTerminal();
     viewer.wantedSize = sizeIn(query);
+    viewer.showsRecording = query.shows === 'recording';
     // A guest cannot take the place of one of the owner's clients.
     const client = query.client && `${share ? credentialId : userId} ${query.client}`;
     // A client that lost its socket before it learned the id gets the terminal that it already started.

@@ -19,3 +19,11 @@ export function asHistory({ size: { rows }, bytes }: Repaint): Buffer {
     Buffer.from(`${END_MODES}\x1b[${rows}H\r\n`),
   ]);
 }
+
+/** With all of it in the scrollback, where a recording does not look. */
+export function outOfSight(screen: Repaint): Repaint {
+  return {
+    ...screen,
+    bytes: Buffer.concat([asHistory(screen), Buffer.from(`${'\n'.repeat(screen.size.rows)}\x1b[H`)]),
+  };
+}

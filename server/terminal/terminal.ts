@@ -15,6 +15,7 @@ import { Foreground } from './foreground.ts';
 import { isUnderTmux, pidOf, releaseProgram, resumeProgram, startProgram } from './holder.ts';
 import { jobsOf } from './jobs.ts';
 import { LeftJobs } from './left-jobs.ts';
+import { outOfSight } from './old-screen.ts';
 import { Pacer } from './pacer.ts';
 import type { Launch } from './profiles.ts';
 import { Run } from './run.ts';
@@ -119,7 +120,8 @@ export class Terminal {
       if (launch.record) this.tap.beginForOperator(this.size);
       Object.assign(record, heldAs(process), { exit: undefined });
       store.trySave(record);
-      return { process, previous, isResumed: false };
+      // Admins may watch this run, but perhaps not the one before.
+      return { process, previous: previous && launch.record ? outOfSight(previous) : previous, isResumed: false };
     };
     return this.begin(open, (error) => {
       if (record.exit) store.trySave(record);

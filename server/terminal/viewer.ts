@@ -37,6 +37,7 @@ export interface ViewerIdentity {
 export class Viewer {
   /** The size of its window, which the terminal takes while this viewer is the one who types. */
   wantedSize?: Size;
+  showsRecording = false;
   private state: 'waiting' | 'live' | 'behind' | 'repainting' | 'gone' = 'waiting';
   private paint?: Painter;
   private toldSize?: Size;

@@ -134,6 +134,21 @@ test('a reload applies `record` to new terminals, and the limits at once', async
   await expect.poll(() => noticeOf(client)?.paused).toMatch(/size limit/);
 });
 
+test('the screen of a run from before `record` stays out of the recording of the next', async () => {
+  const server = await start();
+  const { client, id } = await openTerminal(server, 'shell');
+  client.type('echo private-$((1+1)); exit\r');
+  await client.frame('exit');
+  server.configure({ profiles: { shell: { ...SHELL, record: true } } });
+  await server.cli('reload');
+  await server.api(`POST /api/terminals/${id}/restart`);
+  const again = new V1Client(server, { terminal: id });
+  await again.sees(/private-2.*exit.*ready/s);
+  await again.run('echo public-$((1+1))');
+  await expect.poll(async () => (await lastCastOf(server, id)).output).toContain('public-2');
+  expect((await lastCastOf(server, id)).file).not.toContain('private');
+});
+
 test('backup names the folder, and a copy of it brings the recordings back', async () => {
   const [server, restored] = [await start(), await start()];
   const { id } = await finished(server);

@@ -34,6 +34,8 @@ test('a click records from the current screen, with resizes and whole characters
   const { token } = (await server.api(`POST /api/terminals/${id}/shares`, { body: {} })).body;
   const guest = new V1Client({ port: server.port, key: token }, { terminal: id });
   expect((await guest.frame('attached')).recording).toEqual({ adminsCanWatch: false });
+  // Neither says that it shows the notice, as a client from before recordings would not.
+  for (const each of [client, guest]) expect((await each.frame('error')).message).toContain('being recorded');
 
   client.resize(100, 30);
   await client.frame('size');

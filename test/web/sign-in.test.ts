@@ -16,7 +16,7 @@ import {
   showInput,
 } from './support.ts';
 
-const MAX_BYTES_TO_PROMPT = 250_000;
+const MAX_BYTES_TO_PROMPT = 200_000;
 
 withBrowser('signing in', () => {
   const server = new TestServer({ profiles: { shell: SHELL } });
@@ -24,7 +24,7 @@ withBrowser('signing in', () => {
   afterEach(() => endTerminals(server));
   afterAll(() => server.dispose());
 
-  test('the link leads to a prompt within 250 kB, asks no other host, and leaves the key nowhere', async () => {
+  test('the link leads to a prompt within 200 kB, asks no other host, and leaves the key nowhere', async () => {
     const page = await openPage('about:blank');
     const requests = [];
     page.on('request', (request) => requests.push(request));

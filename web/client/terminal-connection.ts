@@ -89,7 +89,8 @@ export class TerminalConnection {
       protocol: TERMINAL_SUBPROTOCOL,
       address: () => {
         const target = this.terminalId ? { terminal: this.terminalId } : { profile: options.profile };
-        return options.api.socketUrl('ws', { ...target, ...this.size, client: this.client });
+        const shows = options.onRecording && 'recording';
+        return options.api.socketUrl('ws', { ...target, ...this.size, client: this.client, shows });
       },
       onOpen: () => {
         this.output = { parsed: 0, acked: 0, isAckDue: false };

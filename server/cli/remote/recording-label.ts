@@ -4,7 +4,8 @@ import type { RecordingNotice } from '../../protocol/recordings.ts';
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are terminal sequences
 const WIPES_SCREEN = /\x1b\[(?:2J|H\x1b\[J|\?(?:47|104[79])[hl])/;
-const QUIET_MS = 200;
+/** For the program to draw its screen first. */
+const DELAY_MS = 200;
 
 export class RecordingLabel {
   private notice?: RecordingNotice;
@@ -16,21 +17,21 @@ export class RecordingLabel {
     // Padded to cover the one before.
     if (notice || this.notice) this.draw(describeRecording(notice).padStart(describeRecording(this.notice).length));
     this.notice = notice;
-    this.drawWhenQuiet();
+    this.drawSoon();
   }
 
   /** Not after all output: each copy that scrolled away would hide a line of the user's scrollback. */
   noteOutput(text: string): void {
-    if (this.timer || (this.notice && WIPES_SCREEN.test(text))) this.drawWhenQuiet();
+    if (this.notice && !this.timer && WIPES_SCREEN.test(text)) this.drawSoon();
   }
 
   /** Draws no more. */
   close(): void {
     this.notice = undefined;
-    this.drawWhenQuiet();
+    this.drawSoon();
   }
 
-  private drawWhenQuiet(): void {
+  private drawSoon(): void {
     const { notice } = this;
     clearTimeout(this.timer);
     this.timer =
@@ -38,6 +39,6 @@ export class RecordingLabel {
       setTimeout(() => {
         this.timer = undefined;
         this.draw(describeRecording(notice));
-      }, QUIET_MS);
+      }, DELAY_MS);
   }
 }
