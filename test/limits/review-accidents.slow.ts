@@ -21,7 +21,10 @@ withDocker('review and undo', () => {
 
   test("a run that deletes the chat's own folder is undone, and the chat goes on", async () => {
     const chat = await project(server, 'mkdir src; echo kept >src/a');
-    const { messageId, changes } = await chat.run(`rm -r ${chat.folder}`);
+    // Claude Code reports an error, as its shell has lost its folder.
+    server.sh(`echo rm -r ${chat.folder} >/tmp/step.sh`);
+    const { messages, changes } = await chat.client.say(chat.chatId, 'mock:bash sh /tmp/step.sh');
+    const messageId = messages[0].id;
     expect(changes).toEqual({ files: 1, firstPaths: ['src/a'] });
     await chat.call('chat.undo', { messageId, dryRun: true });
     expect(server.sh(`ls -d ${chat.folder} 2>/dev/null; :`)).toBe('');

@@ -64,7 +64,9 @@ export async function seedChat(server, title: string, messages: object[]) {
 export async function showChat(page, title: string) {
   await button(page, 'All chats').click();
   await page.getByRole('textbox', { name: 'Find a chat' }).fill(title);
-  await page.getByRole('button', { name: new RegExp(`^${title}`) }).click();
+  // A message with the same words is listed below it.
+  const matches = page.getByRole('button', { name: new RegExp(`^${title}`) });
+  await matches.first().click();
 }
 
 /** A long chat in which message N has the word `#N`. */
