@@ -150,7 +150,7 @@ withDocker('the chat protocol', () => {
     const chatId = await client.create();
     const { requestId } = await client.prompt(chatId, 'mock:bash touch never');
     const ids = { before: 'x', messageId: 'x', taskId: 'x', wakeupId: 'x' };
-    const fields = { chatId, cwd: '.', title: 't', text: 't', ...ids, index: 0 };
+    const fields = { chatId, cwd: '.', path: 'x', title: 't', text: 't', ...ids, index: 0 };
     const types = ClientMessageSchema.options.filter(({ shape }) => shape.chatId).map(({ shape }) => shape.type.value);
     for (const type of types) expect(await codeOf(type, fields, other)).toBe('CHAT_NOT_FOUND');
     expect(await codeOf('permission.respond', { requestId, allow: true }, other)).toBe('PERMISSION_NOT_FOUND');
