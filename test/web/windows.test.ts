@@ -160,7 +160,7 @@ withBrowserAndDocker('several windows', () => {
     const { requestId } = await chat.prompt(await chat.create(), 'mock:bash touch x');
     const page = await openShell(server.link, PHONE);
     const mark = () => expect.poll(() => button(page, 'Chat').getAttribute('aria-description'));
-    await mark().toContain('is waiting');
+    await mark().toBe('A chat is waiting or has finished');
     expect(await page.title()).toMatch(/^● /);
     await screenshot(page, 'chat-waits');
     await chat.call('permission.respond', { requestId, allow: false });
