@@ -1,7 +1,7 @@
 // Completions, the search and imports at their edges, with the real Claude Code and its own interface.
 import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
-import { expect, test } from 'vitest';
+import { beforeAll, expect, test } from 'vitest';
 import { PHONE, withBrowserAndDocker } from '../support/browser.ts';
 import { V1Client } from '../support/terminal-clients.ts';
 import {
@@ -149,6 +149,10 @@ withBrowserAndDocker('typing less', () => {
 
 withBrowserAndDocker('typing less, in the page', () => {
   const server = sharedClaudeServer();
+  // A folder's listing is kept for 5 s, so one test's listing would hide what the next one made.
+  beforeAll(() => {
+    server.sh("mkdir -p '/workspace/my notes'; touch '/workspace/my notes/to do.md'");
+  });
   const expectBox = (page) => expect.poll(() => box(page).inputValue());
 
   test('Up goes back past what is loaded, spares lines being edited, and yields to an open request', async () => {
@@ -212,7 +216,6 @@ withBrowserAndDocker('typing less, in the page', () => {
   });
 
   test('on a phone: into a folder by touch, and to a word far down a message 10,000 back', async () => {
-    server.sh("mkdir -p '/workspace/my notes'; touch '/workspace/my notes/to do.md'");
     const messages = longHistory(10_000);
     messages[1] = { role: 'assistant', text: `${'A paragraph.\n\n'.repeat(200)}The xylophone is here.` };
     await seedChat(server, 'Long', messages);
