@@ -48,10 +48,10 @@ withBrowserAndDocker('the chat pane', () => {
     await button(page, 'Remove the image').waitFor();
     await page.reload();
     await button(page, 'Folder: app').waitFor();
-    expect(await page.locator('.chat select').evaluateAll((all) => all.map(({ value }) => value))).toEqual([
-      'sonnet',
-      'plan',
-    ]);
+    // The folder is the page's own memory, but the modes on offer come from the server.
+    await expect
+      .poll(() => page.locator('.chat select').evaluateAll((all) => all.map(({ value }) => value)))
+      .toEqual(['sonnet', 'plan']);
     await button(page, 'Remove the image').click();
     await page.getByLabel('Mode', { exact: true }).selectOption('default');
 
