@@ -14,6 +14,7 @@ import type { DataFolder } from './data-folder.ts';
 import { DISK_TICK_MS, Disks } from './disk/disks.ts';
 import { Egress } from './egress/egress.ts';
 import { startGateway } from './gateway/gateway.ts';
+import { MemoryBudget } from './memory/budget.ts';
 import { Previews } from './previews/previews.ts';
 import { OWNER_ID } from './protocol/constants.ts';
 import { SandtermError } from './protocol/errors.ts';
@@ -35,6 +36,7 @@ import { TemplateSwitches } from './templates/switches.ts';
 import { Templates } from './templates/templates.ts';
 import { serverStopped } from './terminal/endings.ts';
 import { Profiles } from './terminal/profiles.ts';
+import { TerminalStore } from './terminal/store.ts';
 import { Terminals } from './terminal/terminals.ts';
 
 /** Commands beside the server revoke through the database, so it is polled. Sockets close within this time. */
@@ -61,6 +63,7 @@ export async function startServices(
   folder.reloader.vet((next) => checkSandboxSettings(next, driverName));
   checkTemplates(config, driverName);
   folder.reloader.vet((next) => checkTemplates(next, driverName));
+  const memory = new MemoryBudget();
   const templates = new Templates(folder);
   const egress = new Egress(folder, driverName, templates);
   const driver = await createDriver(driverName, config, instanceId);
@@ -116,7 +119,8 @@ export async function startServices(
     retake: (userId, name) => retakeChatProfile(chats, userId, name),
   });
   const recordings = new Recordings(folder);
-  const terminals = new Terminals(config, sandboxes, profiles, recordings, db, log);
+  const terminalStore = new TerminalStore(db, config.dataDir, log);
+  const terminals = new Terminals(config, sandboxes, profiles, recordings, terminalStore, memory, log);
   const templateSwitches = new TemplateSwitches(folder, templates, sandboxes);
   templateSwitches.changes.on('change', (userId) => {
     egress.applyRules();
@@ -175,7 +179,7 @@ export async function startServices(
   chats.restore({ standsApart: !restoreTerminals });
   // A server that stands apart may have been started without the config that names the templates.
   if (restoreTerminals) {
-    terminals.restore();
+    terminals.restore(terminalStore.all());
     void repeat('withdrawing lost templates', WITHDRAW_AGAIN_MS, () => templateSwitches.withdrawLost());
   }
   void repeat(
@@ -214,6 +218,7 @@ export async function startServices(
   return {
     ...folder,
     driverName,
+    memory,
     site,
     previews,
     tickets: new Tickets(),

@@ -42,8 +42,8 @@ export function terminalRoutes(app: App, services: Services): void {
   app.put(
     '/api/terminals/order',
     { config, schema: { summary: 'Put your terminals in order', body: z.object({ ids: z.array(z.string()) }) } },
-    ({ principal, body }, reply) => {
-      terminals.reorder(principal.userId, body.ids);
+    async ({ principal, body }, reply) => {
+      await terminals.reorder(principal.userId, body.ids);
       return reply.code(204).send();
     },
   );
@@ -55,9 +55,9 @@ export function terminalRoutes(app: App, services: Services): void {
   app.patch(
     '/api/terminals/:id',
     { config, schema: { summary: 'Name a terminal', body: z.object({ name: NameSchema.nullable() }), ...one } },
-    (request) => {
+    async (request) => {
       const terminal = terminalOf(request);
-      terminals.rename(terminal, request.body.name);
+      await terminals.rename(terminal, request.body.name);
       return terminal.describe();
     },
   );

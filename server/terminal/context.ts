@@ -1,6 +1,7 @@
 // What all terminals share.
 import type { Logger } from 'pino';
 import type { Config } from '../config/schema.ts';
+import type { MemoryBudget } from '../memory/budget.ts';
 import type { Recordings } from '../recordings/recordings.ts';
 import type { LastKey } from './pacer.ts';
 import type { EmulatorPool } from './screen/pool.ts';
@@ -10,6 +11,7 @@ import type { TerminalStore } from './store.ts';
 export interface TerminalContext {
   pool: EmulatorPool;
   store: TerminalStore;
+  memory: MemoryBudget;
   recordings: Recordings;
   settings: Config['terminals'];
   lastKey: LastKey;

@@ -68,15 +68,21 @@ export class TerminalStore {
       });
   }
 
-  /** All or none. */
-  saveAll(records: TerminalRecord[]): void {
-    this.db.transaction(() => {
-      for (const record of records) this.save(record);
-    })();
+  async rename(record: TerminalRecord, name: string | null): Promise<void> {
+    this.save({ ...record, name });
+    record.name = name;
   }
 
-  /** For changes that nobody waits on, so that terminals keep working on a full disk. */
-  trySave(record: TerminalRecord): void {
+  /** All or none. */
+  async reorder(records: TerminalRecord[]): Promise<void> {
+    this.db.transaction(() => {
+      for (const [position, record] of records.entries()) this.save({ ...record, position });
+    })();
+    for (const [position, record] of records.entries()) record.position = position;
+  }
+
+  /** Resolves once the disk has taken it or refused it, so that terminals keep working on a full disk. */
+  async trySave(record: TerminalRecord): Promise<void> {
     this.writeRow(record.id, record);
   }
 

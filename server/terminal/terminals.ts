@@ -3,13 +3,13 @@ import { EventEmitter } from 'node:events';
 import type { Logger } from 'pino';
 import { newId } from '../auth/secrets.ts';
 import type { Config } from '../config/schema.ts';
+import type { MemoryBudget } from '../memory/budget.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { Peer } from '../protocol/socket.ts';
 import type { Size } from '../protocol/terminal.ts';
 import type { Recordings } from '../recordings/recordings.ts';
 import { Tap } from '../recordings/tap.ts';
 import type { Sandboxes } from '../sandbox/sandboxes.ts';
-import type { Database } from '../store/database.ts';
 import type { TerminalContext } from './context.ts';
 import { exitOf, serverStopped } from './endings.ts';
 import { Foreground } from './foreground.ts';
@@ -17,7 +17,7 @@ import { PlainTerminal } from './plain.ts';
 import type { Launch, Profiles } from './profiles.ts';
 import { EmulatorPool } from './screen/pool.ts';
 import { ScreenBudget } from './screen-budget.ts';
-import { type TerminalRecord, TerminalStore } from './store.ts';
+import type { TerminalRecord, TerminalStore } from './store.ts';
 import { Terminal } from './terminal.ts';
 
 export class Terminals {
@@ -33,13 +33,14 @@ export class Terminals {
     private readonly sandboxes: Sandboxes,
     readonly profiles: Profiles,
     recordings: Recordings,
-    db: Database,
+    store: TerminalStore,
+    memory: MemoryBudget,
     log: Logger,
   ) {
-    const store = new TerminalStore(db, config.dataDir, log);
     this.context = {
       pool: new EmulatorPool(),
       store,
+      memory,
       recordings,
       lastKey: { at: 0 },
       budgetOf: (userId) => this.budgetOf(userId),
@@ -66,8 +67,7 @@ export class Terminals {
   }
 
   /** Takes over from the server before. Call it before any sandbox is adopted, which ends unclaimed programs. */
-  restore(): void {
-    const records = this.context.store.all();
+  restore(records: TerminalRecord[]): void {
     const running = records.filter(({ exit, program, persist }) => !exit && (program || persist));
     this.context.recordings.restore(new Set(running.map(({ id }) => id)));
     for (const record of records) {
@@ -128,19 +128,17 @@ export class Terminals {
     await terminal.start(() => this.profiles.resolve(userId, profile));
   }
 
-  rename(terminal: Terminal, name: string | null): void {
-    this.context.store.save({ ...terminal.record, name });
-    terminal.record.name = name;
+  async rename(terminal: Terminal, name: string | null): Promise<void> {
+    await this.context.store.rename(terminal.record, name);
     this.changes.emit('change', terminal.record.userId);
   }
 
   /** Those named come first. An unknown id is passed over: that terminal may have just been closed. */
-  reorder(userId: string, ids: string[]): void {
+  async reorder(userId: string, ids: string[]): Promise<void> {
     const place = ({ id }: TerminalRecord) => (ids.includes(id) ? ids.indexOf(id) : ids.length);
     const records = this.list(userId).map(({ record }) => record);
     records.sort((a, b) => place(a) - place(b));
-    this.context.store.saveAll(records.map((record, position) => ({ ...record, position })));
-    for (const [position, record] of records.entries()) record.position = position;
+    await this.context.store.reorder(records);
     this.changes.emit('change', userId);
   }
 
