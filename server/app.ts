@@ -3,7 +3,6 @@ import type { Server as HttpsServer } from 'node:https';
 import cookie from '@fastify/cookie';
 import cors from '@fastify/cors';
 import helmet from '@fastify/helmet';
-import rateLimit from '@fastify/rate-limit';
 import websocket from '@fastify/websocket';
 import Fastify, { type FastifyBaseLogger, LogController } from 'fastify';
 import { serializerCompiler, validatorCompiler, type ZodTypeProvider } from 'fastify-type-provider-zod';
@@ -88,7 +87,6 @@ export async function buildApp(services: Services): Promise<App> {
     preClose: () => closeSockets(app),
   });
   await app.register(cookie);
-  await app.register(rateLimit, { global: false });
   await app.register(helmet, {
     contentSecurityPolicy: {
       useDefaults: false,

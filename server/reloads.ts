@@ -1,7 +1,9 @@
 // Reloads a running server's config, one at a time, when its process is told to or `sandterm reload` asks.
+
 import type { ReloadOutcome } from './config/reloader.ts';
 import { readApiKey } from './gateway/key.ts';
 import { userError } from './protocol/errors.ts';
+import { SerialQueue } from './queues.ts';
 import type { Services } from './services.ts';
 import { type Actor, COMMAND_LINE } from './store/audit.ts';
 
@@ -9,7 +11,7 @@ import { type Actor, COMMAND_LINE } from './store/audit.ts';
 const REQUEST_CHECK_MS = 250;
 
 export class Reloads {
-  private last: Promise<unknown> = Promise.resolve();
+  private readonly turns = new SerialQueue();
   private readonly timer: NodeJS.Timeout;
 
   /** Requests up to `answered` were made before this server read its config. */
@@ -23,9 +25,7 @@ export class Reloads {
   }
 
   run(actor: Actor): Promise<ReloadOutcome> {
-    const outcome = this.last.then(() => this.reload(actor));
-    this.last = outcome;
-    return outcome;
+    return this.turns.add(() => this.reload(actor));
   }
 
   close(): void {

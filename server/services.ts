@@ -63,11 +63,11 @@ export async function startServices(
   folder.reloader.vet((next) => checkSandboxSettings(next, driverName));
   checkTemplates(config, driverName);
   folder.reloader.vet((next) => checkTemplates(next, driverName));
-  const memory = new MemoryBudget();
+  const memory = new MemoryBudget(config.limits);
   const templates = new Templates(folder);
   const egress = new Egress(folder, driverName, templates);
   const driver = await createDriver(driverName, config, instanceId);
-  const gateway = await startGateway(folder, driver, templates);
+  const gateway = await startGateway(folder, driver, templates, memory);
   if (gateway) egress.ownPorts.push(gateway.port);
   const preferences = new Preferences(folder, (userId) => sandboxes.of(userId));
   const secrets: Secrets = new Secrets(folder, (userId) => ({
@@ -80,6 +80,7 @@ export async function startServices(
   const sandboxes: Sandboxes = new Sandboxes(driver, config, {
     instanceId,
     log,
+    memory,
     settingsFor: (userId) => templates.settingsFor(userId),
     secretsFor: (userId) => secrets.variables(userId),
     hasShell: (userId) => setup.hasShell(userId),
@@ -98,7 +99,7 @@ export async function startServices(
     standsApart: !restoreTerminals,
   });
   users.changes.on('claims', (userId) => void preferences.apply(userId));
-  const chats = new Chats(folder, sandboxes, driverName, claudeCode, acpBackends(config.chat.backends));
+  const chats = new Chats(folder, sandboxes, memory, driverName, claudeCode, acpBackends(config.chat.backends));
   folder.reloader.onChange(
     (keys) => keys.includes('chat.backends') && chats.setBackends(acpBackends(config.chat.backends)),
   );
@@ -118,7 +119,7 @@ export async function startServices(
     builtIn: (userId, name) => launchChatProfile(chats, userId, name) ?? setup.folderProfile(userId, name),
     retake: (userId, name) => retakeChatProfile(chats, userId, name),
   });
-  const recordings = new Recordings(folder);
+  const recordings = new Recordings(folder, memory);
   const terminalStore = new TerminalStore(db, config.dataDir, log);
   const terminals = new Terminals(config, sandboxes, profiles, recordings, terminalStore, memory, log);
   const templateSwitches = new TemplateSwitches(folder, templates, sandboxes);

@@ -1,30 +1,19 @@
 // How much one user may ask for in a minute. A request can cost a disk commit, an exec or a reflow, which all users share.
 import { SandtermError } from '../protocol/errors.ts';
+import { MinuteRate } from '../rates.ts';
 import { accountOf, type Principal } from './credentials.ts';
 
-const MINUTE_MS = 60_000;
-
 export class RequestRate {
-  private readonly made = new Map<string, number>();
-  private minuteEndsAt = 0;
+  private readonly made = new MinuteRate();
 
   constructor(private readonly limits: { requestsPerMinute: number }) {}
 
   /** Counts one request, or refuses it. */
-  count(principal: Principal): void {
-    const now = performance.now();
-    if (now >= this.minuteEndsAt) {
-      this.minuteEndsAt = now + MINUTE_MS;
-      this.made.clear();
-    }
-    const made = this.made.get(accountOf(principal)) ?? 0;
-    if (made >= this.limits.requestsPerMinute) {
-      const wait = `Wait ${Math.ceil((this.minuteEndsAt - now) / 1000)} s.`;
-      throw new SandtermError(
-        'LIMIT_REACHED',
-        `You have made ${made} requests in a minute, which is the limit. ${wait}`,
-      );
-    }
-    this.made.set(accountOf(principal), made + 1);
+  async count(principal: Principal): Promise<void> {
+    const limit = this.limits.requestsPerMinute;
+    const { isOver, waitSeconds } = await this.made.count(accountOf(principal), limit);
+    if (!isOver) return;
+    const problem = `You have made ${limit} requests in a minute, which is the limit.`;
+    throw new SandtermError('LIMIT_REACHED', `${problem} Wait ${waitSeconds} s.`);
   }
 }

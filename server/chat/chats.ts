@@ -1,9 +1,11 @@
 // Every user's chats: making, finding and deleting them, and the limits on them and on their processes.
+
 import { EventEmitter } from 'node:events';
 import type { Principal } from '../auth/credentials.ts';
 import { newId } from '../auth/secrets.ts';
 import type { DriverName } from '../config/schema.ts';
 import type { DataFolder } from '../data-folder.ts';
+import type { MemoryBudget } from '../memory/budget.ts';
 import type { Chat, RequestOf } from '../protocol/chat.ts';
 import { SandtermError, userError } from '../protocol/errors.ts';
 import type { Sandboxes } from '../sandbox/sandboxes.ts';
@@ -50,6 +52,7 @@ export class Chats {
   constructor(
     private readonly folder: DataFolder,
     private readonly sandboxes: Sandboxes,
+    readonly memory: MemoryBudget,
     private readonly driver: DriverName,
     readonly builtIn: BuiltInBackend,
     configured: Backend[] = [],
@@ -199,6 +202,7 @@ export class Chats {
       audit: this.folder.audit,
       subscribers,
       sandbox: this.sandboxes.of(userId),
+      memory: this.memory.of(userId),
       keepWarmMs: () => this.folder.config.chat.keepWarm,
       variablesRevision: () => this.folder.userSettings.revision(userId),
       makeRoom: () => this.makeRoom(userId),

@@ -1,9 +1,11 @@
 // One chat socket of a known user: reads its requests, and answers each with its reqId.
+
 import type { Principal } from '../auth/credentials.ts';
 import { type ClientMessage, ClientMessageSchema, ReqIdSchema } from '../protocol/chat.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import { checkFrame, readJsonFrame } from '../protocol/frames.ts';
 import type { Peer } from '../protocol/socket.ts';
+import { SerialQueue } from '../queues.ts';
 import type { Page } from './history.ts';
 import { type ChatServices, type Handlers, handlersFor } from './requests.ts';
 import type { Subscribers } from './subscribers.ts';
@@ -35,6 +37,8 @@ function encode({ storedMessages, ...frame }: Partial<Page> & Record<string, unk
 export class ChatConnection {
   private readonly handlers: Handlers;
   private readonly subscribers: Subscribers;
+  /** Counting a request is asynchronous, and none may overtake another meanwhile. */
+  private readonly arrivals = new SerialQueue();
   private waiting = 0;
 
   constructor(
@@ -55,13 +59,17 @@ export class ChatConnection {
   /** Resolves when the request is answered. Never rejects. */
   async receive(data: Uint8Array): Promise<void> {
     let reqId: unknown;
-    // Older events go first: a reply must not overtake what it already includes.
-    this.subscribers.flush();
-    try {
+    const read = async () => {
       const value = readJsonFrame(data);
       reqId = ReqIdSchema.safeParse((value as { reqId?: unknown } | null)?.reqId).data;
       const request = checkFrame(ClientMessageSchema, value);
-      if (request.type !== 'ping') this.services.requestRate.count(this.principal);
+      if (request.type !== 'ping') await this.services.requestRate.count(this.principal);
+      return request;
+    };
+    try {
+      const request = await this.arrivals.add(read);
+      // Older events go first: a reply must not overtake what it already includes.
+      this.subscribers.flush();
       const fields = WAITS_FOR_SANDBOX.has(request.type) ? await this.handleSlowly(request) : this.handle(request);
       this.subscribers.reply(this.peer, encode({ type: `${request.type}.ok`, reqId, ...fields }));
     } catch (error) {

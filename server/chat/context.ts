@@ -1,4 +1,5 @@
 // What a conversation is given by the registry of chats.
+import type { UserMemory } from '../memory/budget.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
 import type { Audit } from '../store/audit.ts';
 import type { Backend, Offer, Outcome } from './backend.ts';
@@ -20,6 +21,7 @@ export interface ConversationContext {
   /** The owner's. */
   subscribers: Subscribers;
   sandbox: Sandbox;
+  memory: UserMemory;
   keepWarmMs(): number;
   /** Changes with the user's secrets and time zone. */
   variablesRevision(): number;

@@ -27,7 +27,7 @@ export const KEYS_BY_EFFECT: Record<Effect, string[]> = {
     ...under('push', ['enabled', 'contact']),
     'audit.retention',
     'recordings.retention',
-    ...under('limits', ['recordingBytes', 'recordingBytesPerUser']),
+    ...under('limits', ['memory', 'recordingBytes', 'recordingBytesPerUser']),
     ...under('limits', ['sandboxes', 'terminalsPerUser', 'screenBytesPerUser', 'socketsPerUser', 'requestsPerMinute']),
     ...under('limits', ['chatsPerUser', 'chatBytesPerUser', 'claudeProcessesPerUser']),
   ],

@@ -119,6 +119,7 @@ export const SettingsSchema = z.strictObject({
   limits: z
     .strictObject({
       sandboxes: integer(1, 100_000).default(100),
+      memory: byteSize.refine((bytes) => bytes >= 16 * 2 ** 20, 'give at least 16m').optional(),
       terminalsPerUser: integer(1, 10_000).default(100),
       screenBytesPerUser: byteSize.prefault('1g'),
       recordingBytes: byteSize.refine((bytes) => bytes >= 2 ** 16, 'give at least 64k').prefault('64m'),

@@ -1,8 +1,10 @@
 // Opens a connection for a sandbox: looks the name up once, checks every address, and connects to one that passed.
+
 import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
 import { connect, isIP, type LookupFunction, type Socket } from 'node:net';
 import { canonicalHost, coversPort, type Rule, type Target } from '../config/egress.ts';
+import { KeyedQueues } from '../queues.ts';
 import { unlessAborted } from '../sandbox/waits.ts';
 import { kindOf } from './addresses.ts';
 import { type CompanyProxy, ProxyRefusal, whenReady } from './company-proxy.ts';
@@ -46,16 +48,12 @@ function addressesOf(host: string): Promise<string[]> {
   return found;
 }
 
-/** The newest lookup that each user has asked for. */
-const turns = new Map<string, Promise<unknown>>();
+const turns = new KeyedQueues();
 
 /** One at a time for each user, whose slow names would otherwise take every thread. One that was given up is skipped. */
 function lookUpInTurn({ userId, target: { host }, signal }: Dial): Promise<string[]> {
   if (isIP(host)) return addressesOf(host);
-  const found = (turns.get(userId) ?? Promise.resolve()).then(() => (signal.aborted ? [] : addressesOf(host)));
-  const turn: Promise<unknown> = found.catch(() => {}).then(() => turns.get(userId) === turn && turns.delete(userId));
-  turns.set(userId, turn);
-  return found;
+  return turns.add(userId, () => (signal.aborted ? [] : addressesOf(host)));
 }
 
 /** A denied name is denied under its other names too. */

@@ -1,31 +1,35 @@
-// How many requests one user may have open, and make in a minute.
+// How many requests each user may have open, and make in a minute.
+import { MinuteRate } from '../rates.ts';
 import { Refusal } from './refusal.ts';
 
 /** Claude Code counts its context with 26 requests at once, and runs about ten subagents. */
 export const MAX_OPEN_REQUESTS = 64;
 export const MAX_REQUESTS_PER_MINUTE = 1200;
-const MINUTE_MS = 60_000;
 
 export class Allowance {
-  private open = 0;
-  private madeThisMinute = 0;
-  private minuteEndsAt = 0;
+  private readonly open = new Map<string, number>();
+  private readonly made = new MinuteRate();
 
-  async spendOn(request: () => Promise<void>): Promise<void> {
-    const now = Date.now();
-    if (now >= this.minuteEndsAt) {
-      this.minuteEndsAt = now + MINUTE_MS;
-      this.madeThisMinute = 0;
+  async spendOn(userId: string, request: () => Promise<void>): Promise<void> {
+    try {
+      if (this.countOpen(userId, 1) > MAX_OPEN_REQUESTS) {
+        throw new Refusal(429, `You have ${MAX_OPEN_REQUESTS} requests open, which is the gateway's limit.`, 1);
+      }
+      const { isOver, waitSeconds } = await this.made.count(userId, MAX_REQUESTS_PER_MINUTE);
+      if (isOver) {
+        const problem = `You have made ${MAX_REQUESTS_PER_MINUTE} requests in a minute, which is the gateway's limit.`;
+        throw new Refusal(429, problem, waitSeconds);
+      }
+      await request();
+    } finally {
+      this.countOpen(userId, -1);
     }
-    if (this.madeThisMinute >= MAX_REQUESTS_PER_MINUTE) {
-      const problem = `You have made ${MAX_REQUESTS_PER_MINUTE} requests in a minute, which is the gateway's limit.`;
-      throw new Refusal(429, problem, Math.ceil((this.minuteEndsAt - now) / 1000));
-    }
-    if (this.open >= MAX_OPEN_REQUESTS) {
-      throw new Refusal(429, `You have ${MAX_OPEN_REQUESTS} requests open, which is the gateway's limit.`, 1);
-    }
-    this.madeThisMinute++;
-    this.open++;
-    await request().finally(() => this.open--);
+  }
+
+  private countOpen(userId: string, change: number): number {
+    const open = (this.open.get(userId) ?? 0) + change;
+    if (open) this.open.set(userId, open);
+    else this.open.delete(userId);
+    return open;
   }
 }

@@ -1,9 +1,11 @@
 // The gateway that keeps the organisation's API key out of sandboxes.
+
 import { connect, isIPv6 } from 'node:net';
 import { splice } from '../../supervisor/duplex.ts';
 import { bypassingProxy } from '../config/proxy.ts';
 import type { SandboxSettings } from '../config/schema.ts';
 import type { DataFolder } from '../data-folder.ts';
+import type { MemoryBudget } from '../memory/budget.ts';
 import type { SandboxDriver } from '../sandbox/driver.ts';
 import type { RunningSandbox } from '../sandbox/running.ts';
 import type { LoopbackService } from '../sandbox/supervisor/ports.ts';
@@ -37,6 +39,7 @@ export async function startGateway(
   folder: DataFolder,
   driver: SandboxDriver,
   templates: Templates,
+  memory: MemoryBudget,
 ): Promise<Gateway | undefined> {
   const { config, db, log } = folder;
   const apiKey = readApiKey(config);
@@ -44,7 +47,7 @@ export async function startGateway(
   const tokens = new GatewayTokens(db, apiKey);
   const upstream = new Upstream(config.gateway.upstream, apiKey, config.hostEnv);
   const isOpenTo = (userId: string) => templates.settingsFor(userId).network !== 'none';
-  const listener = new Listener(folder, tokens, upstream, isOpenTo);
+  const listener = new Listener(folder, tokens, upstream, memory, isOpenTo);
   const { host, port } = await listener.listen();
   log.info({ host: config.gateway.host, port, upstream: config.gateway.upstream }, 'the gateway is listening');
 

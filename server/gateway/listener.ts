@@ -1,8 +1,10 @@
 // The gateway's own HTTP listener. It checks the path, the token, the budget and the rate, in that order.
+
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo, Socket } from 'node:net';
 import type { DataFolder } from '../data-folder.ts';
+import type { MemoryBudget } from '../memory/budget.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import { Allowance } from './allowance.ts';
 import { Ledger, type TokenCounts } from './ledger.ts';
@@ -24,7 +26,7 @@ const unauthorized = () =>
 export class Listener {
   private readonly server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS });
   private readonly ledger: Ledger;
-  private readonly allowances = new Map<string, Allowance>();
+  private readonly allowance = new Allowance();
   private readonly open = new Map<AbortController, Promise<void>>();
   private readonly connectionsFrom = new Map<string, number>();
 
@@ -32,6 +34,7 @@ export class Listener {
     private readonly folder: DataFolder,
     private readonly tokens: GatewayTokens,
     private readonly upstream: Upstream,
+    private readonly memory: MemoryBudget,
     private readonly isOpenTo = (_userId: string) => true,
   ) {
     this.ledger = new Ledger(folder.db);
@@ -91,11 +94,10 @@ export class Listener {
 
     const user = this.folder.users.byId(userId);
     const onUsage = (counts: TokenCounts) => this.record(user, counts);
-    const allowance = this.allowances.get(userId) ?? new Allowance();
-    this.allowances.set(userId, allowance);
+    const memory = this.memory.of(userId);
     const watch = setInterval(() => this.endIfRevoked(token, ending), REVOCATION_CHECK_MS);
-    await allowance
-      .spendOn(() => this.upstream.forward({ request, response, signal: ending.signal, onUsage }))
+    await this.allowance
+      .spendOn(userId, () => this.upstream.forward({ request, response, signal: ending.signal, memory, onUsage }))
       .finally(() => clearInterval(watch));
   }
 

@@ -1,9 +1,11 @@
 // Passes one request to the Messages API under the organisation's key, and streams the reply back.
+
 import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from 'node:http';
 import { finished, type Readable, Transform } from 'node:stream';
 import type { Dispatcher } from 'undici';
 import { proxyDispatcher } from '../config/proxy-dispatcher.ts';
 import type { Environment } from '../config/schema.ts';
+import type { UserMemory } from '../memory/budget.ts';
 import type { TokenCounts } from './ledger.ts';
 import { Meter } from './meter.ts';
 import { Refusal } from './refusal.ts';
@@ -28,6 +30,7 @@ export interface Exchange {
   response: ServerResponse;
   /** Ends it at once. Its reason is thrown. */
   signal: AbortSignal;
+  memory: UserMemory;
   onUsage(counts: TokenCounts): void;
 }
 

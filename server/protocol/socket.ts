@@ -4,8 +4,8 @@ import type { SandtermError } from './errors.ts';
 export interface Peer {
   /** Bytes sent that have not yet left this process. */
   readonly backlog: number;
-  /** Listeners are called with the frames in order. What one throws goes to `onFault`. */
-  onMessage(listener: (data: Uint8Array, isBinary: boolean) => void, onFault: (error: unknown) => void): void;
+  /** Listeners are called with the frames in order, each once the call before has settled. What one throws goes to `onFault`. */
+  onMessage(listener: (data: Uint8Array, isBinary: boolean) => unknown, onFault: (error: unknown) => void): void;
   /** Called once, as soon as either side begins to close. */
   onClose(listener: () => void): void;
   /** Text for a string and binary for bytes. Harmless after the close. `done` runs when it has left. */

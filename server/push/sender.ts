@@ -1,4 +1,5 @@
 // Encrypts and signs one push, hands it to a push service, and says what came of it.
+
 import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { DriverName } from '../config/schema.ts';
@@ -8,6 +9,7 @@ import { engineAddresses } from '../egress/own-services.ts';
 import { Refused } from '../egress/policy.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { PushMessage } from '../protocol/push.ts';
+import { MinuteRate } from '../rates.ts';
 import { targetOf } from './endpoint.ts';
 import { post } from './post.ts';
 import type { Subscription, Subscriptions } from './subscriptions.ts';
@@ -44,8 +46,7 @@ function explain(host: string, error: unknown): SandtermError {
 
 export class Sender {
   private readonly lifetime = new AbortController();
-  private readonly sentThisMinute = new Map<string, number>();
-  private minuteEndsAt = 0;
+  private readonly sent = new MinuteRate();
 
   constructor(
     private readonly folder: Pick<DataFolder, 'config' | 'log'>,
@@ -57,7 +58,7 @@ export class Sender {
   async send(subscription: Subscription, message: PushMessage): Promise<void> {
     const { userId, endpoint } = subscription;
     const { host } = targetOf(endpoint);
-    this.count(userId);
+    await this.count(userId);
     const status = await this.post(subscription, message).catch((error) => Promise.reject(explain(host, error)));
     if (status >= 200 && status < 300) return;
     if (status !== 404 && status !== 410) {
@@ -106,15 +107,9 @@ export class Sender {
     return posting.finally(() => clearTimeout(timer));
   }
 
-  private count(userId: string): void {
-    if (performance.now() >= this.minuteEndsAt) {
-      this.minuteEndsAt = performance.now() + 60_000;
-      this.sentThisMinute.clear();
-    }
-    const sent = this.sentThisMinute.get(userId) ?? 0;
-    if (sent >= MAX_PUSHES_PER_MINUTE) {
-      throw new SandtermError('LIMIT_REACHED', `You have had ${sent} pushes in a minute, which is the limit.`);
-    }
-    this.sentThisMinute.set(userId, sent + 1);
+  private async count(userId: string): Promise<void> {
+    if (!(await this.sent.count(userId, MAX_PUSHES_PER_MINUTE)).isOver) return;
+    const problem = `You have had ${MAX_PUSHES_PER_MINUTE} pushes in a minute, which is the limit.`;
+    throw new SandtermError('LIMIT_REACHED', problem);
   }
 }

@@ -1,5 +1,7 @@
 // Turns one program's output into a recording. What it cannot take, it marks and makes up for with a screen.
+
 import type { Config } from '../config/schema.ts';
+import type { MemoryBudget } from '../memory/budget.ts';
 import type { RecordingNotice } from '../protocol/recordings.ts';
 import type { Size } from '../protocol/terminal.ts';
 import { cutCharacter, markerLine, NO_BYTES, outputLine, resizeLine, wholeCharacters } from './asciicast.ts';
@@ -36,6 +38,7 @@ export interface Source {
 }
 
 export interface RecorderContext {
+  memory: MemoryBudget;
   limits: Config['limits'];
   /** The recording that takes over from one that is full. */
   nextPart(full: CastFile, position: Position): CastFile;

@@ -1,8 +1,10 @@
 // Every user's recordings. The folder describes itself, so a copy of it is a backup that fits any database.
+
 import { mkdirSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { newId } from '../auth/secrets.ts';
 import type { DataFolder } from '../data-folder.ts';
+import type { MemoryBudget } from '../memory/budget.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { Recording } from '../protocol/recordings.ts';
 import { CastFile, loadNote, NOTE_SUFFIX, type Note, type Position, pruneDamaged, type Usage } from './cast-file.ts';
@@ -27,12 +29,16 @@ export class Recordings {
   private readonly recorders = new Set<Recorder>();
   private readonly context: RecorderContext;
 
-  constructor(private readonly folder: Pick<DataFolder, 'config' | 'audit' | 'users' | 'log'>) {
+  constructor(
+    private readonly folder: Pick<DataFolder, 'config' | 'audit' | 'users' | 'log'>,
+    memory: MemoryBudget,
+  ) {
     const { config, audit, log } = folder;
     this.path = recordingsFolderOf(config);
     mkdirSync(this.path, { recursive: true, mode: 0o700 });
     this.context = {
       limits: config.limits,
+      memory,
       nextPart: (full, position) => this.create(full.note, position),
       onPause: ({ note: { id, userId, terminalId, adminsCanWatch } }, why, err) => {
         log.warn({ err, recording: id, why }, 'a recording is paused');

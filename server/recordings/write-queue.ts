@@ -1,4 +1,5 @@
 // The lines of a recording on their way to the disk, in batches and in order. Nothing waits for it.
+import { SerialQueue } from '../queues.ts';
 import type { CastFile, Position } from './cast-file.ts';
 
 /** With no supervisor, a crash loses this much. */
@@ -18,7 +19,7 @@ export class WriteQueue {
   fileBytes: number;
   private batch: { lines: (Buffer | Promise<Buffer>)[]; bytes: number } = { lines: [], bytes: 0 };
   private timer?: NodeJS.Timeout;
-  private written = Promise.resolve();
+  private readonly writes = new SerialQueue();
 
   constructor(
     public file: CastFile,
@@ -57,7 +58,7 @@ export class WriteQueue {
 
   /** Resolves when the disk has taken or refused all so far. */
   flush(): Promise<void> {
-    if (!this.timer) return this.written;
+    if (!this.timer) return this.writes.settled();
     this.timer = void clearTimeout(this.timer);
     const [{ batch, file }, position] = [this, this.owner.position()];
     this.batch = { lines: [], bytes: 0 };
@@ -76,10 +77,11 @@ export class WriteQueue {
   /** Does `work` once all before it is done. */
   afterwards(work: () => Promise<void>): Promise<void> {
     const { owner } = this;
-    this.written = this.written.then(work).then(
-      () => owner.onWritten(),
-      (error) => owner.onWritten(error),
+    return this.writes.add(() =>
+      work().then(
+        () => owner.onWritten(),
+        (error) => owner.onWritten(error),
+      ),
     );
-    return this.written;
   }
 }

@@ -1,16 +1,19 @@
 // The one gate before every route and upgrade: Host, Origin, credential, role. What it does not know, it refuses.
+
 import type { FastifyRequest } from 'fastify';
 import type { Principal } from '../auth/credentials.ts';
 import { sharesDomain } from '../config/previews.ts';
 import { capped } from '../log.ts';
 import { USER_HEADER } from '../protocol/constants.ts';
 import { SandtermError } from '../protocol/errors.ts';
+import { MinuteRate } from '../rates.ts';
 import type { Services } from '../services.ts';
+import { addressKey } from './address-rate.ts';
 import { notFound } from './errors.ts';
 import type { App } from './types.ts';
 
 /** Per address. Only failures count, and a valid credential is never held back by them. */
-const FAILED_ATTEMPTS = { max: 20, timeWindow: 60_000 };
+const FAILURES_PER_MINUTE = 20;
 const RANK = { guest: 1, user: 2, admin: 3 };
 
 /** Where a preview is a sibling name, which can set any cookie for this one that lacks the prefix `__Host-`. */
@@ -33,16 +36,14 @@ export interface Gate {
 
 export function installGate(app: App, services: Services): Gate {
   const { site, credentials, tickets, identityHeader, requestRate } = services;
-  const countFailure = app.createRateLimit(FAILED_ATTEMPTS);
-  const countRefusal = app.createRateLimit(FAILED_ATTEMPTS);
+  const [failures, refusals] = [new MinuteRate(), new MinuteRate()];
 
-  async function isOver(counter: typeof countFailure, request: FastifyRequest): Promise<boolean> {
-    const count = await counter(request);
-    return !count.isAllowed && count.isExceeded;
+  async function isOver(rate: MinuteRate, request: FastifyRequest): Promise<boolean> {
+    return (await rate.count(addressKey(request), FAILURES_PER_MINUTE)).isOver;
   }
 
   async function refuse(request: FastifyRequest, message: string): Promise<SandtermError> {
-    if (await isOver(countFailure, request)) {
+    if (await isOver(failures, request)) {
       return new SandtermError('LIMIT_REACHED', 'Too many wrong credentials from this address. Wait a minute.');
     }
     request.log.warn({ req: request }, 'refused a wrong credential');
@@ -50,7 +51,7 @@ export function installGate(app: App, services: Services): Gate {
   }
 
   async function refuseHeader(request: FastifyRequest, header: string, got: string | undefined, fix: string) {
-    if (!(await isOver(countRefusal, request))) {
+    if (!(await isOver(refusals, request))) {
       const expected = [...site.ownOrigins(request.socket), ...(header === 'Origin' ? site.foreignOrigins : [])];
       request.log.warn({ req: request, got: capped(got), expected }, `refused the ${header} header`);
     }
@@ -112,7 +113,7 @@ export function installGate(app: App, services: Services): Gate {
     if (begunFor !== undefined && begunFor !== publicIdOf(request.principal)) {
       throw new SandtermError('UNAUTHORIZED', 'This was begun for one user, and another is signed in now.');
     }
-    requestRate.count(request.principal);
+    await requestRate.count(request.principal);
     if (RANK[request.principal.role] < RANK[access]) {
       throw new SandtermError(
         'FORBIDDEN',

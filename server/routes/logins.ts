@@ -1,9 +1,11 @@
 // `sandterm login`: a command line asks, its user confirms in the page, and it collects a token.
+
 import { z } from 'zod';
 import { Logins } from '../auth/logins.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import { LoginResultSchema, LoginSchema, NewLoginSchema } from '../protocol/remote.ts';
 import type { Services } from '../services.ts';
+import { limitByAddress } from './address-rate.ts';
 import { type App, allow } from './types.ts';
 
 /** For each address. */
@@ -11,16 +13,13 @@ const TRIES_PER_MINUTE = 20;
 
 export function loginRoutes(app: App, { credentials, audit }: Services): void {
   const logins = new Logins();
-  const rateLimit = {
-    max: TRIES_PER_MINUTE,
-    timeWindow: 60_000,
-    errorResponseBuilder: () => new SandtermError('LIMIT_REACHED', 'Too many logins from this address. Wait a minute.'),
-  };
+  const onRequest = limitByAddress(TRIES_PER_MINUTE, 'logins');
 
   app.post(
     '/api/logins',
     {
-      config: { access: 'open', rateLimit },
+      config: allow('open'),
+      onRequest,
       schema: { summary: 'Begin to sign a command line in', body: NewLoginSchema, response: { 200: LoginSchema } },
     },
     ({ body, ip }) => logins.begin(body.label, ip),
@@ -29,7 +28,8 @@ export function loginRoutes(app: App, { credentials, audit }: Services): void {
   app.post(
     '/api/logins/confirm',
     {
-      config: { access: 'user', rateLimit },
+      config: allow('user'),
+      onRequest,
       schema: {
         summary: 'Let the command line that shows this code act as you',
         body: z.object({ code: z.string().max(100) }),

@@ -1,16 +1,17 @@
 // The two legs of a sign-in through OpenID Connect. Both end on our own page: no parameter says where to go.
+
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { Oidc } from '../auth/oidc.ts';
 import { capped } from '../log.ts';
-import { SandtermError } from '../protocol/errors.ts';
 import type { Services } from '../services.ts';
+import { limitByAddress } from './address-rate.ts';
 import { cookieName } from './gate.ts';
 import { cookieOptions, signInDevice } from './session.ts';
 import type { App } from './types.ts';
 
 const ATTEMPT_LIFETIME_SECONDS = 600;
 /** Per address and leg. Each request costs the provider a few. */
-const SIGN_INS = { max: 120, timeWindow: 60_000 };
+const SIGN_INS_PER_MINUTE = 120;
 
 export function oidcRoutes(app: App, services: Services): void {
   const { config, site, users, audit } = services;
@@ -20,10 +21,8 @@ export function oidcRoutes(app: App, services: Services): void {
   const attemptCookie = (request: FastifyRequest) => `${cookieName(services, request)}-attempt`;
   /** Set from a refusal to the next sign-in. Without it the provider would send the same account back, unasked. */
   const refusedCookie = (request: FastifyRequest) => `${cookieName(services, request)}-refused`;
-  const errorResponseBuilder = () =>
-    new SandtermError('LIMIT_REACHED', 'Too many sign-ins from this address. Wait a minute.');
-  const rateLimit = { ...SIGN_INS, errorResponseBuilder };
-  const options = { config: { access: 'open', rateLimit }, schema: { hide: true } } as const;
+  const onRequest = limitByAddress(SIGN_INS_PER_MINUTE, 'sign-ins');
+  const options = { config: { access: 'open' }, onRequest, schema: { hide: true } } as const;
 
   const callbackUrl = (request: FastifyRequest) => `${site.baseUrl(request)}/auth/oidc/callback`;
   const toPage = (reply: FastifyReply, error?: 'NOT_ALLOWED' | 'REMOVED' | 'FAILED') =>

@@ -1,8 +1,10 @@
 // A ws socket as a Peer, with a heartbeat.
+
 import type { FastifyBaseLogger } from 'fastify';
 import type { WebSocket } from 'ws';
 import { userError } from '../protocol/errors.ts';
 import type { Peer } from '../protocol/socket.ts';
+import { SerialQueue } from '../queues.ts';
 
 const MAX_REASON_BYTES = 123;
 /** A pong waits behind all earlier output, so a slow link needs a few beats. */
@@ -47,12 +49,9 @@ export function createPeer(socket: WebSocket, heartbeatMs: number, log: FastifyB
       return socket.bufferedAmount;
     },
     onMessage(listener, onFault) {
+      const frames = new SerialQueue();
       socket.on('message', (data: Buffer, isBinary) => {
-        try {
-          if (!closed) listener(data, isBinary);
-        } catch (error) {
-          onFault(error);
-        }
+        frames.add(() => closed || listener(data, isBinary)).catch(onFault);
       });
     },
     onClose: (listener) => void (closed ? listener() : closeListeners.push(listener)),

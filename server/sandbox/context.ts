@@ -1,6 +1,8 @@
 // What all of one server's sandboxes share.
+
 import type { EventEmitter } from 'node:events';
 import type { Logger } from 'pino';
+import type { MemoryBudget } from '../memory/budget.ts';
 import type { SandtermError } from '../protocol/errors.ts';
 import type { SandboxDriver, SandboxId } from './driver.ts';
 import type { Markers } from './process-tree.ts';
@@ -24,6 +26,7 @@ export interface SandboxContext {
   instanceId: string;
   markers: Markers;
   log: Logger;
+  memory: MemoryBudget;
   /** This run of the server leaves earlier runs' programs alone. */
   standsApart: boolean;
   services: LoopbackService[];

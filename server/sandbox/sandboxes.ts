@@ -1,6 +1,8 @@
 // All users' sandboxes: who may start one, and adopting those that exist.
+
 import { EventEmitter, setMaxListeners } from 'node:events';
 import type { Config, SandboxSettings } from '../config/schema.ts';
+import { MemoryBudget } from '../memory/budget.ts';
 import { OWNER_ID } from '../protocol/constants.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { SandboxChanges, SandboxContext } from './context.ts';
@@ -9,7 +11,7 @@ import { Markers } from './process-tree.ts';
 import { Sandbox } from './sandbox.ts';
 
 type Options = Pick<SandboxContext, 'instanceId' | 'log' | 'envFor' | 'secretsFor' | 'hasShell' | 'prepare'> &
-  Partial<Pick<SandboxContext, 'services' | 'standsApart'>> & {
+  Partial<Pick<SandboxContext, 'services' | 'standsApart' | 'memory'>> & {
     /** A user's own `sandbox` settings; by default, the config's. Asked at each use, so it is quick and never throws. */
     settingsFor?(userId: string): SandboxSettings;
   };
@@ -24,7 +26,13 @@ export class Sandboxes {
   constructor(
     readonly driver: SandboxDriver,
     private readonly config: Config,
-    { services = [], standsApart = false, settingsFor = () => config.sandbox, ...options }: Options,
+    {
+      services = [],
+      standsApart = false,
+      memory = new MemoryBudget(),
+      settingsFor = () => config.sandbox,
+      ...options
+    }: Options,
   ) {
     setMaxListeners(0, this.closing.signal);
     this.settingsFor = settingsFor;
@@ -33,6 +41,7 @@ export class Sandboxes {
       driver,
       services,
       standsApart,
+      memory,
       changes: this.changes,
       markers: new Markers(options.instanceId),
       closing: this.closing.signal,

@@ -1,6 +1,8 @@
 // Gives git a name and an email as its lowest level of config, so that no file of the user's is changed or overridden.
+
 import { join } from 'node:path';
 import type { DataFolder } from '../data-folder.ts';
+import { SerialQueue } from '../queues.ts';
 import type { RunningSandbox } from '../sandbox/running.ts';
 import { loadScript } from '../sandbox/scripts.ts';
 
@@ -24,7 +26,7 @@ export class GitIdentity {
   /** Empty until the file is there, since git would then read no system config at all. */
   variables: Record<string, string> = {};
   private written?: string;
-  private writing = Promise.resolve();
+  private readonly writes = new SerialQueue();
 
   constructor(
     private readonly sandbox: RunningSandbox,
@@ -33,10 +35,9 @@ export class GitIdentity {
 
   /** One write at a time, so that the newest identity stays. Never rejects. */
   apply(read: () => Identity): Promise<void> {
-    this.writing = this.writing
-      .then(() => this.write(userSection(read())))
+    return this.writes
+      .add(() => this.write(userSection(read())))
       .catch((err) => this.folder.log.warn({ err, sandbox: this.sandbox.id }, "could not give git a user's name"));
-    return this.writing;
   }
 
   private async write(section: string): Promise<void> {

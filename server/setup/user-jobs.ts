@@ -1,8 +1,10 @@
 // One user's jobs: which are due in their container, in what order, and who waits for them.
+
 import { createHash, randomBytes } from 'node:crypto';
 import { SandtermError } from '../protocol/errors.ts';
 import { withoutCredentials } from '../protocol/git-url.ts';
 import type { SetupKind } from '../protocol/setup.ts';
+import { SerialQueue } from '../queues.ts';
 import type { Program } from '../sandbox/launch.ts';
 import type { RunningSandbox } from '../sandbox/running.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
@@ -38,7 +40,7 @@ export class UserJobs {
   private readonly byKind = new Map<SetupKind, Job>();
   /** The start of the sandbox that was last looked at. */
   private seen?: RunningSandbox;
-  private turns = Promise.resolve();
+  private readonly turns = new SerialQueue();
 
   constructor(
     private readonly sandbox: Sandbox,
@@ -156,7 +158,7 @@ export class UserJobs {
   /** One at a time, after all that was asked for before. */
   private runDue(running: RunningSandbox, steps: readonly Step[]): Promise<void> {
     const isOver = (job?: Job) => job?.isRunning || this.sandbox.running !== running;
-    this.turns = this.turns.then(async () => {
+    return this.turns.add(async () => {
       for (const step of steps) {
         const resumed = this.byKind.get(step);
         await resumed?.settled;
@@ -167,7 +169,6 @@ export class UserJobs {
         if (isOver(job) || job?.record.state === 'interrupted') return;
       }
     });
-    return this.turns;
   }
 
   private beginWait(since: number): Wait {

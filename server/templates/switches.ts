@@ -1,8 +1,10 @@
 // Moves a user to another template, because they ask or have lost theirs. Either stops their sandbox first.
+
 import { EventEmitter } from 'node:events';
 import type { DataFolder } from '../data-folder.ts';
 import { DEFAULT_TEMPLATE } from '../protocol/constants.ts';
 import { SandtermError } from '../protocol/errors.ts';
+import { KeyedQueues } from '../queues.ts';
 import type { Sandboxes } from '../sandbox/sandboxes.ts';
 import type { Actor } from '../store/audit.ts';
 import type { Templates } from './templates.ts';
@@ -14,7 +16,8 @@ const stopped = (why: string) => new SandtermError('SANDBOX_STOPPED', `${why} Fi
 export class TemplateSwitches {
   /** A user's template, or those that they are offered, may have changed. */
   readonly changes = new EventEmitter<{ change: [userId: string] }>();
-  private readonly lastTurns = new Map<string, Promise<unknown>>();
+  /** One change at a time for each user: a second click or device then finds the first one's result. */
+  private readonly turns = new KeyedQueues();
 
   constructor(
     private readonly folder: Pick<DataFolder, 'users' | 'audit' | 'log'>,
@@ -31,7 +34,7 @@ export class TemplateSwitches {
   choose(who: Actor & { userId: string }, name: string): Promise<void> {
     const { userId } = who;
     const { templates } = this;
-    return this.inTurn(userId, async () => {
+    return this.turns.add(userId, async () => {
       const from = templates.nameOf(userId);
       if (name === from) return;
       await this.folder.audit.attempt(who, 'template.switch', { from, to: name }, () => {
@@ -52,7 +55,7 @@ export class TemplateSwitches {
   }
 
   dismissLoss(userId: string): Promise<void> {
-    return this.inTurn(userId, async () => {
+    return this.turns.add(userId, async () => {
       if (this.templates.choices.of(userId)?.isWithdrawn) this.templates.choices.clear(userId);
       this.changes.emit('change', userId);
     });
@@ -81,9 +84,9 @@ export class TemplateSwitches {
         templates.choices.markWithdrawn(userId, name);
       });
     };
-    await this.inTurn(userId, withdraw).catch((err) =>
-      folder.log.warn({ err, sandbox: userId }, 'could not stop a sandbox whose template was lost'),
-    );
+    await this.turns
+      .add(userId, withdraw)
+      .catch((err) => folder.log.warn({ err, sandbox: userId }, 'could not stop a sandbox whose template was lost'));
     return true;
   }
 
@@ -92,13 +95,5 @@ export class TemplateSwitches {
     const names = [DEFAULT_TEMPLATE, ...this.templates.offeredTo(userId).keys()];
     if (names.includes(name)) return;
     throw new SandtermError('NOT_FOUND', `You have no template "${name}". Yours are: ${names.join(', ')}.`);
-  }
-
-  /** One change at a time for each user: a second click or device then finds the first one's result. */
-  private inTurn(userId: string, change: () => Promise<void>): Promise<void> {
-    const turn = (this.lastTurns.get(userId) ?? Promise.resolve()).then(change);
-    const settled = turn.catch(() => {});
-    this.lastTurns.set(userId, settled);
-    return turn;
   }
 }

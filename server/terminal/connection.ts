@@ -93,9 +93,9 @@ export function serveV1({ terminals, audit, requestRate }: Services, request: Te
     const terminal = existing ?? create(query.profile);
     terminal.attach(viewer, client);
     peer.onMessage(
-      (data, isBinary) => {
+      async (data, isBinary) => {
         const frame = readFrame(data, isBinary);
-        if (COSTLY_FRAMES.has(frame.type)) requestRate.count(principal);
+        if (COSTLY_FRAMES.has(frame.type)) await requestRate.count(principal);
         apply(frame, terminal, viewer);
         if (frame.type === 'resize') onSize();
         if (frame.type === 'kill') audit.record(principal, 'terminal.end', { terminal: terminal.record.id });

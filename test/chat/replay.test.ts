@@ -1,4 +1,5 @@
 // A run of the real Claude Code is recorded, and played to servers that die at any byte of its output or its input.
+
 import { spawn } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -12,6 +13,7 @@ import { Chats } from '../../server/chat/chats.ts';
 import { claudeCode, STREAM_JSON_FLAGS } from '../../server/chat/claude/backend.ts';
 import { ChatStore } from '../../server/chat/store.ts';
 import { openDataFolder } from '../../server/data-folder.ts';
+import { MemoryBudget } from '../../server/memory/budget.ts';
 import { claudeFromImage, startMockApi } from '../support/claude.ts';
 import { withDocker } from '../support/needs.ts';
 
@@ -70,7 +72,13 @@ function serverOn(folder, db, tape: Tape, cuts = { output: Infinity, input: Infi
     audit: { record() {} },
     credentials: { current: () => OWNER },
   };
-  const chats = new Chats(parts, { driver: sandbox, of: () => sandbox, changes: { on() {} } }, 'docker', claudeCode);
+  const chats = new Chats(
+    parts,
+    { driver: sandbox, of: () => sandbox, changes: { on() {} } },
+    new MemoryBudget(),
+    'docker',
+    claudeCode,
+  );
   chats.restore();
   const conversation = chats.get('owner', 'chat');
   return {

@@ -4,13 +4,13 @@ import type { DriverName } from '../../config/schema.ts';
 import type { DataFolder } from '../../data-folder.ts';
 import type { RequestOf } from '../../protocol/chat.ts';
 import { SandtermError } from '../../protocol/errors.ts';
+import { KeyedQueues } from '../../queues.ts';
 import type { Sandboxes } from '../../sandbox/sandboxes.ts';
 import type { ConversationContext } from '../context.ts';
 import type { Conversation } from '../conversation.ts';
 import { type Change, describeChange, isCovered, sumOf } from './changes.ts';
 import { type Step, Steps } from './steps.ts';
 import { Stores } from './stores.ts';
-import { Turns } from './turns.ts';
 import { undo } from './undo.ts';
 import { addWorktree, canHaveWorktree } from './worktrees.ts';
 
@@ -23,7 +23,7 @@ const notesOf = (steps: Step[]) => [...new Set(steps.flatMap(({ problem }) => pr
 export class Review {
   readonly steps: Steps;
   readonly stores: Stores;
-  private readonly requests = new Map<string, Turns>();
+  private readonly requests = new KeyedQueues();
 
   constructor(
     private readonly data: DataFolder,
@@ -101,7 +101,7 @@ export class Review {
       }
       if (folders.length) await sandbox.ensureRunning();
       const inTurns = folders.reduceRight(
-        (inner, folder) => () => storeOf(folder).turns.take(inner),
+        (inner, folder) => () => storeOf(folder).turns.add(inner),
         async () => {
           checkIdle();
           return undo(steps(), request, { ...context, chat, steps: this.steps, storeOf, checkIdle });
@@ -132,11 +132,9 @@ export class Review {
   }
 
   private inTurn<Result>(userId: string, work: () => Promise<Result>): Promise<Result> {
-    const turns = this.requests.get(userId) ?? new Turns();
-    this.requests.set(userId, turns);
-    if (turns.size >= MAX_WAITING_REQUESTS) {
+    if (this.requests.sizeOf(userId) >= MAX_WAITING_REQUESTS) {
       throw new SandtermError('LIMIT_REACHED', `${MAX_WAITING_REQUESTS} of your diffs and undos are waiting already.`);
     }
-    return turns.take(work).finally(this.sandboxes.of(userId).activity.hold('working'));
+    return this.requests.add(userId, work).finally(this.sandboxes.of(userId).activity.hold('working'));
   }
 }

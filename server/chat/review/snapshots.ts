@@ -3,11 +3,11 @@ import { posix } from 'node:path';
 import { MAX_SNAPSHOT_FILE_BYTES } from '../../protocol/chat-constants.ts';
 import type { FileDiff } from '../../protocol/chat-review.ts';
 import { SandtermError } from '../../protocol/errors.ts';
+import { SerialQueue } from '../../queues.ts';
 import type { RunningSandbox } from '../../sandbox/running.ts';
 import type { ExistingSandbox } from '../../sandbox/sandbox.ts';
 import { type Change, MAX_FOLDER_DEPTH, type Omitted, type Version } from './changes.ts';
 import { type Bytes, GitFailure, refusal, runScript, storeScript, toText } from './shell.ts';
-import { Turns } from './turns.ts';
 
 /** New or changed, in one snapshot. */
 const MAX_FILES = 200_000;
@@ -40,7 +40,7 @@ const isInside = (path: Bytes) => !/(^|\/)(\.\.?)?(\/|$)/.test(path) && path.spl
 
 export class Snapshots {
   /** All but `diff` must run in a turn. */
-  readonly turns = new Turns();
+  readonly turns = new SerialQueue();
   private tooLarge?: { error: SandtermError; until: number };
 
   constructor(

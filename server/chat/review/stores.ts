@@ -64,7 +64,7 @@ export class Stores {
         if (this.due.has(store)) continue;
         this.due.add(store);
         await store.turns
-          .take(() => this.pruneStore(userId, store))
+          .add(() => this.pruneStore(userId, store))
           .catch((err) => log.debug({ err, userId }, 'could not prune snapshots'));
       }
     })();

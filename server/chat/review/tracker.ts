@@ -84,7 +84,7 @@ export class RunTracker {
     for (const { id, folder } of missed()) {
       await startSandbox();
       const store = this.storeOf(folder);
-      await store.turns.take(async () => {
+      await store.turns.add(async () => {
         const step = missed().find((each) => each.id === id);
         if (step) await this.close(step, store, () => store.take());
       });
@@ -118,7 +118,7 @@ export class RunTracker {
     const [store, isUnasked] = [this.storeOf(folder), run.isUnderWay];
     const step = { chatId, kind: 'run', runId: run.id, folder } as const;
     let isLate = false;
-    const taking = store.turns.take(async () => {
+    const taking = store.turns.add(async () => {
       // An earlier server may have taken it.
       if (isLate || this.chat.isDeleted || this.steps.ofRun(chatId, run.id).length) return true;
       const startedAt = Date.now();
@@ -158,7 +158,7 @@ export class RunTracker {
       this.steps.add({ chatId, kind: 'gap', folder, before, omitted });
     };
     // A run that went without its snapshot must not wait for that now. Either way, nothing is written before its end is.
-    await (find()?.problem ? Promise.resolve().then(look) : store.turns.take(look));
+    await (find()?.problem ? Promise.resolve().then(look) : store.turns.add(look));
     this.context.review.stores.prune(userId);
   }
 

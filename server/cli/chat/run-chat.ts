@@ -1,9 +1,11 @@
 // The terminal chat: a line in, a run out, until the user leaves.
+
 import type { Readable, Writable } from 'node:stream';
 import type { ConfigSources } from '../../config/load.ts';
 import type { PermissionRequest, ServerMessage } from '../../protocol/chat.ts';
 import { DEFAULT_BACKEND } from '../../protocol/chat-constants.ts';
 import { SandtermError, userError } from '../../protocol/errors.ts';
+import { SerialQueue } from '../../queues.ts';
 import { askApproval } from './approval.ts';
 import { ChatConsole } from './console.ts';
 import { sandboxPathOf } from './folder.ts';
@@ -35,7 +37,7 @@ class TerminalChat {
   /** What the agent did by itself while the user was typing. It is shown with the next message. */
   private readonly unseen: ServerMessage[] = [];
   private readonly prompts = new Map<string, AbortController>();
-  private asking: Promise<unknown> = Promise.resolve();
+  private readonly asking = new SerialQueue();
   private isStopping = false;
   private isLeaving = false;
 
@@ -148,7 +150,7 @@ class TerminalChat {
       this.onFinished = undefined;
       this.isStopping = false;
       for (const prompt of this.prompts.values()) prompt.abort();
-      await this.asking;
+      await this.asking.settled();
     }
   }
 
@@ -167,10 +169,11 @@ class TerminalChat {
     if (event.type !== 'permission.request') return this.transcript.show(event);
     const prompt = new AbortController();
     this.prompts.set(event.requestId, prompt);
-    this.asking = this.asking
-      .then(() => this.ask(event, prompt.signal))
-      .catch((error) => this.screen.print(userError(error).message, 'red'))
-      .finally(() => this.prompts.delete(event.requestId));
+    void this.asking.add(() =>
+      this.ask(event, prompt.signal)
+        .catch((error) => this.screen.print(userError(error).message, 'red'))
+        .finally(() => this.prompts.delete(event.requestId)),
+    );
   }
 
   private async ask(request: PermissionRequest, answeredElsewhere: AbortSignal): Promise<void> {

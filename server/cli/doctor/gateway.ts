@@ -1,9 +1,11 @@
 // Checks the gateway's settings and port, and that its upstream takes the key.
+
 import type { DataFolder } from '../../data-folder.ts';
 import { readApiKey } from '../../gateway/key.ts';
 import { Listener } from '../../gateway/listener.ts';
 import { GatewayTokens } from '../../gateway/tokens.ts';
 import { Upstream } from '../../gateway/upstream.ts';
+import { MemoryBudget } from '../../memory/budget.ts';
 import { OWNER_ID } from '../../protocol/constants.ts';
 import { isServerRunning } from '../../store/database.ts';
 import { checkPort } from './addresses.ts';
@@ -17,7 +19,12 @@ async function countNothing(folder: DataFolder, apiKey: string) {
   const gateway = { ...folder.config.gateway, host: '127.0.0.1', port: 0, dailyTokens: undefined };
   const tokens = new GatewayTokens(folder.db, apiKey);
   const upstream = new Upstream(gateway.upstream, apiKey, folder.config.hostEnv);
-  const listener = new Listener({ ...folder, config: { ...folder.config, gateway } }, tokens, upstream);
+  const listener = new Listener(
+    { ...folder, config: { ...folder.config, gateway } },
+    tokens,
+    upstream,
+    new MemoryBudget(),
+  );
   const { host, port } = await listener.listen();
   try {
     const response = await fetch(`http://${host}:${port}/v1/messages/count_tokens`, {

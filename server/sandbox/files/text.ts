@@ -1,9 +1,11 @@
 // Reads a text file whole, and saves an edit of it unless it has changed since.
+
 import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
 import { Readable } from 'node:stream';
 import { SandtermError } from '../../protocol/errors.ts';
 import { MAX_TEXT_BYTES, type TextEdit, type TextFile } from '../../protocol/files.ts';
+import { KeyedQueues } from '../../queues.ts';
 import type { Sandbox } from '../sandbox.ts';
 import { read } from './download.ts';
 import { ask, locate, script } from './script.ts';
@@ -31,13 +33,10 @@ export async function readText(sandbox: Sandbox, given: string, signal: AbortSig
 }
 
 /** A sandbox's saves take turns, or two could both find the file unchanged. */
-const lastSave = new WeakMap<Sandbox, Promise<unknown>>();
+const saves = new KeyedQueues<Sandbox>();
 
 export function saveText(sandbox: Sandbox, edit: TextEdit, signal: AbortSignal) {
-  const run = () => save(sandbox, edit, signal);
-  const saving = (lastSave.get(sandbox) ?? Promise.resolve()).then(run, run);
-  lastSave.set(sandbox, saving);
-  return saving;
+  return saves.add(sandbox, () => save(sandbox, edit, signal));
 }
 
 async function save(sandbox: Sandbox, { text, version: from, ...given }: TextEdit, signal: AbortSignal) {

@@ -1,0 +1,30 @@
+import { expect, test } from 'vitest';
+import { KeyedQueues } from '../../server/queues.ts';
+import { addressKey } from '../../server/routes/address-rate.ts';
+
+test('work under one key takes turns, past a failure too, and holds up no other key', async () => {
+  const [queues, done] = [new KeyedQueues(), []];
+  let fail;
+  const first = queues.add(
+    'a',
+    () =>
+      new Promise((_, reject) => {
+        fail = reject;
+      }),
+  );
+  void queues.add('a', () => done.push('second'));
+  const other = queues.add('b', () => done.push('other'));
+  expect([done, queues.sizeOf('a')]).toEqual([[], 2]);
+  await other;
+  fail(new Error('failed'));
+  await expect(first).rejects.toThrow('failed');
+  await queues.settled();
+  expect(done).toEqual(['other', 'second']);
+  await expect.poll(() => queues.sizeOf('a')).toBe(0);
+});
+
+test('the addresses of one IPv6 network share a rate, and IPv4 counts the same however it is written', () => {
+  const ips = ['2001:db8:0:1::1', '2001:DB8:0:1:ffff::2', '2001:db8:0:2::1', '192.0.2.1', '::ffff:192.0.2.1'];
+  const keys = ips.map((ip) => addressKey({ ip }));
+  expect(keys.map((key) => keys.indexOf(key))).toEqual([0, 0, 2, 3, 3]);
+});
