@@ -1,4 +1,5 @@
 // Builds the HTTP server from the services, explicitly. It does not listen.
+
 import type { Server as HttpsServer } from 'node:https';
 import cookie from '@fastify/cookie';
 import cors from '@fastify/cors';
@@ -24,6 +25,7 @@ import { pageRoutes } from './routes/page.ts';
 import { previewRoutes } from './routes/previews.ts';
 import { pushRoutes } from './routes/push.ts';
 import { recordingRoutes } from './routes/recordings.ts';
+import { countRequestMemory } from './routes/request-memory.ts';
 import { sandboxRoutes } from './routes/sandbox.ts';
 import { sessionRoutes } from './routes/session.ts';
 import { settingsRoutes } from './routes/settings.ts';
@@ -102,6 +104,7 @@ export async function buildApp(services: Services): Promise<App> {
   });
   const gate = installGate(app, services);
   const waitingRoom = installWaitingRoom(app);
+  countRequestMemory(app, services.memory);
 
   await openApiRoutes(app, services);
   monitoringRoutes(app, services);

@@ -5,20 +5,28 @@ import { PIECE_BYTES, type Piece, type Stream } from './mux.ts';
 /** What a bulk transfer has on the link stands before every keystroke's echo. */
 const CONNECTION_WINDOW_BYTES = 256 * 1024;
 
-/** Each direction ends by itself, with a note. A close before both have ended is a reset. */
-export function duplexOf(stream: Stream): Duplex {
+/**
+ * Each direction ends by itself, with a note. A close before both have ended is a reset.
+ * `onHeld` is told how many bytes wait in it, either way.
+ */
+export function duplexOf(stream: Stream, onHeld?: (bytes: number) => void): Duplex {
+  const held = { unread: 0, unsent: 0 };
   const unread: Piece[] = [];
   let isWanted = false;
   let hasEnded = false;
   let onRoom = () => {};
   stream.window = CONNECTION_WINDOW_BYTES;
 
+  const tellHeld = () => onHeld?.(duplex.destroyed ? 0 : held.unread + held.unsent + duplex.readableLength);
+
   function deliver(): void {
     while (isWanted && unread[0]) {
       const { bytes, note, cost } = unread.shift() as Piece;
+      held.unread -= cost;
       stream.grant(cost);
       if (note || bytes.length) isWanted = duplex.push(note ? null : bytes);
     }
+    tellHeld();
   }
 
   function send(bytes: Buffer | undefined, done: (error?: Error) => void): void {
@@ -38,10 +46,19 @@ export function duplexOf(stream: Stream): Duplex {
       isWanted = true;
       deliver();
     },
-    write: (bytes, _encoding, done) => send(bytes, done),
+    write(bytes, _encoding, done) {
+      held.unsent = bytes.length;
+      tellHeld();
+      send(bytes, (error) => {
+        held.unsent = 0;
+        tellHeld();
+        done(error);
+      });
+    },
     final: (done) => send(undefined, done),
     destroy(error, done) {
       stream.close();
+      tellHeld();
       done(error);
     },
   });
@@ -49,6 +66,7 @@ export function duplexOf(stream: Stream): Duplex {
     if (hasEnded) return;
     hasEnded = !!piece.note;
     unread.push(piece);
+    held.unread += piece.cost;
     deliver();
   };
   stream.onCredit = () => onRoom();

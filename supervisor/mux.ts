@@ -97,8 +97,14 @@ export class Stream {
     if (noteBytes > MAX_NOTE_BYTES || bytes.length > PIECE_BYTES) throw new ProtocolError('a malformed piece');
     if (this.unreadHere >= WINDOW_BYTES) throw new ProtocolError('more than its window');
     const cost = payload.length - 2 + PIECE_OVERHEAD;
+    // One that has to wait would keep the whole chunk that it came in.
+    const isCopied = this.unreadHere > this.ungranted && bytes.length < bytes.buffer.byteLength / 2;
     this.unreadHere += cost;
-    this.onPiece({ bytes, cost, note: noteBytes ? parseJson(payload.subarray(2, 2 + noteBytes)) : undefined });
+    this.onPiece({
+      bytes: isCopied ? Buffer.from(new Uint8Array(bytes).buffer) : bytes,
+      cost,
+      note: noteBytes ? parseJson(payload.subarray(2, 2 + noteBytes)) : undefined,
+    });
   }
 
   private receiveCredit(payload: Buffer): void {

@@ -1,10 +1,13 @@
 // Lines on their way to an agent. Each is saved before it is written, and kept until the supervisor has it.
+import { type Holding, UNCOUNTED } from '../memory/budget.ts';
 import type { SpawnedProcess } from '../sandbox/process.ts';
 import type { AgentInput } from './backend.ts';
 
 /** Twice the largest message. A process with more than this unread is not reading. */
 const MAX_UNREAD_BYTES = 64 * 1024 * 1024;
 const MAX_UNREAD_LINES = 10_000;
+/** The same, for a user who has no room in the memory budget. */
+const TIGHT_UNREAD_LINES = 32;
 /** The name under which the supervisor keeps the count of what it has had. */
 const WRITER = 'chat';
 
@@ -12,14 +15,18 @@ export class Input {
   /** Written, or to be written as soon as there is a process. */
   private readonly released: AgentInput[];
   private readonly held: AgentInput[] = [];
+  private holding?: Holding;
   private process?: SpawnedProcess;
 
   constructor(
     /** The count of bytes so far. */
     public end = 0,
     saved: AgentInput[] = [],
+    private readonly memory = UNCOUNTED,
   ) {
     this.released = [...saved];
+    this.holding = memory.hold();
+    this.recount();
   }
 
   get isHolding(): boolean {
@@ -32,12 +39,12 @@ export class Input {
 
   /** False if too much is unread. */
   add(text: string): boolean {
-    const oldest = this.released[0] ?? this.held[0];
-    const unreadBytes = oldest ? this.end - oldest.start : 0;
-    if (unreadBytes > MAX_UNREAD_BYTES || this.released.length > MAX_UNREAD_LINES) return false;
+    const maxLines = this.memory.hasRoom() ? MAX_UNREAD_LINES : TIGHT_UNREAD_LINES;
+    if (this.unreadBytes > MAX_UNREAD_BYTES || this.released.length > maxLines) return false;
     const start = this.end;
     this.end += Buffer.byteLength(text);
     this.held.push({ text, start, end: this.end });
+    this.recount();
     return true;
   }
 
@@ -51,6 +58,7 @@ export class Input {
   /** What was held for a step that could not be saved never goes out. */
   dropHeld(): void {
     this.end = this.held.splice(0)[0]?.start ?? this.end;
+    this.recount();
   }
 
   /** An earlier server may have got to any byte. */
@@ -59,6 +67,21 @@ export class Input {
     const received = process.journal?.marks.get(WRITER) ?? 0;
     this.noteReceived(received);
     for (const line of [...this.released]) this.write(line, received);
+  }
+
+  /** The process has ended, or is left to the next server. */
+  close(): void {
+    this.holding?.set(0);
+    this.holding = undefined;
+  }
+
+  private get unreadBytes(): number {
+    const oldest = this.released[0] ?? this.held[0];
+    return oldest ? this.end - oldest.start : 0;
+  }
+
+  private recount(): void {
+    this.holding?.set(this.unreadBytes);
   }
 
   private write({ text, start, end }: AgentInput, from: number): void {
@@ -72,5 +95,6 @@ export class Input {
 
   private noteReceived(count: number): void {
     while (this.released[0] && this.released[0].end <= count) this.released.shift();
+    this.recount();
   }
 }

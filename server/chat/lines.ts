@@ -1,9 +1,13 @@
 // Cuts a sandbox's output into lines, without trusting it to be short or slow.
+
 import { setImmediate as yieldToOthers } from 'node:timers/promises';
+import { UNCOUNTED } from '../memory/budget.ts';
 import { SandtermError } from '../protocol/errors.ts';
 
 /** A frame may repeat a file that a tool read, or an image. */
 const MAX_LINE_BYTES = 64 * 1024 * 1024;
+/** A shorter line is never refused for want of memory. */
+const SMALL_LINE_BYTES = 1024 * 1024;
 /** How long one process's lines may keep the server from everyone else. */
 const SLICE_MS = 10;
 const NEWLINE = 10;
@@ -12,6 +16,19 @@ const NEWLINE = 10;
 export async function readLines(
   chunks: AsyncIterable<Buffer>,
   onLine: (line: string, bytes: number) => void,
+  memory = UNCOUNTED,
+): Promise<void> {
+  const holding = memory.hold();
+  await cutLines(chunks, onLine, (bytes) => {
+    holding.set(bytes);
+    if (bytes > SMALL_LINE_BYTES) memory.check();
+  }).finally(() => holding.set(0));
+}
+
+async function cutLines(
+  chunks: AsyncIterable<Buffer>,
+  onLine: (line: string, bytes: number) => void,
+  onUnfinished: (bytes: number) => void,
 ): Promise<void> {
   let parts: Buffer[] = [];
   let length = 0;
@@ -35,5 +52,6 @@ export async function readLines(
       spentMs = 0;
       await yieldToOthers();
     }
+    onUnfinished(length);
   }
 }

@@ -76,7 +76,7 @@ export class PipedAgent<Wire extends AgentWire> implements Agent {
     const state = saved?.state as State<ReturnType<Wire['save']>> | undefined;
     this.offset = state?.offset ?? 0;
     this.isInTurn = state?.isInTurn ?? false;
-    this.input = new Input(state?.inputEnd, saved?.input);
+    this.input = new Input(state?.inputEnd, saved?.input, sandbox.memory);
     this.wire = dialect.wire((frame) => this.write(frame), state?.wire);
     this.programId = 'saved' in origin ? origin.saved.programId : origin.process.journal?.id;
     if ('process' in origin) this.connect(origin.process);
@@ -161,9 +161,10 @@ export class PipedAgent<Wire extends AgentWire> implements Agent {
 
   private async watch(): Promise<Outcome> {
     const { process } = this;
-    const reading = process && readLines(process.output, (line, bytes) => this.hear(line, bytes));
+    const reading = process && readLines(process.output, (line, bytes) => this.hear(line, bytes), process.memory);
     const fault = await reading?.then(() => undefined, userError);
     this.isAlive = false;
+    this.input.close();
     if (!process) return SERVER_STOPPED;
     if (fault) void process.end();
     const { code, cause } = await process.ended;

@@ -45,6 +45,11 @@ export class Meter {
     return this.counts !== undefined;
   }
 
+  /** Of an event or a reply that is not whole yet. */
+  get heldChars(): number {
+    return this.pending.length;
+  }
+
   /** Throws past the size limit, so that nothing goes through uncounted. */
   write(bytes: Buffer): void {
     const text = this.decoder.write(bytes);

@@ -5,13 +5,16 @@ import { finished, type Readable, Transform } from 'node:stream';
 import type { Dispatcher } from 'undici';
 import { proxyDispatcher } from '../config/proxy-dispatcher.ts';
 import type { Environment } from '../config/schema.ts';
-import type { UserMemory } from '../memory/budget.ts';
+import type { Holding, UserMemory } from '../memory/budget.ts';
 import type { TokenCounts } from './ledger.ts';
 import { Meter } from './meter.ts';
 import { Refusal } from './refusal.ts';
 
 /** The API's own limit. */
 export const MAX_REQUEST_BYTES = 32 * 1024 * 1024;
+/** The buffers of the streams that one request and its reply pass through. */
+const EXCHANGE_BYTES = 256 * 1024;
+const RETRY_FOR_MEMORY_SECONDS = 5;
 const MAX_ERROR_BYTES = 64 * 1024;
 /** The API gives a request that does not stream ten minutes. */
 const SILENCE_TIMEOUT_MS = 11 * 60_000;
@@ -44,9 +47,12 @@ export class Upstream {
   ) {}
 
   async forward(exchange: Exchange): Promise<void> {
-    const { request, response, signal } = exchange;
+    const { request, response, signal, memory } = exchange;
     if (Number(request.headers['content-length']) > MAX_REQUEST_BYTES) throw tooLarge();
     const { origin, pathname, search } = new URL(this.baseUrl + request.url);
+    if (!memory.hasRoom()) throw new Refusal(429, memory.refusal().message, RETRY_FOR_MEMORY_SECONDS);
+    const holding = memory.hold();
+    holding.set(EXCHANGE_BYTES);
     try {
       this.dispatcher ??= proxyDispatcher(this.hostEnv);
       const dispatcher = await this.dispatcher;
@@ -60,12 +66,13 @@ export class Upstream {
         bodyTimeout: SILENCE_TIMEOUT_MS,
         signal,
       });
-      await (reply.statusCode === 200 ? passReply(reply, exchange) : this.passError(reply, response));
+      await (reply.statusCode === 200 ? passReply(reply, exchange, holding) : this.passError(reply, response));
     } catch (error) {
       signal.throwIfAborted();
       if (error instanceof Refusal) throw error;
       if (!response.destroyed) throw new Refusal(502, `The gateway's upstream failed: ${reasonOf(error)}.`, 1);
     } finally {
+      holding.set(0);
       // A client that is still sending would otherwise never read its answer.
       request.unpipe().resume();
     }
@@ -106,13 +113,18 @@ function limitedBody(request: IncomingMessage): Readable {
 }
 
 /** A client that hangs up still pays: the reply is read on until its input has been counted. */
-async function passReply(reply: Dispatcher.ResponseData, { response, signal, onUsage }: Exchange): Promise<void> {
+async function passReply(
+  reply: Dispatcher.ResponseData,
+  { response, signal, onUsage }: Exchange,
+  holding: Holding,
+): Promise<void> {
   const meter = new Meter(reply.headers['content-type']?.includes('text/event-stream') ?? false);
   response.on('close', () => meter.hasCounts && reply.body.destroy());
   response.writeHead(200, only(REPLY_HEADERS, reply.headers));
   try {
     for await (const bytes of reply.body) {
       meter.write(bytes);
+      holding.set(EXCHANGE_BYTES + meter.heldChars);
       if (response.destroyed && meter.hasCounts) break;
       if (!response.destroyed && !response.write(bytes)) await drained(response, signal);
     }

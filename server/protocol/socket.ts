@@ -1,9 +1,13 @@
 // What both sockets need of a WebSocket, so that terminals and chats know nothing of the HTTP server.
+
 import type { SandtermError } from './errors.ts';
+import type { UserMemory } from './memory.ts';
 
 export interface Peer {
   /** Bytes sent that have not yet left this process. */
   readonly backlog: number;
+  /** Of the user whose socket it is. */
+  readonly memory: UserMemory;
   /** Listeners are called with the frames in order, each once the call before has settled. What one throws goes to `onFault`. */
   onMessage(listener: (data: Uint8Array, isBinary: boolean) => unknown, onFault: (error: unknown) => void): void;
   /** Called once, as soon as either side begins to close. */

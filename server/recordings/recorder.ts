@@ -13,6 +13,8 @@ const BURST_BYTES = 4 * 1024 * 1024;
 const BYTES_PER_MS = (512 * 1024) / 1000;
 /** Twice the backlog that a supervisor hands to a new server, which is no flood. */
 const MAX_QUEUED_BYTES = 16 * 1024 * 1024;
+/** The same, for a user who has no room in the memory budget: two batches. */
+const TIGHT_QUEUED_BYTES = 1024 * 1024;
 /** Aborts a sequence that the output was cut in. */
 const CANCEL = '\x18';
 
@@ -69,7 +71,7 @@ export class Recorder {
     ({ offset: this.offset, atMs: this.atMs, size: this.size } = position);
     this.cut = Buffer.from(position.cut, 'hex');
     if (isResumed && position.owesScreen) this.gap = { why: 'flood', recentBytes: 0 };
-    this.queue = new WriteQueue(file, {
+    this.queue = new WriteQueue(file, context.memory.hold(file.note.userId), {
       position: () => this.position(),
       onWritten: (error) => {
         if (error && this.gap?.why !== 'disk') this.beginGap('disk');
@@ -169,7 +171,8 @@ export class Recorder {
   private get isFlooded(): boolean {
     const [{ bytes, at }, now] = [this.allowance, performance.now()];
     this.allowance = { bytes: Math.min(BURST_BYTES, bytes + (now - at) * BYTES_PER_MS), at: now };
-    return this.allowance.bytes <= 0 || this.queue.bytes > MAX_QUEUED_BYTES;
+    const limit = this.context.memory.hasRoom(this.file.note.userId) ? MAX_QUEUED_BYTES : TIGHT_QUEUED_BYTES;
+    return this.allowance.bytes <= 0 || this.queue.bytes > limit;
   }
 
   /** The source is still replaying what the recording has. */

@@ -1,4 +1,5 @@
 // The lines of a recording on their way to the disk, in batches and in order. Nothing waits for it.
+import type { Holding } from '../memory/budget.ts';
 import { SerialQueue } from '../queues.ts';
 import type { CastFile, Position } from './cast-file.ts';
 
@@ -23,6 +24,7 @@ export class WriteQueue {
 
   constructor(
     public file: CastFile,
+    private readonly holding: Holding,
     private readonly owner: QueueOwner,
   ) {
     this.fileBytes = file.note.bytes;
@@ -39,6 +41,7 @@ export class WriteQueue {
     const count = (ready: Buffer) => {
       batch.bytes += ready.length;
       this.bytes += ready.length;
+      this.holding.set(this.bytes);
       if (file === this.file) this.fileBytes += ready.length;
       return ready;
     };
@@ -70,6 +73,7 @@ export class WriteQueue {
         throw error;
       } finally {
         this.bytes -= batch.bytes;
+        this.holding.set(this.bytes);
       }
     });
   }

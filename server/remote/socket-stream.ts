@@ -10,8 +10,15 @@ const CLOSE_INVALID = 1008;
 /** 1005 is a close that gave no code. */
 const CLEAN_CLOSE_CODES = [1000, 1005];
 
-/** Without `halfClose`, the end of what is written closes the socket. Any close but a clean one is an error. */
-export function streamOf(socket: WebSocket, { halfClose = true } = {}): Duplex {
+interface Options {
+  /** Without it, the end of what is written closes the socket. */
+  halfClose?: boolean;
+  /** Told how many bytes wait in it, while that holds the sender back. */
+  onFull?(bytes: number): void;
+}
+
+/** Any close but a clean one is an error. */
+export function streamOf(socket: WebSocket, { halfClose = true, onFull }: Options = {}): Duplex {
   let hasEnded = false;
   const isOpen = () => socket.readyState === socket.OPEN;
 
@@ -29,7 +36,10 @@ export function streamOf(socket: WebSocket, { halfClose = true } = {}): Duplex {
 
   const stream: Duplex = new Duplex({
     highWaterMark: BUFFER_BYTES,
-    read: () => socket.resume(),
+    read() {
+      onFull?.(0);
+      socket.resume();
+    },
     // A failure shows as the close, which may still have bytes for the reader before it.
     write: (bytes, _encoding, done) => socket.send(bytes, () => done()),
     final(done) {
@@ -38,6 +48,7 @@ export function streamOf(socket: WebSocket, { halfClose = true } = {}): Duplex {
       done();
     },
     destroy(error, done) {
+      onFull?.(0);
       if (stream.writableFinished) close(1000);
       else close(CLOSE_RESET, 'The connection was reset.');
       done(error);
@@ -47,7 +58,9 @@ export function streamOf(socket: WebSocket, { halfClose = true } = {}): Duplex {
   socket.on('message', (data: Buffer, isBinary) => {
     if (stream.destroyed) return;
     if (isBinary && !hasEnded) {
-      if (!stream.push(data) && isOpen()) socket.pause();
+      if (stream.push(data)) return;
+      onFull?.(stream.readableLength);
+      if (isOpen()) socket.pause();
     } else if (!isBinary && isEndFrame(data)) endInput();
     else {
       close(CLOSE_INVALID, `Send binary frames, and after them at most ${END_FRAME}.`);

@@ -11,7 +11,8 @@ import { type App, allow } from './types.ts';
 const READINESS_LASTS_MS = 1000;
 const response = { 200: z.object({ status: z.literal('ok') }) };
 
-function createRegistry({ sandboxes, terminals, chats, connections, egress, tunnels, previews }: Services): Registry {
+function createRegistry(services: Services): Registry {
+  const { sandboxes, terminals, chats, connections, egress, tunnels, previews, memory } = services;
   const register = new Registry();
   const gauge = (name: string, help: string, read: () => number) =>
     new Gauge({
@@ -20,6 +21,16 @@ function createRegistry({ sandboxes, terminals, chats, connections, egress, tunn
       registers: [register],
       collect() {
         this.set(read());
+      },
+    });
+  const counter = (name: string, help: string, read: () => number) =>
+    new Counter({
+      name: `sandterm_${name}_total`,
+      help,
+      registers: [register],
+      collect() {
+        this.reset();
+        this.inc(read());
       },
     });
   const total = (read: (sandbox: Sandbox) => number) => () =>
@@ -34,6 +45,13 @@ function createRegistry({ sandboxes, terminals, chats, connections, egress, tunn
     'sandbox_memory_bytes',
     'Memory that all sandboxes use.',
     total(({ activity }) => activity.memoryBytes),
+  );
+  gauge('memory_budget_bytes', 'What the server may hold for all users together.', () => memory.limit);
+  gauge('memory_budget_used_bytes', 'What it holds for them.', () => memory.used);
+  counter(
+    'memory_budget_refusals',
+    'Requests and connections refused or cut for want of memory.',
+    () => memory.refusals,
   );
   gauge('terminals', 'Terminals whose program runs.', () => terminals.countRunning());
   gauge('chats', 'Stored chats.', () => chats.count());
@@ -53,15 +71,7 @@ function createRegistry({ sandboxes, terminals, chats, connections, egress, tunn
     },
   });
   gauge('preview_requests', 'Open requests and WebSockets of previews.', () => previews.openCount);
-  new Counter({
-    name: 'sandterm_preview_bytes_total',
-    help: 'Bytes that previews have carried, in both directions.',
-    registers: [register],
-    collect() {
-      this.reset();
-      this.inc(previews.bytesCarried);
-    },
-  });
+  counter('preview_bytes', 'Bytes that previews have carried, in both directions.', () => previews.bytesCarried);
   gauge('egress_open_connections', 'Open connections to allowed hosts.', () => egress.openConnections);
   const byHost = (name: string, help: string, hosts: Map<string, Counts>, field: keyof Counts) =>
     new Counter({

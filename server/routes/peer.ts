@@ -1,23 +1,48 @@
-// A ws socket as a Peer, with a heartbeat.
-
+// A ws socket as a Peer, with a heartbeat. Its frames are handled in order.
+import type { Duplex } from 'node:stream';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { FastifyBaseLogger } from 'fastify';
 import type { WebSocket } from 'ws';
+import type { UserMemory } from '../memory/budget.ts';
+import { CLOSE_TRY_AGAIN } from '../protocol/constants.ts';
 import { userError } from '../protocol/errors.ts';
 import type { Peer } from '../protocol/socket.ts';
 import { SerialQueue } from '../queues.ts';
+import { SocketMemory } from './socket-memory.ts';
 
 const MAX_REASON_BYTES = 123;
 /** A pong waits behind all earlier output, so a slow link needs a few beats. */
 const MISSED_BEATS_ALLOWED = 4;
 /** No protocol here queues this much for a client that reads. */
 const MAX_BACKLOG_BYTES = 128 * 1024 * 1024;
+/** A frame of this size takes milliseconds to put together, and as long again to parse. */
+const LARGE_FRAME_BYTES = 1024 * 1024;
+/** How long a client that is no longer read gets to read why. */
+const CLOSE_GRACE_MS = 1000;
+
+export interface SocketPeer extends Peer {
+  /** From now on, its buffers count as this user's. */
+  chargeTo(memory: UserMemory): void;
+}
+
+/** Over all sockets, so that each large frame has a turn of the event loop to itself. */
+const largeFrames = new SerialQueue();
 
 function fitReason(reason: string): string {
   return reason.slice(0, new TextEncoder().encodeInto(reason, new Uint8Array(MAX_REASON_BYTES)).read);
 }
 
-export function createPeer(socket: WebSocket, heartbeatMs: number, log: FastifyBaseLogger): Peer {
+/** `connection` is what the socket runs on. */
+export function createPeer(
+  socket: WebSocket,
+  connection: Duplex,
+  heartbeatMs: number,
+  log: FastifyBaseLogger,
+): SocketPeer {
   const closeListeners: (() => void)[] = [];
+  const frames = new SerialQueue(() => holdBack('frames', false));
+  const reasonsToWait = new Set<'owner' | 'frames' | 'memory'>();
+  const memory = new SocketMemory(socket, connection, refuse);
   let closed = false;
   let missedBeats = 0;
   const noteAlive = () => {
@@ -28,11 +53,34 @@ export function createPeer(socket: WebSocket, heartbeatMs: number, log: FastifyB
     if (!socket.isPaused && ++missedBeats > MISSED_BEATS_ALLOWED) socket.terminate();
     else socket.ping();
   }, heartbeatMs);
-  const noteClosed = () => {
+
+  function noteClosed(): void {
     closed = true;
     clearInterval(heartbeat);
     for (const listener of closeListeners.splice(0)) listener();
-  };
+  }
+
+  function holdBack(reason: 'owner' | 'frames' | 'memory', isHeld: boolean): void {
+    if (isHeld) {
+      reasonsToWait.add(reason);
+      socket.pause();
+    } else if (reasonsToWait.delete(reason) && reasonsToWait.size === 0) socket.resume();
+  }
+
+  function close(code: number, reason: string): void {
+    // The peer's answering close frame must be read.
+    if (!reasonsToWait.has('memory')) socket.resume();
+    socket.close(code, fitReason(reason));
+    noteClosed();
+  }
+
+  /** The answer to the close would come only after the rest of the frame that there is no room for. */
+  function refuse(reason: string): void {
+    if (!reasonsToWait.has('memory')) setTimeout(() => socket.terminate(), CLOSE_GRACE_MS).unref();
+    holdBack('memory', true);
+    close(CLOSE_TRY_AGAIN, reason);
+  }
+
   // One at a time, or a client that pings and never reads would fill the server's memory.
   let isPonging = false;
   socket.on('ping', (data) => {
@@ -42,16 +90,32 @@ export function createPeer(socket: WebSocket, heartbeatMs: number, log: FastifyB
       isPonging = false;
     });
   });
-  socket.on('pong', noteAlive).on('message', noteAlive).on('close', noteClosed).on('error', noteClosed);
+  // What the peer sent before it left is still handled.
+  const noteGone = () => (frames.size ? void frames.add(noteClosed) : noteClosed());
+  socket.on('pong', noteAlive).on('message', noteAlive).on('close', noteGone).on('error', noteGone);
 
   return {
     get backlog() {
       return socket.bufferedAmount;
     },
+    get memory() {
+      return memory.user;
+    },
+    chargeTo: (user) => memory.chargeTo(user),
     onMessage(listener, onFault) {
-      const frames = new SerialQueue();
       socket.on('message', (data: Buffer, isBinary) => {
-        frames.add(() => closed || listener(data, isBinary)).catch(onFault);
+        if (closed) return;
+        if (frames.size) holdBack('frames', true);
+        const release = memory.keep(data);
+        void frames.add(async () => {
+          try {
+            if (data.length >= LARGE_FRAME_BYTES) await largeFrames.add(() => nextTurn());
+            release();
+            if (!closed) await listener(data, isBinary);
+          } catch (error) {
+            onFault(error);
+          }
+        });
       });
     },
     onClose: (listener) => void (closed ? listener() : closeListeners.push(listener)),
@@ -61,17 +125,14 @@ export function createPeer(socket: WebSocket, heartbeatMs: number, log: FastifyB
       socket.send(data, () => {
         // A backlog that moves shows that the peer reads, though its pong is stuck behind it.
         if (wasBackedUp) noteAlive();
+        memory.recount();
         done?.();
       });
+      memory.recount();
     },
-    pause: () => socket.pause(),
-    resume: () => socket.resume(),
-    close(code, reason) {
-      // The peer's answering close frame must be read.
-      socket.resume();
-      socket.close(code, fitReason(reason));
-      noteClosed();
-    },
+    pause: () => holdBack('owner', true),
+    resume: () => holdBack('owner', false),
+    close,
     report(error) {
       const told = userError(error);
       if (told.httpStatus >= 500 && !/^(SERVER_STOPPED|SANDBOX_IDLE)$/.test(told.code))

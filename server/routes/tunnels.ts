@@ -31,7 +31,8 @@ export function tunnelRoutes(app: App, services: Services): void {
     const { principal, ip: address } = request;
     const peer = peerOf(services, socket, request);
     if (!admit(services, peer, principal)) return;
-    const client = streamOf(socket, { halfClose });
+    const holding = peer.memory.hold((cause) => fail(cause));
+    const client = streamOf(socket, { halfClose, onFull: (bytes) => holding.set(bytes) });
     // A close that this end began, as on revocation, does not wait for the client's answer.
     peer.onClose(() => socket.readyState === socket.CLOSED || client.destroy());
     const fail = (error: unknown) => {

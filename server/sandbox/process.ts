@@ -1,7 +1,9 @@
 // A running program in a sandbox, as terminals, chats and transfers see it, whether a supervisor or an exec holds it.
+
 import type { Readable, Writable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import type { Life } from '../../supervisor/protocol.ts';
+import type { UserMemory } from '../memory/budget.ts';
 import type { SandtermError } from '../protocol/errors.ts';
 import type { Channel, Journal, PipedProcess, Pty } from './driver.ts';
 
@@ -20,6 +22,7 @@ export interface ProcessHolder {
   /** `link` for all that an exec holds. */
   life: Life;
   journal?: Journal;
+  memory: UserMemory;
   errorText(): string;
   endTree(): Promise<unknown>;
   explain(code: number | null): Promise<SandtermError | undefined>;
@@ -37,6 +40,8 @@ export class SandboxProcess<Kind extends Channel = Channel> {
   readonly life: Life;
   /** Only a program that can outlive this server has one. */
   readonly journal?: Journal;
+  /** Where its reader counts what it keeps. */
+  readonly memory: UserMemory;
   readonly input: Writable;
   /** Paused until someone pipes or resumes it. A `data` listener alone does not. */
   readonly output: Readable;
@@ -54,7 +59,13 @@ export class SandboxProcess<Kind extends Channel = Channel> {
     readonly channel: Kind,
     private readonly holder: ProcessHolder,
   ) {
-    ({ pid: this.pid, life: this.life, journal: this.journal, errorText: this.errorText } = holder);
+    ({
+      pid: this.pid,
+      life: this.life,
+      journal: this.journal,
+      memory: this.memory,
+      errorText: this.errorText,
+    } = holder);
     ({ input: this.input, output: this.output } = channel);
     this.ended = this.watch();
   }

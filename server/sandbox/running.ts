@@ -1,7 +1,9 @@
 // A sandbox from one start to its stop. Programs run through it, and nothing in it can start a sandbox.
+
 import type { Duplex } from 'node:stream';
 import type { Life, Tree } from '../../supervisor/protocol.ts';
 import type { SandboxSettings } from '../config/schema.ts';
+import type { UserMemory } from '../memory/budget.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { Size } from '../protocol/terminal.ts';
 import type { SandboxContext } from './context.ts';
@@ -43,6 +45,7 @@ export class RunningSandbox {
   entrypoint?: EntrypointOutcome;
   readonly memoryKills: MemoryKills;
   readonly supervision: Supervision;
+  private readonly memory: UserMemory;
   /** What the engine says is wrong, short of its being gone. */
   private outage?: SandtermError;
   private isSilent = false;
@@ -61,10 +64,12 @@ export class RunningSandbox {
   ) {
     const { id, claims } = owner;
     const { driver, changes, log } = context;
+    this.memory = context.memory.of(id);
     this.ender = new TreeEnder((argv) => driver.spawn(id, { argv, hasNoInput: true }));
     this.memoryKills = new MemoryKills(() => changes.emit('memory-kill', id), isAdopted ? undefined : 0);
     this.supervision = new Supervision(id, driver.door, {
       services: context.services,
+      memory: this.memory,
       outliveMs: () => this.outliveMs,
       isWanted: (programId) => claims.has(programId) || context.standsApart,
       checkAlive: () => owner.checkAlive(),
@@ -244,6 +249,7 @@ export class RunningSandbox {
       pid: program.pid,
       life,
       journal: life === 'link' ? undefined : program,
+      memory: this.memory,
       errorText: keepTail(program.errors),
       endTree: () => this.endHeld('end', program.id, program.pid),
       explain: async (code) => program.lostBy ?? this.explain(code, false),
@@ -263,6 +269,7 @@ export class RunningSandbox {
     return new SandboxProcess(channel, {
       pid,
       life: 'link',
+      memory: this.memory,
       errorText,
       endTree,
       explain: (code) => this.explain(code, true),

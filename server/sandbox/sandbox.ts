@@ -1,7 +1,9 @@
 // One user's sandbox, and its lifecycle. docs/architecture.md has the diagram.
+
 import { EventEmitter } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { SandboxSettings } from '../config/schema.ts';
+import type { UserMemory } from '../memory/budget.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { Size } from '../protocol/terminal.ts';
 import { Activity } from './activity.ts';
@@ -46,6 +48,8 @@ export type ExistingSandbox = Omit<Sandbox, 'ensureRunning' | 'whenSetUp' | 'reb
 export class Sandbox {
   readonly activity: Activity;
   readonly disk: DiskState;
+  /** Its user's part of the server's memory. */
+  readonly memory: UserMemory;
   /** The programs that a terminal or a chat wants kept. A supervisor is told to end all others. */
   readonly claims = new Set<string>();
   /** What is newer than its container, which may be a stopped one. */
@@ -59,6 +63,7 @@ export class Sandbox {
     readonly spec: SandboxSpec,
     private readonly context: SandboxContext,
   ) {
+    this.memory = context.memory.of(spec.id);
     this.disk = new DiskState(() => context.driver.disk?.limitOf(spec.settings));
     this.activity = new Activity(
       () => spec.settings,

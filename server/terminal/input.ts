@@ -1,14 +1,20 @@
 // The input of one run: queued until the program has room, and counted for each client so that it arrives exactly once.
+
 import { randomUUID } from 'node:crypto';
 import { PIECE_BYTES } from '../../supervisor/mux.ts';
 import { MAX_MARKS, type Mark } from '../../supervisor/protocol.ts';
+import { type Holding, UNCOUNTED, type UserMemory } from '../memory/budget.ts';
+import { CLOSE_TRY_AGAIN } from '../protocol/constants.ts';
 import type { Peer } from '../protocol/socket.ts';
 import type { PtyProcess } from '../sandbox/process.ts';
 
 /** Past this, a socket is no longer read. Below it, pings and kills get through while the longest paste waits. */
 const MAX_QUEUED_BYTES = 17 * 1024 * 1024;
+/** The same, for a user who has no room in the memory budget. */
+const TIGHT_QUEUED_BYTES = 256 * 1024;
 /** What a queued piece weighs beyond its bytes. */
 const PIECE_OVERHEAD = 200;
+const NOT_READING = 'The program is not reading its input, and too much is waiting for it. Try again later.';
 /** A program that asks and never reads gets no more answers. */
 const MAX_QUEUED_FOR_ANSWERS = 2 * 1024 * 1024;
 /** Counts kept for clients that may come back. One that is forgotten sees a new epoch. */
@@ -45,6 +51,7 @@ interface Queued {
   bytes: Uint8Array;
   writer?: Writer;
   mark?: Mark;
+  holding: Holding;
 }
 
 export class Input {
@@ -54,6 +61,8 @@ export class Input {
   private readonly paused = new Set<Peer>();
   private queue: Queued[] = [];
   private queuedBytes = 0;
+  /** While it is full: the weight at which senders go on. */
+  private resumesAt?: number;
   private state: 'waiting' | 'ready' | 'writing' | 'closed' = 'waiting';
   private hasForgotten = false;
 
@@ -81,18 +90,24 @@ export class Input {
 
   add(bytes: Uint8Array, writer: Writer, from: Peer): void {
     if (this.state === 'closed') return;
+    // Pausing bounds what one socket adds, but not what one new socket after another would.
+    if (this.resumesAt !== undefined && !this.paused.has(from)) return from.close(CLOSE_TRY_AGAIN, NOT_READING);
     writer.accepted += bytes.length;
     // Cut from the frame's start, as the client cuts a paste, so that a count never falls inside one of its frames.
     for (let at = 0; at < bytes.length; at += PIECE_BYTES)
-      this.enqueue({ bytes: bytes.subarray(at, at + PIECE_BYTES), writer });
-    if (this.queuedBytes <= MAX_QUEUED_BYTES) return;
+      this.enqueue(bytes.subarray(at, at + PIECE_BYTES), from.memory, { writer });
+    const limit = from.memory.hasRoom() ? MAX_QUEUED_BYTES : TIGHT_QUEUED_BYTES;
+    if (this.queuedBytes <= limit) return;
+    this.resumesAt = limit / 2;
     from.pause();
     this.paused.add(from);
   }
 
   /** The emulator's answer to a query. */
   answer(bytes: Uint8Array, mark: Mark): void {
-    if (this.state !== 'closed' && this.queuedBytes < MAX_QUEUED_FOR_ANSWERS) this.enqueue({ bytes, mark });
+    const memory = this.process?.memory ?? UNCOUNTED;
+    const limit = memory.hasRoom() ? MAX_QUEUED_FOR_ANSWERS : TIGHT_QUEUED_BYTES;
+    if (this.state !== 'closed' && this.queuedBytes < limit) this.enqueue(bytes, memory, { mark });
   }
 
   connect(process: PtyProcess): void {
@@ -116,27 +131,34 @@ export class Input {
     return Object.assign(writer, { base: delivered ?? 0, ownEpoch: mayBeForgotten ? randomUUID() : undefined });
   }
 
-  private enqueue(queued: Queued): void {
-    this.queue.push(queued);
-    this.queuedBytes += queued.bytes.length + PIECE_OVERHEAD;
+  private enqueue(bytes: Uint8Array, memory: UserMemory, source: Pick<Queued, 'writer' | 'mark'>): void {
+    const holding = memory.hold();
+    holding.set(bytes.length + PIECE_OVERHEAD);
+    // A copy, since a part would keep its whole frame in memory.
+    this.queue.push({ ...source, bytes: new Uint8Array(bytes), holding });
+    this.queuedBytes += bytes.length + PIECE_OVERHEAD;
     this.flush();
   }
 
   private keepOnly(isKept: (queued: Queued) => boolean): void {
+    const dropped = this.queue.filter((queued) => !isKept(queued));
     this.queue = this.queue.filter(isKept);
-    this.setQueuedBytes(this.queue.reduce((sum, { bytes }) => sum + bytes.length + PIECE_OVERHEAD, 0));
+    for (const queued of dropped) this.release(queued);
   }
 
-  private setQueuedBytes(bytes: number): void {
-    this.queuedBytes = bytes;
-    if (bytes > MAX_QUEUED_BYTES / 2) return;
+  private release({ bytes, holding }: Queued): void {
+    holding.set(0);
+    this.queuedBytes -= bytes.length + PIECE_OVERHEAD;
+    if (this.resumesAt === undefined || this.queuedBytes > this.resumesAt) return;
+    this.resumesAt = undefined;
     for (const peer of this.paused) peer.resume();
     this.paused.clear();
   }
 
   private flush(): void {
     if (this.state !== 'ready' || !this.process || !this.queue[0]) return;
-    const { bytes, writer, mark } = this.queue.shift() as Queued;
+    const queued = this.queue.shift() as Queued;
+    const { bytes, writer, mark } = queued;
     const { journal, input } = this.process;
     if (writer) writer.handedOver += bytes.length;
     const upTo = writer?.handedOver ?? 0;
@@ -146,7 +168,7 @@ export class Input {
       this.flush();
     };
     this.state = 'writing';
-    this.setQueuedBytes(this.queuedBytes - bytes.length - PIECE_OVERHEAD);
+    this.release(queued);
     if (journal)
       return journal.write(
         bytes,

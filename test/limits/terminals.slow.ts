@@ -1,9 +1,11 @@
 // The limits of terminals: on a server where a client can see the edge, and otherwise on the part that holds it.
+
 import { once } from 'node:events';
 import { PassThrough } from 'node:stream';
 import { setImmediate as turn } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import WebSocket, { WebSocketServer } from 'ws';
+import { UNCOUNTED } from '../../server/memory/budget.ts';
 import { createPeer } from '../../server/routes/peer.ts';
 import { Input } from '../../server/terminal/input.ts';
 import { PlainTerminal } from '../../server/terminal/plain.ts';
@@ -91,6 +93,7 @@ describe('flow', () => {
   /** One whose client reads nothing. */
   const stalledPeer = () => ({
     backlog: 0,
+    memory: UNCOUNTED,
     send: vi.fn(),
     close: vi.fn(),
     pause: vi.fn(),
@@ -103,8 +106,8 @@ describe('flow', () => {
     await once(listener, 'listening');
     const client = new WebSocket(`ws://127.0.0.1:${listener.address().port}`);
     onTestFinished(() => void [client.terminate(), listener.close()]);
-    const [[socket]] = await Promise.all([once(listener, 'connection'), once(client, 'open')]);
-    const [peer, chunk] = [createPeer(socket, 60_000, console), Buffer.alloc(64 * KIB)];
+    const [[socket, request]] = await Promise.all([once(listener, 'connection'), once(client, 'open')]);
+    const [peer, chunk] = [createPeer(socket, request.socket, 60_000, console), Buffer.alloc(64 * KIB)];
     while (peer.backlog <= 128 * MIB && socket.readyState === socket.OPEN) peer.send(chunk);
     expect(socket.readyState).toBe(socket.OPEN);
     peer.send(chunk);

@@ -1,4 +1,6 @@
+import { Readable } from 'node:stream';
 import { expect, test } from 'vitest';
+import { readLines } from '../../server/chat/lines.ts';
 import { MemoryBudget } from '../../server/memory/budget.ts';
 import { defaultMemoryLimit } from '../../server/memory/limit.ts';
 
@@ -29,4 +31,43 @@ test("the default follows the container's limit, or V8's if that is lower", () =
   expect(defaultMemoryLimit(1024 * MIB, 4096 * MIB)).toBe(416 * MIB);
   expect(defaultMemoryLimit(65_536 * MIB, 4096 * MIB)).toBe(2048 * MIB);
   expect(defaultMemoryLimit(128 * MIB, 4096 * MIB)).toBe(64 * MIB);
+});
+
+test("past the limit the heaviest user's largest connections are cut, and no more than it takes", async () => {
+  const [budget, cut] = [new MemoryBudget({ memory: 100 * MIB }), []];
+  const holdings = [
+    ['bob', 35],
+    ['ann', 20],
+    ['ann', 30],
+    ['ann', 25],
+  ].map(([user, mib]) => {
+    const holding = budget.hold(user, ({ message }) => cut.push([user, mib, message]));
+    holding.set(mib * MIB);
+    return holding;
+  });
+  await expect.poll(() => cut).toEqual([['ann', 30, expect.stringMatching(/short of memory/)]]);
+  holdings[2].set(MIB);
+  expect(budget.used).toBe(80 * MIB);
+});
+
+test('one who holds little has room even when another has overdrawn the budget', () => {
+  const budget = new MemoryBudget({ memory: 100 * MIB });
+  const screens = budget.hold('ann');
+  screens.set(110 * MIB);
+  expect([budget.hasRoom('bob', MIB), budget.hasRoom('bob', 2 * MIB)]).toEqual([true, false]);
+  screens.set(130 * MIB);
+  expect(budget.hasRoom('bob')).toBe(false);
+});
+
+test("a refusal fits a socket's close frame", () => {
+  const budget = new MemoryBudget();
+  budget.hold('ann').set(999_999 * MIB);
+  expect(budget.of('ann').refusal().message.length).toBeLessThanOrEqual(123);
+});
+
+test("an agent's endless line ends where its user has no room, and is given back", async () => {
+  const budget = new MemoryBudget({ memory: 16 * MIB });
+  const chunks = Readable.from(Array.from({ length: 20 }, () => Buffer.alloc(MIB, 'x')));
+  await expect(readLines(chunks, () => {}, budget.of('ann'))).rejects.toThrow(/holds 13 MiB for you/);
+  expect(budget.used).toBe(0);
 });

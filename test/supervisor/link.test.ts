@@ -1,9 +1,11 @@
 // The link's parser, the log and the replay, cut at any byte.
+
 import { randomUUID } from 'node:crypto';
 import { PassThrough } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { UNCOUNTED } from '../../server/memory/budget.ts';
 import type { Transport } from '../../server/sandbox/supervisor/door.ts';
 import { HeldProgram } from '../../server/sandbox/supervisor/held-program.ts';
 import { Link } from '../../server/sandbox/supervisor/link.ts';
@@ -94,7 +96,7 @@ function linkTo(programs: Programs, budgets: number[]): Link {
       if (left <= 0) await nextTurn().then(hangUp);
     });
   }
-  const link = new Link(transport, { outliveMs: () => 0, onSilence() {}, onMemoryKills() {} });
+  const link = new Link(transport, { memory: UNCOUNTED, outliveMs: () => 0, onSilence() {}, onMemoryKills() {} });
   link.hello.catch(() => {});
   return link;
 }
@@ -105,7 +107,7 @@ test('a program has all its input once, and gives all its output once, over link
   const property = fc.asyncProperty(cuts, steps, async (budgets, lengths) => {
     const programs = new Programs({ PATH: process.env.PATH }, false);
     const launch = { id: 'cat', marker: randomUUID(), life: 'outlive', argv: ['cat'], env: {}, cwd: '/', needs: [] };
-    const program = new HeldProgram(launch.id, 0);
+    const program = new HeldProgram(launch.id, 0, UNCOUNTED);
     let seen = '';
     program.output.on('data', (chunk) => {
       seen += chunk;

@@ -1,8 +1,10 @@
 // A program that a supervisor holds, as a Channel. One that may outlive its link carries on over the next, unnoticed.
+
 import { PassThrough, Readable, Writable } from 'node:stream';
 import { ProtocolError } from '../../../supervisor/frames.ts';
 import { PIECE_BYTES, type Piece, type Stream } from '../../../supervisor/mux.ts';
 import type { InputNote, OutputNote, ProgramMessage, Reply } from '../../../supervisor/protocol.ts';
+import type { Holding, UserMemory } from '../../memory/budget.ts';
 import type { SandtermError } from '../../protocol/errors.ts';
 import type { Size } from '../../protocol/terminal.ts';
 import type { Delivery, Journal, PipedProcess, Pty } from '../driver.ts';
@@ -29,6 +31,10 @@ interface Outgoing {
 const MAX_UNREAD_ERROR_BYTES = 64 * 1024;
 /** A supervisor confirms input within moments, so twice a window means that it does not. */
 const MAX_UNCONFIRMED_BYTES = 32 * 1024 * 1024;
+/** The same, for a user who has no room in the memory budget. */
+const TIGHT_UNCONFIRMED_BYTES = 256 * 1024;
+/** What a piece that waits weighs beyond its bytes. */
+const PIECE_OVERHEAD = 200;
 
 export class HeldProgram implements Pty, PipedProcess, Journal {
   /** With no buffer of its own, so that sizes and gaps are told in their place between the bytes. */
@@ -60,11 +66,16 @@ export class HeldProgram implements Pty, PipedProcess, Journal {
   private count?: { confirmed: number; sent: number };
   private wantedSize?: Size;
   private safeOffset = 0;
+  private readonly holding: Holding;
+  /** The weight of `unread`, and that of `unsent` and `unconfirmed`. */
+  private readonly held = { output: 0, input: 0 };
 
   constructor(
     readonly id: string,
     offset: number,
+    private readonly memory: UserMemory,
   ) {
+    this.holding = memory.hold();
     this.receivedTo = this.deliveredTo = offset;
     this.exited = new Promise((resolve) => {
       this.onExit = resolve;
@@ -120,6 +131,7 @@ export class HeldProgram implements Pty, PipedProcess, Journal {
 
   readonly close = (): void => {
     this.unread.length = 0;
+    this.weigh('output', -this.held.output);
     this.finish(null);
   };
 
@@ -129,6 +141,8 @@ export class HeldProgram implements Pty, PipedProcess, Journal {
     this.onExit(code);
     this.stream?.close();
     if (!wasOver) this.errors.end();
+    this.unconfirmed.length = 0;
+    this.weigh('input', -this.held.input);
     for (const { onSent } of this.unsent.splice(0)) onSent?.();
     this.deliver();
   }
@@ -136,12 +150,14 @@ export class HeldProgram implements Pty, PipedProcess, Journal {
   private enqueue(outgoing: Outgoing): void {
     if (this.isOver) return outgoing.onSent?.();
     this.unsent.push(outgoing);
+    this.weigh('input', outgoing.bytes.length + PIECE_OVERHEAD);
     this.flush();
   }
 
   private flush(): void {
     const { stream, count } = this;
-    while (stream?.hasRoom && count && this.unsent[0] && count.sent - count.confirmed < MAX_UNCONFIRMED_BYTES) {
+    const limit = this.memory.hasRoom() ? MAX_UNCONFIRMED_BYTES : TIGHT_UNCONFIRMED_BYTES;
+    while (stream?.hasRoom && count && this.unsent[0] && count.sent - count.confirmed < limit) {
       const { onSent, ...outgoing } = this.unsent.shift() as Outgoing;
       stream.send(outgoing.bytes, outgoing.note);
       this.unconfirmed.push(outgoing);
@@ -153,6 +169,12 @@ export class HeldProgram implements Pty, PipedProcess, Journal {
 
   private awaitRoom(onSent: () => void): void {
     this.unsent.push({ bytes: Buffer.alloc(0), onSent });
+    this.weigh('input', PIECE_OVERHEAD);
+  }
+
+  private weigh(side: 'output' | 'input', change: number): void {
+    this.held[side] += change;
+    this.holding.set(this.held.output + this.held.input);
   }
 
   private noteReceived(inputBytes: number): void {
@@ -162,6 +184,7 @@ export class HeldProgram implements Pty, PipedProcess, Journal {
       if (count.confirmed + unconfirmed[0].bytes.length > inputBytes) break;
       const { bytes, onReceived } = unconfirmed.shift() as Outgoing;
       count.confirmed += bytes.length;
+      this.weigh('input', -bytes.length - PIECE_OVERHEAD);
       onReceived?.();
     }
     if (this.stream?.hasRoom) queueMicrotask(() => this.flush());
@@ -177,6 +200,7 @@ export class HeldProgram implements Pty, PipedProcess, Journal {
     if (note?.type === 'gap' && note.offset <= this.receivedTo) throw new ProtocolError('a gap that goes back');
     this.receivedTo = note?.type === 'gap' ? note.offset : this.receivedTo + (note ? 1 : bytes.length);
     this.unread.push({ bytes, note, offset: this.receivedTo, grant: () => stream.grant(cost) });
+    this.weigh('output', bytes.length + PIECE_OVERHEAD);
     this.deliver();
   }
 
@@ -190,6 +214,7 @@ export class HeldProgram implements Pty, PipedProcess, Journal {
     while (this.isWanted && this.unread[0]) {
       const { bytes, note, offset, grant } = this.unread.shift() as Received;
       this.deliveredTo = offset;
+      this.weigh('output', -bytes.length - PIECE_OVERHEAD);
       grant();
       if (note?.type === 'gap') this.onGap();
       if (note && 'size' in note && note.size) this.onSize(note.size);

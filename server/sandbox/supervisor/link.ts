@@ -1,7 +1,9 @@
 // One connection to a supervisor: requests, a heartbeat, and limits on what the other end can cost.
+
 import { ProtocolError } from '../../../supervisor/frames.ts';
 import { Mux, type Stream } from '../../../supervisor/mux.ts';
 import { type Ping, type Reply, type Request, VERSION } from '../../../supervisor/protocol.ts';
+import type { Holding, UserMemory } from '../../memory/budget.ts';
 import { NoSupervisor, type Transport } from './door.ts';
 import { check, ReplySchema, ReportSchema } from './schemas.ts';
 
@@ -21,6 +23,7 @@ export type LinkEnd = { why: 'ended' | 'closed' | 'silent' } | { why: 'junk'; de
 export class LinkLost extends Error {}
 
 export interface LinkOwner {
+  memory: UserMemory;
   outliveMs(): number;
   onSilence(isSilent: boolean): void;
   onMemoryKills(count: number): void;
@@ -30,7 +33,9 @@ export class Link {
   /** The programs that it held when the link opened. Rejects if the link ends first. */
   readonly hello: Promise<string[]>;
   readonly ended: Promise<LinkEnd>;
+  readonly memory: UserMemory;
   private readonly mux: Mux;
+  private readonly unsent: Holding;
   private readonly heartbeat = setInterval(() => this.beat(), BEAT_MS).unref();
   /** One for each ping that is unanswered. */
   private readonly pongs: ((memoryKills?: number) => void)[] = [];
@@ -42,10 +47,9 @@ export class Link {
     readonly transport: Transport,
     private readonly owner: LinkOwner,
   ) {
-    this.mux = new Mux((bytes) => {
-      if (transport.input.writableLength > MAX_UNREAD_BYTES) this.close({ why: 'silent' });
-      else if (transport.input.writable) transport.input.write(bytes);
-    });
+    this.memory = owner.memory;
+    this.unsent = this.memory.hold(() => this.close({ why: 'silent' }));
+    this.mux = new Mux((bytes) => this.send(bytes));
     this.ended = new Promise((resolve) => {
       this.onEnd = resolve;
     });
@@ -113,7 +117,16 @@ export class Link {
     this.onEnd(end);
     this.mux.close();
     this.transport.close();
+    this.unsent.set(0);
     for (const pong of this.pongs.splice(0)) pong();
+  }
+
+  private send(bytes: Buffer): void {
+    const { input } = this.transport;
+    const recount = () => this.unsent.set(this.isOpen ? input.writableLength : 0);
+    if (input.writableLength > MAX_UNREAD_BYTES) this.close({ why: 'silent' });
+    else if (input.writable) input.write(bytes, recount);
+    recount();
   }
 
   private hearPong(message: unknown): void {

@@ -6,6 +6,9 @@ import type { Reply } from '../../../supervisor/protocol.ts';
 import type { SandboxId } from '../driver.ts';
 import type { Link } from './link.ts';
 
+/** For each service, while the user has no room in the memory budget. Further ones wait in the sandbox. */
+const TIGHT_CONNECTIONS = 16;
+
 /** Something of the server's that every sandbox finds on its own loopback, with or without a network. */
 export interface LoopbackService {
   port: number;
@@ -21,13 +24,19 @@ function expectDone(reply: Reply): void {
   if (reply.type !== 'done') throw new Error(reply.type === 'refused' ? reply.detail : 'It made no sense.');
 }
 
-function connectionOf(reply: Reply, stream: Stream): Duplex {
-  expectDone(reply);
-  return duplexOf(stream);
+function connectionOn({ memory }: Link) {
+  return (reply: Reply, stream: Stream): Duplex => {
+    expectDone(reply);
+    const holding = memory.hold((cause) => connection.destroy(cause));
+    const connection = duplexOf(stream, (bytes) => holding.set(bytes));
+    return connection;
+  };
 }
 
-export const dial = (link: Link, host: string, port: number): Promise<Duplex> =>
-  link.request({ op: 'dial', host, port }, connectionOf);
+export async function dial(link: Link, host: string, port: number): Promise<Duplex> {
+  link.memory.check();
+  return link.request({ op: 'dial', host, port }, connectionOn(link));
+}
 
 /** Resolves once the port is open. It is served for as long as the link lasts. */
 export function serveOnLoopback(
@@ -37,9 +46,10 @@ export function serveOnLoopback(
 ): Promise<void> {
   let [waiting, open] = [0, 0];
   function acceptWaiting(): void {
-    for (; waiting > 0 && open < maxConnections && link.isOpen; waiting--, open++) {
+    const limit = link.memory.hasRoom() ? maxConnections : Math.min(maxConnections, TIGHT_CONNECTIONS);
+    for (; waiting > 0 && open < limit && link.isOpen; waiting--, open++) {
       link
-        .request({ op: 'accept', port }, connectionOf)
+        .request({ op: 'accept', port }, connectionOn(link))
         .then((connection) => onConnection(connection.on('close', noteClosed)), noteClosed);
     }
   }

@@ -81,7 +81,7 @@ export class Supervision {
     const starting = (await this.whenLinked())?.request({ op: 'start', window, ...launch }, (reply, stream) => {
       if (reply.type !== 'attached')
         throw refusalError(reply.type === 'refused' ? reply : { why: 'failed', detail: '' });
-      const program = new HeldProgram(launch.id, 0);
+      const program = new HeldProgram(launch.id, 0, this.owner.memory);
       program.connect(stream, reply);
       if (launch.life === 'link') stream.onClose = () => program.lose();
       else this.follow(program, window, () => {});
@@ -98,7 +98,7 @@ export class Supervision {
   resume(id: string, offset: number, isTerminal: boolean): Promise<HeldProgram | undefined> {
     if (this.absence && this.absence.remedy !== 'retry') return Promise.resolve(undefined);
     return new Promise((resolve) => {
-      const program = new HeldProgram(id, offset);
+      const program = new HeldProgram(id, offset, this.owner.memory);
       const window = isTerminal ? TERMINAL_WINDOW_BYTES : PIPE_WINDOW_BYTES;
       this.follow(program, window, (isFound) => resolve(isFound ? program : undefined));
       if (this.link) this.attach(this.link, program);
