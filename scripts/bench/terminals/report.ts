@@ -48,7 +48,7 @@ function verdicts({ figures, baseline = 1, target }: Measure) {
 
 export const isMet = (measure: Measure): boolean => verdicts(measure).every((verdict) => verdict.isMet);
 
-const format = (value: number) => value.toLocaleString('en', { maximumSignificantDigits: 3 });
+export const format = (value: number) => value.toLocaleString('en', { maximumSignificantDigits: 3 });
 
 /** As Markdown, for docs/performance.md. */
 export function formatTable(measures: Measure[], withVerdicts: boolean): string {
@@ -71,7 +71,7 @@ export function formatTable(measures: Measure[], withVerdicts: boolean): string 
   return tables.join('\n\n');
 }
 
-function markdown(head: string[], body: string[][]): string {
+export function markdown(head: string[], body: string[][]): string {
   const widths = head.map((_, column) => Math.max(...[head, ...body].map((row) => row[column]?.length ?? 0)));
   const line = (row: string[]) => `| ${row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join(' | ')} |`;
   return [head, widths.map((width) => '-'.repeat(width)), ...body].map(line).join('\n');

@@ -1,18 +1,15 @@
 // The four servers, each a process of its own, and their containers. The rivals use those of `socket`.
 import { type ChildProcess, execFileSync, spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { createInterface } from 'node:readline';
 import { docker, missingEngine, missingProgram, removeSandboxes } from '../../../test/support/needs.ts';
-import { freePort, TestServer } from '../../../test/support/server.ts';
+import { TestServer } from '../../../test/support/server.ts';
 import { Client, PS1, SCROLLBACK } from './client.ts';
 import { slowLink } from './link.ts';
 import { type Contender, SIZE } from './protocols.ts';
+import { SHELL, shellQueryFor, startRival, ttydOn } from './rival.ts';
 
 export const NEIGHBOUR = 'neighbour';
-const SHELL = ['bash', '--norc'];
-const DOCKER_EXEC = ['docker', 'exec', '-it', `--env=PS1=${PS1}`, '--env=TERM=xterm-256color'];
 const ROOM = 2000;
 
 export const LINKS = ['socket', 'pipe'] as const;
@@ -51,9 +48,10 @@ export class Stage {
       this.neighbours[link] = (await server.api('POST /api/admin/users', { body: { name: NEIGHBOUR } })).body;
     }
     await this.restart();
-    await this.startRival('ttyd', (port) => ['ttyd', '--interface=127.0.0.1', `--port=${port}`, '-W', '--url-arg']);
     const bridge = join(import.meta.dirname, 'bridge.mjs');
-    await this.startRival('bridge', (port) => [process.execPath, bridge, port, `${SIZE.cols}`, `${SIZE.rows}`]);
+    const bridgeOn = (port: string) => [process.execPath, bridge, port, `${SIZE.cols}`, `${SIZE.rows}`];
+    this.rivals.set('ttyd', await startRival(ttydOn, (argv) => this.spawn(argv)));
+    this.rivals.set('bridge', await startRival(bridgeOn, (argv) => this.spawn(argv)));
     const versions = docker('version', '-f', 'Docker {{.Server.Version}} with the command {{.Client.Version}}');
     return `${versions}, ${execFileSync('ttyd', ['--version'], { encoding: 'utf8' }).trim()}`;
   }
@@ -75,7 +73,7 @@ export class Stage {
   urlOf(contender: Contender, user = 'owner'): string {
     const link = linkOf(contender);
     const query = this.rivals.has(contender)
-      ? [this.containerOf(link, user), ...SHELL].map((word) => `arg=${word}`).join('&')
+      ? shellQueryFor(this.containerOf(link, user))
       : `token=${user === NEIGHBOUR ? this.neighbours[link].token : this.ours[link].key}&cols=${SIZE.cols}&rows=${SIZE.rows}`;
     return `ws://127.0.0.1:${this.serverOf(contender).port}/ws?${query}`;
   }
@@ -147,15 +145,5 @@ export class Stage {
     this.clients.add(client);
     await client.ready;
     return client;
-  }
-
-  private async startRival(contender: Contender, argv: (port: string) => string[]): Promise<void> {
-    const port = await freePort();
-    const child = this.spawn([...argv(`${port}`), ...DOCKER_EXEC]);
-    const listening = new Promise((resolve) => {
-      createInterface(child.stderr).on('line', (line) => line.includes('Listening') && resolve(true));
-    });
-    if ((await Promise.race([listening, once(child, 'exit')])) !== true) throw new Error(`${contender} did not start.`);
-    this.rivals.set(contender, { child, port });
   }
 }

@@ -1,6 +1,7 @@
 // The terminal rows, in the order in which they run, and the stage that they share.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { interrupt, throughput } from './floods.ts';
+import { guarded } from './guard.ts';
 import { echo, neighbour, start } from './latency.ts';
 import { idle, stalled } from './memory.ts';
 import { recording } from './recording.ts';
@@ -9,7 +10,7 @@ import { restart, supervisor } from './restart.ts';
 import { Stage } from './stage.ts';
 
 /** A run that takes this long is stuck, or on a machine too busy to measure. */
-const DEADLINE_MS = 15 * 60_000;
+const DEADLINE_MINUTES = 15;
 /** Lets the terminals of one row end before the next row begins. */
 const SETTLE_MS = 500;
 
@@ -33,28 +34,20 @@ export type RowName = keyof typeof ROWS;
 export async function benchTerminals(rows: RowName[], isQuick: boolean): Promise<boolean> {
   const stage = new Stage(isQuick);
   const measures: Measure[] = [];
-  const abandon = (why: string) => {
-    console.error(why);
-    process.exit(2);
-  };
-  const deadline = setTimeout(abandon, DEADLINE_MS, `Gave up after ${DEADLINE_MS / 60_000} minutes.`);
   const finish = () => {
     stage.dispose();
     if (measures.length > 0) console.log(`\n${formatTable(measures, !isQuick)}`);
   };
-  process.on('SIGINT', abandon).on('SIGTERM', abandon).once('exit', finish);
-
-  console.log(await stage.start());
-  for (const name of rows) {
-    const startedAt = performance.now();
-    await stage.endTerminals();
-    await sleep(SETTLE_MS);
-    measures.push(...(await ROWS[name](stage)));
-    console.error(`${name}: ${Math.round((performance.now() - startedAt) / 1000)} s`);
-  }
-
-  clearTimeout(deadline);
-  process.off('SIGINT', abandon).off('SIGTERM', abandon).off('exit', finish);
-  finish();
+  const runRows = async () => {
+    console.log(await stage.start());
+    for (const name of rows) {
+      const startedAt = performance.now();
+      await stage.endTerminals();
+      await sleep(SETTLE_MS);
+      measures.push(...(await ROWS[name](stage)));
+      console.error(`${name}: ${Math.round((performance.now() - startedAt) / 1000)} s`);
+    }
+  };
+  await guarded(DEADLINE_MINUTES, runRows, finish);
   return isQuick || measures.every(isMet);
 }
