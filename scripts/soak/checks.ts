@@ -1,7 +1,12 @@
-// What must hold after the soak: nothing lost, nothing leaked, and every ending explained.
+// What must hold after the soak: nothing lost, crossed or leaked, and every ending explained.
+import { statfsSync } from 'node:fs';
 import type { TestServer } from '../../test/support/server.ts';
+import type { CappedServer } from './capped-server.ts';
+import { severalAtOnce } from './crowd.ts';
 import { docker, openFilesOf, probe, processesIn, processesNaming, until } from './machine.ts';
+import { auditRecordings } from './recordings.ts';
 import { NO_KEEP_ALIVE, type User } from './user.ts';
+import { type Visitor, WAYS } from './visitor.ts';
 
 type Reading = Awaited<ReturnType<typeof probe>>;
 /** Long enough for idle HTTP connections and the last timeouts to run out. */
@@ -14,12 +19,19 @@ export const mebibytes = (bytes: number) => Math.round(bytes / 2 ** 20);
 
 export class Report {
   hasFailed = false;
+  private isClosed = false;
+
+  /** Work that was interrupted runs on through the clean-up, and what it finds then means nothing. */
+  close(): void {
+    this.isClosed = true;
+  }
 
   count(name: string, value: number | string): void {
-    console.log(`${name.padEnd(56)} ${value}`);
+    if (!this.isClosed) console.log(`${name.padEnd(56)} ${value}`);
   }
 
   expectNone(name: string, found: number | string[]): void {
+    if (this.isClosed) return;
     const count = Array.isArray(found) ? found.length : found;
     this.hasFailed ||= count > 0;
     this.count(name, count > 0 ? `${count}  FAILED` : 0);
@@ -27,10 +39,20 @@ export class Report {
   }
 }
 
+const talkersOf = (users: User[]) => users.flatMap(({ talker }) => talker ?? []);
+
+export async function checkChatsAnswer(report: Report, users: User[]): Promise<void> {
+  const marks = talkersOf(users).map((talker) => ({ talker, count: talker.succeeded }));
+  const silent = () => sum(marks, ({ talker, count }) => Number(talker.succeeded === count));
+  await until(() => silent() === 0);
+  report.expectNone('Chats that no longer answer', silent());
+}
+
 export async function checkNothingLost(report: Report, users: User[]): Promise<void> {
   const typists = users.flatMap((user) => user.typists);
-  const files = await Promise.all(users.map((user) => user.auditFiles()));
-  const chats = await Promise.all(users.map(({ talker }) => talker.audit()));
+  const files = await severalAtOnce(users, (user) => user.auditFiles());
+  const talkers = talkersOf(users);
+  const chats = await severalAtOnce(talkers, (talker) => talker.audit());
   const notices = users.flatMap((user) => user.notices);
   const texts = (wanted: string) => notices.filter(({ kind }) => kind === wanted).map(({ text }) => text);
   const total = <T>(items: T[], key: keyof T) => sum(items, (item) => item[key] as number);
@@ -42,6 +64,10 @@ export async function checkNothingLost(report: Report, users: User[]): Promise<v
   report.count('Lines typed as their terminal ended, and not confirmed', total(typists, 'inDoubt'));
   report.expectNone('Confirmed lines missing from their file', total(files, 'linesLost'));
   report.expectNone('Lines that ran twice', total(files, 'linesDoubled'));
+  report.expectNone(
+    "Other users' lines shown in a terminal",
+    typists.flatMap(({ strangers }) => strangers),
+  );
   report.count(
     'Uploads acknowledged',
     sum(users, ({ uploads }) => uploads.size),
@@ -49,11 +75,11 @@ export async function checkNothingLost(report: Report, users: User[]): Promise<v
   report.expectNone('Uploads lost or changed', total(files, 'uploadsLost'));
   report.count(
     'Chat messages acknowledged',
-    sum(users, ({ talker }) => talker.acknowledged.size),
+    sum(talkers, (talker) => talker.acknowledged.size),
   );
   report.count(
     'Runs that succeeded',
-    sum(users, ({ talker }) => talker.succeeded),
+    sum(talkers, (talker) => talker.succeeded),
   );
   report.expectNone('Chat messages lost', total(chats, 'lost'));
   report.expectNone('Chat messages stored twice', total(chats, 'doubled'));
@@ -67,6 +93,57 @@ export async function checkNothingLost(report: Report, users: User[]): Promise<v
   report.expectNone('Runs that failed with no cause', total(chats, 'unexplained'));
   report.count('Endings told with their cause', texts('ended').length);
   report.expectNone('Terminals that ended with no cause', texts('unexplained'));
+}
+
+export async function checkTraffic(report: Report, visitors: Visitor[]): Promise<void> {
+  const crossings = await severalAtOnce(visitors, (visitor, index) => visitor.auditBounds(visitors.at(index - 1)));
+  for (const way of WAYS)
+    report.count(
+      `Exchanges with an app: ${way}`,
+      sum(visitors, ({ answered }) => answered[way]),
+    );
+  report.count(
+    'Exchanges that failed under a fault',
+    sum(visitors, ({ cutByFaults }) => cutByFaults),
+  );
+  report.expectNone(
+    'Exchanges that failed otherwise',
+    visitors.flatMap(({ lost }) => lost),
+  );
+  report.expectNone(
+    'Answers from another sandbox, or with other bytes',
+    visitors.flatMap(({ wrong }) => wrong),
+  );
+  report.expectNone('Previews and refusals that crossed; barred hosts reached', crossings.flat());
+}
+
+export async function checkRecordings(report: Report, users: User[]): Promise<void> {
+  const audits = await severalAtOnce(users, auditRecordings);
+  report.count(
+    'Confirmed lines in recordings',
+    sum(audits, ({ kept }) => kept),
+  );
+  report.count(
+    'Lines left out of a recording, with a marker',
+    sum(audits, ({ inGaps }) => inGaps),
+  );
+  report.expectNone(
+    'Lines left out of a recording, with none',
+    audits.flatMap(({ lost }) => lost),
+  );
+  report.expectNone(
+    "Other users' lines in a recording",
+    audits.flatMap(({ strangers }) => strangers),
+  );
+}
+
+export function checkMemoryCap(report: Report, { cgroup, peakResidentBytes }: CappedServer): void {
+  report.count(
+    "MiB at the cgroup's peak, and its cap",
+    `${mebibytes(cgroup.peakBytes)} ${mebibytes(cgroup.limitBytes)}`,
+  );
+  report.count("MiB resident at the server's peak", mebibytes(peakResidentBytes));
+  report.expectNone('Processes killed for passing the cap', cgroup.kills);
 }
 
 export function checkMemoryFlat(report: Report, readings: Reading[]): void {
@@ -84,15 +161,17 @@ export async function checkNothingLeaked(report: Report, server: TestServer, use
     const { terminals } = (await user.api('GET /api/terminals')).body;
     await Promise.all(terminals.map(({ id }) => user.api(`DELETE /api/terminals/${id}`)));
   };
-  await Promise.all(users.map(closeTerminals));
+  const { blocks, bfree, bsize } = statfsSync(server.dataDir);
+  report.count('MiB in the data folder, which count towards the cap', mebibytes((blocks - bfree) * bsize));
+  await severalAtOnce(users, closeTerminals);
   const running = await docker('ps', '-q', ...ours);
-  const inSandboxes = async () => (await Promise.all(running.map(processesIn))).flat();
+  const inSandboxes = async () => (await severalAtOnce(running, processesIn)).flat();
   await until(async () => (await inSandboxes()).length === 0, SETTLE_MS);
   report.expectNone('Processes left in sandboxes', await inSandboxes());
   report.expectNone('docker commands left on the host', processesNaming(server.containerOf('')));
   report.expectNone('Containers beyond one for each user', (await docker('ps', '-aq', ...ours)).length - users.length);
 
-  await Promise.all(users.map(({ id }) => server.api(`POST /api/admin/users/${id}/purge`, { headers: NO_KEEP_ALIVE })));
+  await severalAtOnce(users, ({ id }) => server.api(`POST /api/admin/users/${id}/purge`, { headers: NO_KEEP_ALIVE }));
   report.expectNone('Containers left after a purge', await docker('ps', '-aq', ...ours));
   report.expectNone('Volumes left after a purge', await docker('volume', 'ls', '-q', ...ours));
   let after = before;

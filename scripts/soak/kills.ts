@@ -12,12 +12,13 @@ const COUNTERS = 5;
 /** On a busy machine, no server would otherwise live long enough to send a scrollback. */
 const READ_EVERY_KILLS = 8;
 
-export async function killRepeatedly(report: Report, server: TestServer, users: User[], kills: number) {
+/** A server with `stretch` times the usual terminals takes as much longer to take them up, and lives as much longer. */
+export async function killRepeatedly(report: Report, server: TestServer, users: User[], { kills, stretch }) {
   const typists = users.flatMap((user) => user.typists).filter(({ kind }) => kind !== 'plain');
   const tally = () => ({
     lines: sum(typists, ({ confirmed }) => confirmed.length),
     givenUp: sum(typists, ({ givenUp }) => givenUp),
-    runs: sum(users, ({ talker }) => talker.succeeded),
+    runs: sum(users, ({ talker }) => talker?.succeeded ?? 0),
   });
   const counters = users.slice(0, COUNTERS).map((user) => new Counter(user));
   await Promise.all(counters.map((counter) => counter.start()));
@@ -26,8 +27,9 @@ export async function killRepeatedly(report: Report, server: TestServer, users: 
   for (let kill = 1; kill <= kills; kill++) {
     await server.stop(kill % 4 ? 'SIGKILL' : 'SIGTERM');
     await server.start();
-    await sleep(users[0].random() * LONGEST_LIFE_MS);
-    if (kill % READ_EVERY_KILLS === 1) await until(() => counters.every(({ isWhole }) => isWhole), 60_000);
+    await sleep(users[0].random() * LONGEST_LIFE_MS * stretch);
+    if ((kill - 1) % Math.ceil(READ_EVERY_KILLS / stretch) === 0)
+      await until(() => counters.every(({ isWhole }) => isWhole), 60_000);
   }
   const counted = await Promise.all(counters.map((counter) => counter.finish()));
   const after = tally();

@@ -23,12 +23,20 @@ export async function isEngineOurs(): Promise<boolean> {
   return process.env.DOCKER_HOST === `unix://${engineDir}/docker.sock` && (await docker('ps', '-q')).length === 0;
 }
 
+let restarting: Promise<unknown> = Promise.resolve();
+
 /** As a service manager does it: the engine stops its containers, and comes back without them. */
-export async function restartEngine(): Promise<void> {
+export function restartEngine(): Promise<unknown> {
   const pid = Number(readFileSync(`${engineDir}/pid`, 'utf8'));
   process.kill(pid);
-  await until(() => !existsSync(`/proc/${pid}/fd/1`));
-  await run('scripts/test-engine', ['up']);
+  restarting = until(() => !existsSync(`/proc/${pid}/fd/1`)).then(() => run('scripts/test-engine', ['up']));
+  return restarting;
+}
+
+/** An interruption may fall in a restart, and containers can be removed only after it. */
+export async function awaitEngine(): Promise<void> {
+  await restarting.catch(() => {});
+  await until(() => docker('version').catch(() => false), 60_000);
 }
 
 export async function probe(server: TestServer) {

@@ -1,48 +1,73 @@
 // `npm run soak`: a mixed load under every fault, and then the checks. docs/faults.md says how to run it.
-import { once } from 'node:events';
+import { existsSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { parseArgs } from 'node:util';
 import { mountSmallDisk } from '../../test/faults/disk.ts';
-import { ClaudeServer } from '../../test/support/claude.ts';
 import { removeSandboxes } from '../../test/support/needs.ts';
-import { checkMemoryFlat, checkNothingLeaked, checkNothingLost, Report, sum } from './checks.ts';
+import { CappedServer } from './capped-server.ts';
+import { Cgroup } from './cgroup.ts';
+import {
+  checkChatsAnswer,
+  checkMemoryCap,
+  checkMemoryFlat,
+  checkNothingLeaked,
+  checkNothingLost,
+  checkRecordings,
+  checkTraffic,
+  Report,
+} from './checks.ts';
+import { CHAT_TEMPLATE, Crowd } from './crowd.ts';
 import { FAULTS, type Fault } from './faults.ts';
 import { killRepeatedly } from './kills.ts';
 import { seededRandom, troubleLinks } from './links.ts';
-import { isEngineOurs, PROBE_OPTIONS, probe, until } from './machine.ts';
-import type { TerminalKind } from './typist.ts';
+import { awaitEngine, isEngineOurs, PROBE_OPTIONS, probe, until } from './machine.ts';
+import { readOptions, USUAL_TERMINALS } from './options.ts';
+import { startHost } from './outside.ts';
 import { NO_KEEP_ALIVE, User } from './user.ts';
+import { APP_COMMAND } from './visitor.ts';
 
-const defaults = { users: '20', terminals: '200', kills: '200', minutes: '10', rounds: '2', seed: '1' };
-const options = Object.entries(defaults).map(([name, value]) => [name, { type: 'string', default: value }]);
-const given = Object.entries(parseArgs({ options: Object.fromEntries(options) }).values);
-const size = Object.fromEntries(given.map(([name, value]) => [name, Number(value)]));
-if (!Object.values(size).every((value) => value > 0) || size.terminals < size.users) {
-  console.error('Each option takes a number above 0, and each user needs a terminal.');
-  process.exit(2);
-}
+/** After a fault of one user's, this many others are waited for too. All are listened to. */
+const BYSTANDERS = 19;
+
+const options = readOptions();
 if (!(await isEngineOurs())) {
   console.error('The soak restarts its engine, so it needs an idle one of its own. See docs/faults.md.');
   process.exit(2);
 }
-
-const shell = ['bash', '--norc'];
-const server = new ClaudeServer({
-  sandbox: { memory: '1g', pids: 256 },
-  profiles: { shell: { command: shell }, kept: { command: shell, persist: true } },
+const interrupted = new Promise((_, reject) => {
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => reject(new Error('Interrupted.')));
+  process.on('uncaughtException', reject);
 });
-server.env.NODE_OPTIONS = PROBE_OPTIONS;
-const disk = mountSmallDisk(server.dataDir, '128m');
-const random = seededRandom(size.seed);
-const report = new Report();
-const users: User[] = [];
 
-async function addUser(index: number): Promise<void> {
-  const { id, token } = (await server.api('POST /api/admin/users', { body: { name: `user-${index}` } })).body;
-  const count = Math.floor((size.terminals + index) / size.users);
-  const terminals = Array.from({ length: count }, (_, at): TerminalKind => ['shell', 'kept', 'plain'][at] ?? 'shell');
-  users.push(new User(server, id, token, { terminals, pauseMs: 3000, random }));
-}
+const stretch = Math.max(1, options.terminals / USUAL_TERMINALS);
+const allowed = await startHost();
+const shell = ['bash', '--norc'];
+const config = {
+  sandbox: {
+    memory: '1g',
+    pids: 256,
+    network: 'allowlist',
+    egress: { allow: [allowed.address] },
+    docker: { exec: options.exec },
+  },
+  templates: { [CHAT_TEMPLATE]: { network: 'internet' } },
+  profiles: {
+    shell: { command: shell },
+    kept: { command: shell, persist: true },
+    recorded: { command: shell, record: true },
+    app: { command: APP_COMMAND },
+  },
+  ports: { users: 'all' },
+  limits: { sandboxes: options.users + 1 },
+};
+const server = new CappedServer(config, new Cgroup(options.memory * 2 ** 20));
+server.env.NODE_OPTIONS = PROBE_OPTIONS;
+const disk = mountSmallDisk(server.dataDir, `${Math.ceil(128 * stretch)}m`);
+const random = seededRandom(options.seed);
+const report = new Report();
+const crowd = new Crowd(server, allowed, random);
+const { users } = crowd;
+const secondsSince = (time: number) => Math.round((Date.now() - time) / 1000);
 
 /** The first terminal starts the emulator's thread, which stays, with its descriptors. */
 async function warmUp(): Promise<void> {
@@ -54,27 +79,22 @@ async function warmUp(): Promise<void> {
   await server.api('POST /api/admin/users/owner/purge', { headers: NO_KEEP_ALIVE });
 }
 
-/** Waits until every terminal has run another line, and returns those that have not. */
-async function awaitTerminals(): Promise<string[]> {
-  const marks = users.flatMap(({ id, typists }) => typists.map((one) => ({ id, one, count: one.confirmed.length })));
-  const stuck = () => marks.filter(({ one, count }) => one.confirmed.length === count);
-  await until(() => stuck().length === 0);
-  return stuck().map(({ id, one }) => `${id} ${one.kind} ${one.file}`);
-}
-
 async function suffer({ name, hits, cause, inflict }: Fault) {
-  const victim = users[Math.floor(random() * users.length)];
-  const victims = hits === 'everyone' ? users : [victim];
+  const first = Math.floor(random() * users.length);
+  const inTurn = [...users.slice(first), ...users.slice(0, first)];
+  const [victim] = inTurn;
+  const [victims, awaited] = hits === 'everyone' ? [users, users] : [[victim], inTurn.slice(0, 1 + BYSTANDERS)];
   const marks = new Map(users.map((user) => [user, user.notices.length]));
   const heardBy = (user: User) => user.notices.slice(marks.get(user));
   const startedAt = Date.now();
+  crowd.expectFault(victims);
   await inflict({ server, disk, victim });
-  const stuck = await awaitTerminals();
+  const stuck = await crowd.awaitWork(awaited);
   const untold = victims.filter((user) => !heardBy(user).some(({ text }) => cause.test(text)));
   const harm = users.filter((user) => !victims.includes(user)).flatMap(heardBy);
   const misled = victims.flatMap(heardBy).filter(({ kind, text }) => kind !== 'told' && !cause.test(text));
-  const seconds = Math.round((Date.now() - startedAt) / 1000);
-  report.count(name, `${victims.length - untold.length} of ${victims.length} told; all at work after ${seconds} s`);
+  const told = `${victims.length - untold.length} of ${victims.length} told`;
+  report.count(name, `${told}; at work after ${secondsSince(startedAt)} s`);
   const problems = [
     ...stuck.map((terminal) => `stuck: ${terminal}`),
     ...untold.map((user) => `not told: ${user.id}, who heard ${JSON.stringify(heardBy(user).slice(0, 3))}`),
@@ -84,51 +104,63 @@ async function suffer({ name, hits, cause, inflict }: Fault) {
   if (problems.length) report.expectNone('  Problems', problems);
 }
 
+async function sufferAll() {
+  const plan = Array.from({ length: options.rounds }, () => FAULTS).flat();
+  const links = troubleLinks(users, random, { everyMs: 500, longestStallMs: 10_000 });
+  const [startedAt, readings] = [Date.now(), []];
+  for (const [index, fault] of plan.entries()) {
+    await suffer(fault);
+    await sleep(Math.max(0, startedAt + ((index + 1) * options.minutes * 60_000) / plan.length - Date.now()));
+    readings.push(await probe(server));
+  }
+  links.stop();
+  report.count('Seconds under faults', secondsSince(startedAt));
+  report.count('Sockets cut, and stalled', `${links.counts.cut} ${links.counts.stalled}`);
+  return readings;
+}
+
 async function soak(): Promise<void> {
   await server.start();
   await warmUp();
   // The last request leaves timers for a moment, which would hide a leak of as many.
   await sleep(5000);
   const idle = await probe(server);
-  for (let index = 0; index < size.users; index++) await addUser(index);
-  for (const user of users) user.start();
-  report.expectNone('Terminals that did not start', await awaitTerminals());
+  const startedAt = Date.now();
+  report.expectNone('Terminals and apps that did not start', await crowd.gather(options));
+  report.count('Seconds until all users were at work', secondsSince(startedAt));
 
   // The server is killed first, so that all the readings of memory are of one process.
-  await killRepeatedly(report, server, users, size.kills);
-  report.expectNone('  Terminals that are stuck', await awaitTerminals());
-  const plan = Array.from({ length: size.rounds }, () => FAULTS).flat();
-  const links = troubleLinks(users, random, { everyMs: 500, longestStallMs: 10_000 });
-  const [startedAt, readings] = [Date.now(), []];
-  for (const [index, fault] of plan.entries()) {
-    await suffer(fault);
-    await sleep(Math.max(0, startedAt + ((index + 1) * size.minutes * 60_000) / plan.length - Date.now()));
-    readings.push(await probe(server));
-  }
-  links.stop();
-  report.count('Seconds under faults', Math.round((Date.now() - startedAt) / 1000));
-  report.count('Sockets cut, and stalled', `${links.counts.cut} ${links.counts.stalled}`);
+  crowd.expectFault();
+  await killRepeatedly(report, server, users, { kills: options.kills, stretch });
+  report.expectNone('  Terminals and apps that are stuck', await crowd.awaitWork());
+  const readings = await sufferAll();
+  report.expectNone('Terminals and apps that are stuck at the end', await crowd.awaitWork());
 
-  const marks = users.map(({ talker }) => ({ talker, count: talker.succeeded }));
-  const silent = () => sum(marks, ({ talker, count }) => Number(talker.succeeded === count));
-  await until(() => silent() === 0);
-  report.expectNone('Chats that no longer answer', silent());
-  await Promise.all(users.map((user) => user.stop()));
+  await checkChatsAnswer(report, users);
+  await crowd.stop();
   await checkNothingLost(report, users);
+  await checkTraffic(report, crowd.visitors);
+  await checkRecordings(report, users);
   checkMemoryFlat(report, readings);
   await checkNothingLeaked(report, server, users, idle);
 }
 
 async function cleanUp(): Promise<void> {
-  await server.stop('SIGINT');
-  removeSandboxes(server.instanceId);
+  await server.retire();
+  await awaitEngine();
+  if (existsSync(join(server.dataDir, 'screens'))) removeSandboxes(server.instanceId);
   disk.unmount();
-  await server.dispose();
+  rmSync(server.root, { recursive: true, force: true });
+  await server.cgroup.remove();
 }
 
-await Promise.race([soak(), once(process, 'SIGINT').then(() => Promise.reject(new Error('Interrupted')))]).finally(
-  cleanUp,
-);
+await Promise.race([soak(), server.died, interrupted]).catch((error) => {
+  report.expectNone('Errors that ended the soak', [error.stack]);
+});
+checkMemoryCap(report, server);
+report.close();
+await cleanUp();
 const complaints = server.log.split('\n').filter((line) => !/^probe|"level":30/.test(line));
 if (report.hasFailed) console.error(`The end of the server's log:\n${complaints.slice(-40).join('\n')}`);
+console.log(`${report.hasFailed ? 'Failed' : 'Passed'} after ${Math.round(process.uptime())} s.`);
 process.exit(Number(report.hasFailed));

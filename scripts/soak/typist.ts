@@ -4,16 +4,23 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import WebSocket from 'ws';
 import type { User } from './user.ts';
 
-export type TerminalKind = 'shell' | 'kept' | 'plain';
-const RETRY_MS = 1000;
+export type TerminalKind = 'shell' | 'kept' | 'plain' | 'recorded';
+/** A terminal that types rarely also tries again rarely, or thousands would swamp a server that is starting. */
+const RETRIES_PER_PAUSE = 3;
 /** The first line under each server is one, so that the scrollback is full before memory is read. */
 const LINES_BETWEEN_FLOODS = 20;
+
+/** Each line is signed by its user. These are the other signatures in `output`. */
+export const strangersIn = (output: string, { id }: User): string[] =>
+  [...output.matchAll(/by:([\w-]+)\./g)].filter((match) => match[1] !== id).map((match) => `${id} saw ${match[1]}`);
 
 export class Typist {
   /** The lines that the shell said it had written. */
   readonly confirmed: number[] = [];
   /** Lines of which the server could not say whether they had arrived. */
   givenUp = 0;
+  /** Other users' lines that it was shown. */
+  readonly strangers: string[] = [];
   socket?: WebSocket;
   private terminalId?: string;
   private typed = 0;
@@ -22,6 +29,7 @@ export class Typist {
   private input = { epoch: '', bytes: 0 };
   private dueAt?: number;
   private timer?: NodeJS.Timeout;
+  private isAttached = false;
   private isStopping = false;
   private running?: Promise<void>;
 
@@ -41,12 +49,20 @@ export class Typist {
     this.running = (async () => {
       while (!this.isStopping) {
         const hasExited = await this.connect();
+        this.isAttached = false;
         clearTimeout(this.timer);
         if (this.isStopping) return;
-        await sleep(Math.min(RETRY_MS, this.pauseMs));
+        await sleep((this.pauseMs / RETRIES_PER_PAUSE) * (0.5 + this.user.random()));
+        if (this.isStopping) return;
         if (hasExited) await this.user.api(`POST /api/terminals/${this.terminalId}/restart`);
       }
     })();
+  }
+
+  /** Cuts its pause short. */
+  hurry(withinMs: number): void {
+    this.dueAt = Math.min(this.dueAt ?? Infinity, Date.now() + withinMs * this.user.random());
+    if (this.isAttached && !this.pending) this.typeSoon();
   }
 
   async stop(): Promise<void> {
@@ -71,6 +87,7 @@ export class Typist {
       if (!isPlain) socket.send(JSON.stringify({ type: 'ack', bytes: received }));
       const text = tail + data.toString('latin1');
       tail = text.slice(-20);
+      this.strangers.push(...strangersIn(text, this.user));
       if (!this.pending || !text.includes(`ok${this.typed}.`)) return;
       this.confirmed.push(this.typed);
       this.pending = undefined;
@@ -103,6 +120,7 @@ export class Typist {
       this.givenUp += Number(!!this.pending);
       [this.pending, this.typedInEpoch] = [undefined, 0];
     }
+    this.isAttached = true;
     const isMissing = bytes < this.input.bytes;
     this.input = { epoch, bytes };
     if (!this.pending) this.typeSoon();
@@ -119,7 +137,7 @@ export class Typist {
       const line = ++this.typed;
       // Built-in commands only, which work in a sandbox that has no process to spare.
       const flood = this.typedInEpoch++ % LINES_BETWEEN_FLOODS ? '' : "printf '%s of a flood\\n' {1..3000}; ";
-      this.pending = `${flood}echo ${line} >>${this.file} && echo "ok"${line}.\r`;
+      this.pending = `${flood}echo ${line} >>${this.file} && echo "by":${this.user.id}. "ok"${line}.\r`;
       this.send(this.pending);
     };
     this.timer = setTimeout(type, this.dueAt - Date.now());

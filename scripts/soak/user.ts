@@ -10,6 +10,8 @@ import { type TerminalKind, Typist } from './typist.ts';
 export type Notice = { kind: 'told' | 'ended' | 'unexplained'; text: string; isPlain?: boolean };
 export interface Habits {
   terminals: TerminalKind[];
+  /** True unless it says otherwise. */
+  hasChat?: boolean;
   /** The mean pause between two lines of a terminal. Messages and uploads are rarer. */
   pauseMs: number;
   random(): number;
@@ -19,12 +21,14 @@ export interface Habits {
 export const NO_KEEP_ALIVE = { connection: 'close' };
 const UPLOAD_BYTES = 20_000;
 const PAUSES_PER_MESSAGE = 3;
+/** A chat stays this busy however slowly its user types. */
+const LONGEST_MESSAGE_PAUSE_MS = 9000;
 const PAUSES_PER_UPLOAD = 10;
 
 export class User {
   readonly notices: Notice[] = [];
   readonly typists: Typist[];
-  readonly talker: Talker;
+  readonly talker?: Talker;
   readonly uploads = new Map<string, string>();
   readonly random: () => number;
   private readonly stopping = new AbortController();
@@ -38,11 +42,12 @@ export class User {
   ) {
     this.random = habits.random;
     this.typists = habits.terminals.map((kind, index) => new Typist(this, `lines-${index}`, kind, habits.pauseMs));
-    this.talker = new Talker(this, habits.pauseMs * PAUSES_PER_MESSAGE);
+    const messagePauseMs = Math.min(habits.pauseMs * PAUSES_PER_MESSAGE, LONGEST_MESSAGE_PAUSE_MS);
+    if (habits.hasChat !== false) this.talker = new Talker(this, messagePauseMs);
   }
 
   get sockets(): WebSocket[] {
-    const sockets = [...this.typists, this.talker].map(({ socket }) => socket);
+    const sockets = this.actors.map(({ socket }) => socket);
     return sockets.filter((socket) => socket?.readyState === WebSocket.OPEN);
   }
 
@@ -60,19 +65,19 @@ export class User {
   }
 
   openTerminal(query: Record<string, string>, isPlain = false): WebSocket {
-    const search = new URLSearchParams({ token: this.token, cols: '120', rows: '40', ...query });
+    const search = new URLSearchParams({ token: this.token, cols: '120', rows: '40', shows: 'recording', ...query });
     const url = `ws://127.0.0.1:${this.server.port}/ws?${search}`;
     return new WebSocket(url, isPlain ? [] : ['sandterm.v1']).on('error', () => {});
   }
 
   start(): void {
-    for (const actor of [...this.typists, this.talker]) actor.start();
+    for (const actor of this.actors) actor.start();
     this.uploading = this.upload();
   }
 
   async stop(): Promise<void> {
     this.stopping.abort();
-    await Promise.all([...[...this.typists, this.talker].map((actor) => actor.stop()), this.uploading]);
+    await Promise.all([...this.actors.map((actor) => actor.stop()), this.uploading]);
   }
 
   /** Compares the sandbox's files with what was acknowledged. */
@@ -88,6 +93,10 @@ export class User {
       if ((await read(path)) !== JSON.stringify(content)) found.uploadsLost++;
     }
     return found;
+  }
+
+  private get actors() {
+    return this.talker ? [...this.typists, this.talker] : this.typists;
   }
 
   private async upload(): Promise<void> {

@@ -14,7 +14,7 @@ export const purge: Row = async (server, scale) => {
     return `Purging a user with ${counted(chats, 'chat')}`;
   });
   const client = new ChatClient(server, account);
-  const left = (await client.call('chat.list')).chats.length;
+  const left = (await client.call('chats.list')).chats.length;
   client.close();
   if (left > 0) throw new Error(`The purge left ${left} chats.`);
   return { findings: [found] };

@@ -46,7 +46,7 @@ export async function seedChats(server: LoadedServer, { id, token }: Account, am
   const client = new ChatClient(server, { token });
   client.waitMs *= 3;
   // A search waits for the index.
-  await client.call('chat.search', { query: 'import' });
+  await client.call('chats.search', { query: 'import' });
   client.close();
   return ids;
 }
