@@ -249,8 +249,10 @@ withBrowserAndDocker('the chat pane', () => {
     await say(page, 'mock:bash touch a\u202eb');
     await expectText(prompt(page)).toContain('touch a⟨U+202E⟩b');
     await finishing(page, () => button(page, 'Always allow Bash').click());
-    expect(await page.evaluate(() => window.shown)).toEqual(['Claude is waiting for you', 'Claude has finished']);
-    expect(await page.title()).toMatch(/^●/);
+    await expect
+      .poll(() => page.evaluate(() => window.shown))
+      .toEqual(['Claude is waiting for you', 'Claude has finished']);
+    await expect.poll(() => page.title()).toMatch(/^●/);
     await button(page, 'Chat actions').click();
     await page.getByRole('menuitem', { name: 'Ask again before Bash' }).click();
     await say(page, 'mock:bash touch c');

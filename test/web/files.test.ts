@@ -14,7 +14,7 @@ import {
   withBrowserAndDocker,
 } from '../support/browser.ts';
 import { filesPanelOf } from './files-support.ts';
-import { chooseFromMenu, holdRequests, PROMPT, sharedServer } from './support.ts';
+import { chooseFromMenu, expectClipboard, holdRequests, PROMPT, sharedServer } from './support.ts';
 
 const MARKUP = '<img src=x onerror=alert(1)> 報告.txt';
 const textFile = (name, text) => ({ name, mimeType: 'text/plain', buffer: Buffer.from(text) });
@@ -40,7 +40,7 @@ withBrowserAndDocker('the files panel', () => {
     await expectFocus(page).toContain(MARKUP);
     await page.keyboard.press('Tab');
     await page.keyboard.press('Enter');
-    expect(await page.evaluate(() => navigator.clipboard.readText())).toBe(`/workspace/src/${MARKUP}`);
+    await expectClipboard(page).toBe(`/workspace/src/${MARKUP}`);
     await page.keyboard.press('Tab');
     const saved = await downloadBy(page, () => page.keyboard.press('Enter'));
     expect([saved.name.slice(-6), readFileSync(saved.file, 'utf8')]).toEqual(['報告.txt', 'hello']);
@@ -167,7 +167,8 @@ withBrowserAndDocker('the files panel', () => {
     await page.getByText('Replace merges folders').waitFor();
     await button(page, 'Replace').click();
     await expect.poll(() => tree('app')).toBe('./.env,./a,./own,./src/deep/報 告,./void/inner,');
-    expect(sh('cat app/a app/own')).toBe('newold');
+    // `a` was there before, so the tree does not show that it has been replaced.
+    await expect.poll(() => sh('cat app/a app/own')).toBe('newold');
     await drop('.xterm', 'app');
     await expectScreen(page).toContain("ready$ '/workspace/app-2'");
     expect(tree('app-2')).toBe('./.env,./a,./src/deep/報 告,./void/inner,');

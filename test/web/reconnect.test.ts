@@ -1,5 +1,5 @@
 // The page behind a proxy, under a sub-path, when the link or the server goes away.
-import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
+import { afterAll, afterEach, beforeAll, expect, test, vi } from 'vitest';
 import { expectScreen, screenOf, typeLine, withBrowserAndDocker } from '../support/browser.ts';
 import { docker } from '../support/needs.ts';
 import { TestServer } from '../support/server.ts';
@@ -8,6 +8,7 @@ import {
   button,
   CLIPBOARD,
   endTerminals,
+  expectClipboard,
   expectInput,
   expectStatus,
   expectTabs,
@@ -95,10 +96,11 @@ withBrowserAndDocker('reconnecting', () => {
     await server.stop('SIGINT');
     await server.start();
     await expectText(page.getByRole('alert')).toContain('when the server stopped');
-    const { x, y } = await page.getByText(/^Quit/).boundingBox();
+    // A row that is being drawn again has no box.
+    const { x, y } = await vi.waitUntil(() => page.getByText(/^Quit/).boundingBox(), 30_000);
     await page.mouse.dblclick(x + 10, y + 5);
     await page.keyboard.press('Control+Shift+C');
-    expect(await page.evaluate(() => navigator.clipboard.readText())).toBe('F10Quit');
+    await expectClipboard(page).toBe('F10Quit');
 
     await page.getByRole('button', { name: 'Start again' }).click();
     await expectScreen(page).toMatch(/F10Quit\nready\$$/);
@@ -157,7 +159,7 @@ withBrowserAndDocker('reconnecting', () => {
     await typeLine(page, 'echo $((6*7))');
     await expectScreen(page).toMatch(/before the 2nd start[\s\S]*^42$/m);
     await button(page, 'Copy it').click();
-    expect(await page.evaluate(() => navigator.clipboard.readText())).toMatch(/in doubt$/);
+    await expectClipboard(page).toMatch(/in doubt$/);
 
     await page.getByRole('tab').last().click();
     await page.keyboard.type('sure');

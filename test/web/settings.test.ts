@@ -9,7 +9,7 @@ import {
   withBrowserAndDocker,
 } from '../support/browser.ts';
 import { V1Client } from '../support/terminal-clients.ts';
-import { button, CLIPBOARD, chooseFromMenu, expectText, openShell, sharedServer } from './support.ts';
+import { button, CLIPBOARD, chooseFromMenu, expectClipboard, expectText, openShell, sharedServer } from './support.ts';
 
 withBrowserAndDocker('settings', () => {
   const server = sharedServer();
@@ -38,9 +38,9 @@ withBrowserAndDocker('settings', () => {
 
     await button(laptop, 'Make a key').dblclick();
     await button(laptop, 'Copy').click();
-    const copied = await laptop.evaluate(() => navigator.clipboard.readText());
-    expect(copied).toBe(server.sh('cat ~/.ssh/id_ed25519.pub'));
-    await expectField(phone, 'Public key').toBe(copied);
+    const publicKey = server.sh('cat ~/.ssh/id_ed25519.pub');
+    await expectClipboard(laptop).toBe(publicKey);
+    await expectField(phone, 'Public key').toBe(publicKey);
 
     await laptop.getByLabel('Name', { exact: true }).fill('GH_TOKEN');
     await laptop.getByLabel('Value').fill('made-up\n');

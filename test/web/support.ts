@@ -95,6 +95,8 @@ export const button = (page, name: string) => page.getByRole('button', { name, e
 export const expectText = (locator) => expect.poll(async () => (await locator.allTextContents()).join('\n'));
 export const expectStatus = (page) => expectText(page.locator('.status-bar'));
 export const expectTabs = (page) => expect.poll(() => page.locator('[role=tab] bdi').allTextContents());
+/** The page writes the clipboard some time after the key or the click. */
+export const expectClipboard = (page) => expect.poll(() => page.evaluate(() => navigator.clipboard.readText()));
 export const CLIPBOARD = { ...LAPTOP, permissions: ['clipboard-read', 'clipboard-write'] };
 
 export async function pasteText(page, text: string, keys = 'Control+Shift+V') {

@@ -50,7 +50,7 @@ withBrowserAndDocker('tabs', () => {
     await expectText(page.getByRole('tab').first()).toContain('has new output');
     await typeLine(page, `printf '\\a' >/tmp/feed`);
     await expectText(page.getByRole('tab').first()).toContain('rang the bell');
-    expect(await page.title()).toBe('● notes – Sandterm');
+    await expect.poll(() => page.title()).toBe('● notes – Sandterm');
 
     await page.getByRole('tab').last().press('Shift+ArrowLeft');
     await page.keyboard.press('Control+Shift+BracketRight');

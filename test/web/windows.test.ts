@@ -161,7 +161,7 @@ withBrowserAndDocker('several windows', () => {
     const page = await openShell(server.link, PHONE);
     const mark = () => expect.poll(() => button(page, 'Chat').getAttribute('aria-description'));
     await mark().toBe('A chat is waiting or has finished');
-    expect(await page.title()).toMatch(/^● /);
+    await expect.poll(() => page.title()).toMatch(/^● /);
     await screenshot(page, 'chat-waits');
     await chat.call('permission.respond', { requestId, allow: false });
     await mark().toBeNull();
