@@ -61,7 +61,10 @@ export class Client {
   /** The milliseconds from now until it holds. */
   until(holds: () => boolean, withinMs = WAIT_MS): Promise<number> {
     return new Promise((resolve, reject) => {
-      const timer = setTimeout(() => reject(new TooSlow(`${this.contender} took over ${withinMs} ms.`)), withinMs);
+      const timer = setTimeout(
+        () => reject(new TooSlow(`${this.contender} took over ${withinMs} ms. ${this.whereabouts}`)),
+        withinMs,
+      );
       const startedAt = performance.now();
       const forget = () => {
         clearTimeout(timer);
@@ -104,6 +107,12 @@ export class Client {
 
   close(): void {
     this.socket.removeAllListeners('message').terminate();
+  }
+
+  private get whereabouts(): string {
+    const { baseY, cursorX, cursorY } = this.terminal.buffer.active;
+    const lines = JSON.stringify([-1, 0].map((above) => this.line(baseY + cursorY + above)));
+    return `At command ${this.command}, the cursor is in column ${cursorX} after ${lines}.`;
   }
 
   private line(y: number): string {
