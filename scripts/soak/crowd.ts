@@ -11,7 +11,7 @@ import { Visitor } from './visitor.ts';
 /** A restart of the server cuts the proxy's connections, so those who chat reach the scripted API without it. */
 export const CHAT_TEMPLATE = 'online';
 const FIRST_KINDS: TerminalKind[] = ['shell', 'kept', 'plain', 'recorded'];
-const USERS_AT_ONCE = 4;
+const USERS_AT_ONCE = 6;
 /** Terminals that are hurried type at about the pace of 200 that pause for 3 s. */
 const HURRY_MS_PER_TERMINAL = 15;
 

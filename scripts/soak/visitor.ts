@@ -69,7 +69,8 @@ export class Visitor {
 
   /** Starts the app if it has ended, and waits until every way works. Returns what is wrong if they never do. */
   async recover(): Promise<string[]> {
-    const works = async () => (await this.runApp().then(() => this.visit())) || sleep(RETRY_MS, false);
+    const works = async () =>
+      (await this.runApp().then(() => this.visit())) || sleep(RETRY_MS * this.user.random(), false);
     this.isUnderFault = !(await until(works));
     return this.isUnderFault ? [`${this.user.id}: ${this.lastError}`] : [];
   }
