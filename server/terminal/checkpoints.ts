@@ -13,35 +13,40 @@ export class Checkpoints {
   private isChanged = false;
   private waitMs = SAVE_AFTER_MS;
   private timer?: NodeJS.Timeout;
-  private state: 'idle' | 'saving' | 'stopped' = 'idle';
+  private isSaving = false;
+  private isStopped = false;
 
   /** `save` resolves with whether the disk took it. */
   constructor(private readonly save: () => Promise<boolean>) {}
 
+  /** Whether the disk has every change. */
+  get isSaved(): boolean {
+    return !this.isChanged && !this.isSaving;
+  }
+
   noteChange(bytes = 0): void {
     this.isChanged = true;
     this.unsavedBytes += bytes;
-    if (this.state !== 'idle') return;
+    if (this.isSaving || this.isStopped) return;
     if (this.unsavedBytes >= SAVE_AFTER_BYTES) void this.saveNow();
     else this.timer ??= setTimeout(() => void this.saveNow(), this.waitMs);
   }
 
   stop(): void {
-    this.state = 'stopped';
+    this.isStopped = true;
     clearTimeout(this.timer);
   }
 
   private async saveNow(): Promise<void> {
     clearTimeout(this.timer);
-    [this.state, this.timer, this.isChanged, this.unsavedBytes] = ['saving', undefined, false, 0];
+    [this.isSaving, this.timer, this.isChanged, this.unsavedBytes] = [true, undefined, false, 0];
     const began = performance.now();
     const isSaved = await this.save().catch(() => false);
     this.waitMs = Math.min(
       Math.max((performance.now() - began) * REST_PER_WORK, SAVE_AFTER_MS),
       SAVE_AT_LEAST_EVERY_MS,
     );
-    if (this.state !== 'saving') return;
-    this.state = 'idle';
+    this.isSaving = false;
     if (this.isChanged || !isSaved) this.noteChange();
   }
 }

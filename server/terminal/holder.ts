@@ -17,12 +17,12 @@ export async function startProgram(
   { command: argv, cwd, env, persist, check, startupFiles }: Launch,
   sizeNow: () => Size,
   onProgress: OnProgress,
-  beforeTmux: () => void,
+  beforeTmux: () => Promise<void>,
 ): Promise<PtyProcess> {
   const running = await sandbox.whenSetUp(onProgress);
   if (persist && !(await running.supervision.whenLinked())) {
     check?.();
-    beforeTmux();
+    await beforeTmux();
     return withStartupFiles(sandbox, startupFiles, { argv, cwd, env }, (program) =>
       new TmuxSession(running, terminalId).create(sandbox.disk.confine(program), sizeNow()),
     );

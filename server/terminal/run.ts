@@ -1,5 +1,4 @@
 // One run of a terminal's program. Its output goes to the viewers first, then to the emulator. No viewer paces it.
-import type { SandtermError } from '../protocol/errors.ts';
 import type { Size } from '../protocol/terminal.ts';
 import type { Tap } from '../recordings/tap.ts';
 import type { Ending, PtyProcess } from '../sandbox/process.ts';
@@ -7,10 +6,10 @@ import { Checkpoints } from './checkpoints.ts';
 import type { Input } from './input.ts';
 import { asHistory } from './old-screen.ts';
 import type { Pacer } from './pacer.ts';
-import type { Emulator, EmulatorPool } from './screen/pool.ts';
-import type { ScreenBudget } from './screen-budget.ts';
-import type { SavedScreen } from './screen-file.ts';
-import type { Painter } from './viewer.ts';
+import { RunScreen } from './run-screen.ts';
+import type { Resumption, SavedScreen } from './screen-file.ts';
+import type { Screens } from './screens.ts';
+import type { Painter, Repaint } from './viewer.ts';
 
 /** The mark under which the supervisor keeps the offset up to which queries were answered. No client has this name. */
 const ANSWERED = 'answered';
@@ -18,18 +17,22 @@ const GAP_NOTICE = Buffer.from(
   '\x18\r\n\x1b[7m Some earlier output was dropped, since the server could not take it. \x1b[27m\r\n',
 );
 
+/** What was on the screen before. With neither, it begins blank. */
+export interface Before {
+  /** The program is the one that drew the saved screen, and still counts on its modes. */
+  resumed?: Resumption;
+  /** Another program's last screen, below which this one starts. */
+  above?: Repaint;
+}
+
 export interface RunOptions {
-  pool: EmulatorPool;
-  scrollback: number;
+  screens: Screens;
+  userId: string;
+  terminalId: string;
   size: Size;
   input: Input;
   pacer: Pacer;
-  budget: ScreenBudget;
   tap: Tap;
-  /** The screen that was saved last. */
-  previous?: SavedScreen;
-  /** The program is the one that drew `previous`, and still counts on its modes. Otherwise it starts below it. */
-  isResumed: boolean;
   /** The screen is up to date with all that the program did before this run. Comes once, before any output. */
   onLive(): void;
   onOutput(bytes: Buffer): void;
@@ -41,42 +44,48 @@ export interface RunOptions {
 }
 
 export class Run {
-  title = '';
-  /** Of the emulator, which follows the program's own by a moment. */
-  size: Size;
+  title: string;
   /** True until there is anything to repaint. */
   isBlank: boolean;
   /** False while old output is replayed, which viewers must not see: a bell would ring again. */
   isLive = false;
-  readonly emulator: Emulator;
-  private readonly checkpoints = new Checkpoints(async () => this.save(await this.checkpoint()));
+  readonly screen: RunScreen;
+  private readonly checkpoints = new Checkpoints(() => this.checkpoint());
   private readonly answeredUpTo: number;
   private hasGap: boolean;
 
   constructor(
     readonly process: PtyProcess,
+    { resumed, above }: Before,
     private readonly options: RunOptions,
   ) {
-    const { pool, scrollback, size, input, previous, isResumed } = options;
-    this.size = previous?.size ?? size;
-    this.isBlank = !previous;
-    this.hasGap = (process.journal?.offset ?? 0) > ((isResumed && previous?.position?.offset) || 0);
+    const { screens, userId, terminalId, size, input } = options;
+    this.title = resumed?.title ?? '';
+    this.isBlank = !resumed && !above;
+    this.hasGap = (process.journal?.offset ?? 0) > (resumed?.offset ?? 0);
     this.answeredUpTo = process.journal?.marks.get(ANSWERED) ?? 0;
-    this.emulator = pool.open({
-      size: this.size,
-      scrollback,
+    this.screen = new RunScreen(screens, {
+      userId,
+      terminalId,
+      size: resumed?.size ?? above?.size ?? size,
+      isResumed: !!resumed,
       onReply: (bytes, offset) => offset > this.answeredUpTo && input.answer(bytes, [ANSWERED, offset]),
       onTitle: (title) => {
+        if (title === this.title) return;
         this.title = title;
         options.onTitle();
       },
       onDrain: () => process.output.resume(),
-      onWeight: (bytes) => options.budget.note(this, bytes),
+      onEvicted: (cause) => void process.end(cause),
       onFailure: options.onFailure,
     });
-    if (previous) this.emulator.write(isResumed ? previous.bytes : asHistory(previous));
-    this.emulator.flush();
+    if (above) this.writeOwn(asHistory(above));
     if (!process.journal) this.applySize(size);
+  }
+
+  /** Of the screen, which follows the program's own by a moment. */
+  get size(): Size {
+    return this.screen.size;
   }
 
   /** In the program's log, if it has one. */
@@ -84,7 +93,7 @@ export class Run {
     return this.process.journal?.offset;
   }
 
-  readonly paint: Painter = async (extent) => ({ size: this.size, bytes: await this.emulator.repaint(extent) });
+  readonly paint: Painter = async (extent) => ({ size: this.size, bytes: await this.screen.repaint(extent) });
 
   /** Starts the flow, and resolves when the program has ended and all its output was passed on. */
   async play(): Promise<Ending> {
@@ -114,14 +123,31 @@ export class Run {
     if (!this.process.journal) this.applySize(size);
   }
 
+  /** Once the program has ended or is let go of. Resolves with the last screen, unless that is on disk and nobody `needsIt`. */
+  async close(needsIt: boolean): Promise<SavedScreen | undefined> {
+    const isOnDisk = this.screen.isAsleep && this.checkpoints.isSaved;
+    const last = isOnDisk && !needsIt ? undefined : await this.snapshot().catch(() => undefined);
+    this.screen.dispose();
+    if (last && !isOnDisk) await this.save(last);
+    return last;
+  }
+
   /** The whole screen as it is now, with the place in the log that it stands for. */
-  async checkpoint(): Promise<SavedScreen> {
+  private async snapshot(): Promise<SavedScreen> {
     const { journal } = this.process;
     const position = journal && { program: journal.id, offset: journal.offset };
     return { ...(await this.paint('all')), position };
   }
 
-  async save(screen: SavedScreen): Promise<boolean> {
+  private async checkpoint(): Promise<boolean> {
+    const { version } = this.screen;
+    const isSaved = await this.save(await this.snapshot());
+    // What the disk refuses, the store keeps in memory.
+    this.screen.storedVersion = version;
+    return isSaved;
+  }
+
+  private async save(screen: SavedScreen): Promise<boolean> {
     // No server reads the log before a saved screen again, so the recording must have it first.
     await this.options.tap.flush();
     const isSaved = await this.options.onSave(screen);
@@ -129,14 +155,12 @@ export class Run {
     return isSaved;
   }
 
-  evict(cause: SandtermError): void {
-    this.dispose();
-    void this.process.end(cause);
-  }
-
-  dispose(): void {
-    this.emulator.dispose();
-    this.options.budget.release(this);
+  /** Text that is not the program's. */
+  private writeOwn(bytes: Buffer, offset?: number): void {
+    this.screen.write(bytes, offset);
+    this.screen.flush();
+    this.checkpoints.noteChange();
+    this.isBlank = false;
   }
 
   private take(bytes: Buffer): void {
@@ -148,11 +172,11 @@ export class Run {
     const answered = this.answeredUpTo - (end - bytes.length);
     const old = journal && answered >= 0 && answered < bytes.length ? answered : undefined;
     if (old !== undefined) {
-      this.emulator.write(bytes.subarray(0, old), this.answeredUpTo);
-      this.emulator.flush();
+      this.screen.write(bytes.subarray(0, old), this.answeredUpTo);
+      this.screen.flush();
     }
-    if (!this.emulator.write(bytes.subarray(old), end)) output.pause();
-    else if (this.isLive) this.giveWay(this.options.pacer.delayAfter(bytes.length));
+    if (!this.screen.write(bytes.subarray(old), end)) output.pause();
+    else if (this.isLive) this.options.pacer.pace(output, bytes.length);
     this.options.tap.output(bytes);
     this.checkpoints.noteChange(bytes.length);
     this.goLiveIfCaughtUp();
@@ -160,8 +184,7 @@ export class Run {
 
   private applySize(size: Size): void {
     if (size.cols !== this.size.cols || size.rows !== this.size.rows) {
-      this.size = size;
-      this.emulator.resize(size);
+      this.screen.resize(size);
       this.checkpoints.noteChange();
       this.options.onSize(size);
     }
@@ -173,18 +196,8 @@ export class Run {
     const { journal } = this.process;
     if (this.isLive || (journal && journal.offset < journal.backlogEnd)) return;
     // Here and not at the gap itself, from where it would have scrolled out of reach.
-    if (this.hasGap) {
-      this.emulator.write(GAP_NOTICE, journal?.offset);
-      this.isBlank = false;
-    }
+    if (this.hasGap) this.writeOwn(GAP_NOTICE, journal?.offset);
     this.isLive = true;
     this.options.onLive();
-  }
-
-  private giveWay(delayMs: number): void {
-    if (delayMs === 0) return;
-    const { output } = this.process;
-    output.pause();
-    setTimeout(() => output.resume(), delayMs);
   }
 }

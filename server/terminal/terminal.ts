@@ -18,9 +18,9 @@ import { LeftJobs } from './left-jobs.ts';
 import { outOfSight } from './old-screen.ts';
 import { Pacer } from './pacer.ts';
 import type { Launch } from './profiles.ts';
-import { Run } from './run.ts';
+import { type Before, Run } from './run.ts';
 import type { Colors } from './screen/pool.ts';
-import type { SavedScreen } from './screen-file.ts';
+import { resumptionOf, type SavedScreen } from './screen-file.ts';
 import type { TerminalRecord } from './store.ts';
 import type { Viewer } from './viewer.ts';
 
@@ -30,10 +30,8 @@ type State =
   | { name: 'running'; run: Run; foreground: Foreground }
   | { name: 'exited' };
 
-interface Opened {
+interface Opened extends Before {
   process: PtyProcess;
-  previous?: SavedScreen;
-  isResumed: boolean;
 }
 
 export class Terminal {
@@ -60,14 +58,14 @@ export class Terminal {
     private readonly sandbox: Sandbox,
     private readonly context: TerminalContext,
   ) {
-    this.pacer = new Pacer(context.lastKey);
+    this.pacer = new Pacer(context.lastKey, context.floodsOf(record.userId));
     this.tap = new Tap(context.recordings, { terminalId: record.id, userId: record.userId, profile: record.profile });
     this.audience = new Audience(record.id, this.tap);
     this.tap.onChange = () => {
       this.audience.tellRecording();
       this.noteChange();
     };
-    const owner = { save: () => context.store.trySave(record), onChange: () => this.noteChange() };
+    const owner = { save: () => void context.store.trySave(record), onChange: () => this.noteChange() };
     this.leftJobs = new LeftJobs(record, sandbox, owner);
   }
 
@@ -111,7 +109,9 @@ export class Terminal {
       const previous = record.exit && (await store.loadScreen(record.id));
       const sizeNow = () => (this.size = audience.wantedSize ?? previous?.size ?? this.size);
       const tell = (message: string) => audience.tell({ type: 'status', message });
-      const reserve = () => signal.aborted || store.trySave({ ...record, persist: true, exit: undefined });
+      const reserve = async () => {
+        if (!signal.aborted) await store.trySave({ ...record, persist: true, exit: undefined });
+      };
       const starting = startProgram(this.sandbox, record.id, launch, sizeNow, tell, reserve);
       const heldAs = ({ journal }: PtyProcess) => ({ persist: launch.persist, program: journal?.id ?? null });
       const endLate = (late: PtyProcess) =>
@@ -119,12 +119,13 @@ export class Terminal {
       const process = await unlessAborted(starting, signal, endLate);
       if (launch.record) this.tap.beginForOperator(this.size);
       Object.assign(record, heldAs(process), { exit: undefined });
-      store.trySave(record);
+      // Viewers are about to be told that it runs, and the next server ends a program that no row names.
+      await store.trySave(record);
       // Admins may watch this run, but perhaps not the one before.
-      return { process, previous: previous && launch.record ? outOfSight(previous) : previous, isResumed: false };
+      return { process, above: previous && launch.record ? outOfSight(previous) : previous };
     };
     return this.begin(open, (error) => {
-      if (record.exit) store.trySave(record);
+      if (record.exit) void store.trySave(record);
       this.enter({ name: 'exited' });
       this.giveBack();
       for (const viewer of audience.viewers) viewer.refuse(error);
@@ -137,17 +138,16 @@ export class Terminal {
     this.release = release;
     if (record.program) this.sandbox.claims.add(record.program);
     const open = async (signal: AbortSignal): Promise<Opened> => {
-      const previous = await this.context.store.loadScreen(record.id);
-      const isResumed = isUnderTmux(record) || previous?.position?.program === record.program;
-      const saved = (isResumed && previous?.position?.offset) || 0;
+      const before = await this.loadBefore();
+      const saved = before.resumed?.offset ?? 0;
       const offset = failure?.replayedFrom === saved ? failure.offset : saved;
       if (failure) failure.replayedFrom = saved;
-      this.size = previous?.size ?? this.size;
+      this.size = (before.resumed ?? before.above)?.size ?? this.size;
       const process = await unlessAborted(resumeProgram(this.sandbox, record, offset, this.size), signal, (late) =>
         late?.output.resume(),
       );
       if (!process) throw goneBy;
-      return { process, previous, isResumed };
+      return { process, ...before };
     };
     const onFailure = (cause: unknown) => {
       // A server that shuts down meanwhile leaves it to the next.
@@ -199,7 +199,7 @@ export class Terminal {
 
   setColors(colors: Colors): void {
     this.colors = colors;
-    this.run?.emulator.setColors(colors);
+    this.run?.screen.setColors(colors);
   }
 
   async jobs(): Promise<string[]> {
@@ -247,6 +247,13 @@ export class Terminal {
     return this.run && pidOf(this.sandbox, this.record, this.run.process);
   }
 
+  private async loadBefore(): Promise<Before> {
+    const { record } = this;
+    const saved = await this.context.screens.load(record.id);
+    const isOwn = isUnderTmux(record) || saved?.position?.program === record.program;
+    return saved && isOwn ? { resumed: resumptionOf(saved) } : { above: saved };
+  }
+
   private begin(open: (signal: AbortSignal) => Promise<Opened>, onFailure: (error: unknown) => unknown): Promise<void> {
     const cancel = new AbortController();
     this.enter({ name: 'starting', cancel });
@@ -257,25 +264,24 @@ export class Terminal {
       await onFailure(error);
     };
     this.settled = opening
-      .then((opened) => this.play(opened, cancel.signal), failed)
+      .then((opened) => this.play(this.beginRun(opened), cancel.signal), failed)
       .catch((err) => this.context.log.error({ err, terminal: this.record.id }, 'a terminal failed'));
     this.started = opening.then(() => {});
     return this.started;
   }
 
-  private async play({ process, previous, isResumed }: Opened, cancel: AbortSignal): Promise<void> {
+  /** Apart from `play`, which would keep the screen from before in memory for as long as the program runs. */
+  private beginRun({ process, ...before }: Opened): Run {
     const { record, audience, context } = this;
     const foreground = new Foreground(() => this.pid());
-    const run: Run = new Run(process, {
-      pool: context.pool,
-      scrollback: context.settings.scrollback,
-      budget: context.budgetOf(record.userId),
+    const run: Run = new Run(process, before, {
+      screens: context.screens,
+      userId: record.userId,
+      terminalId: record.id,
       size: this.size,
       input: audience.input,
       pacer: this.pacer,
       tap: this.tap,
-      previous,
-      isResumed,
       onLive: () => {
         this.size = run.size;
         for (const viewer of audience.viewers) audience.greet(viewer, run);
@@ -293,13 +299,15 @@ export class Terminal {
       onFailure: (err) => this.noteEmulatorFailure(err, process),
     });
     this.enter({ name: 'running', run, foreground });
-    if (this.colors) run.emulator.setColors(this.colors);
-    if (cancel.aborted) void process.end(cancel.reason);
+    if (this.colors) run.screen.setColors(this.colors);
+    return run;
+  }
 
+  private async play(run: Run, cancel: AbortSignal): Promise<void> {
+    const { record, audience } = this;
+    if (cancel.aborted) void run.process.end(cancel.reason);
     const ending = await run.play();
-    const last = await run.checkpoint().catch(() => undefined);
-    run.dispose();
-    if (last) await run.save(last);
+    const last = await run.close(audience.viewers.some(({ isCurrent }) => !isCurrent));
     const code = ending.cause?.code;
     const isKept =
       ending.isDetached || (isUnderTmux(record) && (code === 'SERVER_STOPPED' || code === 'SANDBOX_UNAVAILABLE'));
@@ -329,7 +337,7 @@ export class Terminal {
     const leftBy = mayHaveJobs ? [...held.leftBy, held.program] : held.leftBy;
     Object.assign(this.record, { exit: exitOf(ending), program: null, leftBy });
     // Until a tmux session has gone, the next server must find it in the store.
-    if (!isUnderTmux(held)) this.context.store.trySave(this.record);
+    const saving = isUnderTmux(held) ? undefined : this.context.store.trySave(this.record);
     this.enter({ name: 'exited' });
     this.giveBack();
     void this.tap.end();
@@ -337,9 +345,11 @@ export class Terminal {
       if (viewer.isWaiting) void this.showEnded(viewer);
       else viewer.dismiss(this.record.exit, viewer.isCurrent ? undefined : last);
     }
+    // Until the exit is stored, the next server must be able to learn it from the supervisor.
+    await saving;
     if (mayHaveJobs) void this.leftJobs.follow();
     else await releaseProgram(this.sandbox, held);
-    if (isUnderTmux(held)) this.context.store.trySave(this.record);
+    if (isUnderTmux(held)) await this.context.store.trySave(this.record);
   }
 
   private async showEnded(viewer: Viewer): Promise<void> {

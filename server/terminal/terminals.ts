@@ -1,5 +1,6 @@
 // Every user's terminals: starting, finding, ending, and carrying them over a restart.
 import { EventEmitter } from 'node:events';
+import PQueue from 'p-queue';
 import type { Logger } from 'pino';
 import { newId } from '../auth/secrets.ts';
 import type { Config } from '../config/schema.ts';
@@ -13,19 +14,23 @@ import type { Sandboxes } from '../sandbox/sandboxes.ts';
 import type { TerminalContext } from './context.ts';
 import { exitOf, serverStopped } from './endings.ts';
 import { Foreground } from './foreground.ts';
+import type { Floods } from './pacer.ts';
 import { PlainTerminal } from './plain.ts';
 import type { Launch, Profiles } from './profiles.ts';
-import { EmulatorPool } from './screen/pool.ts';
-import { ScreenBudget } from './screen-budget.ts';
+import { Screens } from './screens.ts';
 import type { TerminalRecord, TerminalStore } from './store.ts';
 import { Terminal } from './terminal.ts';
+
+/** Thousands can age out together. */
+const PRUNED_AT_ONCE = 16;
 
 export class Terminals {
   /** Something in the description of a user's terminals, or their order, may have changed. */
   readonly changes = new EventEmitter<{ change: [userId: string] }>();
   private readonly byId = new Map<string, Terminal>();
+  private readonly byUser = new Map<string, Set<Terminal>>();
   private readonly plain = new Map<PlainTerminal, string>();
-  private readonly budgets = new Map<string, ScreenBudget>();
+  private readonly floods = new Map<string, Floods>();
   private readonly context: TerminalContext;
 
   constructor(
@@ -38,14 +43,13 @@ export class Terminals {
     log: Logger,
   ) {
     this.context = {
-      pool: new EmulatorPool(),
+      screens: new Screens(config, store, memory, log),
       store,
       memory,
       recordings,
       lastKey: { at: 0 },
-      budgetOf: (userId) => this.budgetOf(userId),
+      floodsOf: (userId) => this.floodsOf(userId),
       onChange: (userId) => this.changes.emit('change', userId),
-      settings: config.terminals,
       log,
     };
     sandboxes.changes.on('trouble', (userId, { code, message }) => {
@@ -75,13 +79,16 @@ export class Terminals {
       void terminal.leftJobs.follow();
       if (record.exit) continue;
       if (record.program || record.persist) terminal.resume(this.profiles.retake(record.userId, record.profile));
-      else this.context.store.trySave(Object.assign(record, { exit: exitOf({ code: null, cause: serverStopped() }) }));
+      else
+        void this.context.store.trySave(
+          Object.assign(record, { exit: exitOf({ code: null, cause: serverStopped() }) }),
+        );
     }
   }
 
   /** In the order that the user gave them. */
   list(userId: string): Terminal[] {
-    const own = [...this.byId.values()].filter(({ record }) => record.userId === userId);
+    const own = [...(this.byUser.get(userId) ?? [])];
     return own.sort((a, b) => a.record.position - b.record.position);
   }
 
@@ -96,8 +103,10 @@ export class Terminals {
   }
 
   countRunning(userId?: string): number {
-    const live = [...this.byId.values()].filter(({ hasExited }) => !hasExited).map(({ record }) => record.userId);
-    return [...live, ...this.plain.values()].filter((owner) => !userId || owner === userId).length;
+    let count = 0;
+    for (const { hasExited } of userId ? (this.byUser.get(userId) ?? []) : this.byId.values()) if (!hasExited) count++;
+    for (const owner of this.plain.values()) if (!userId || owner === userId) count++;
+    return count;
   }
 
   /** Its id is reserved at once. The program starts after `sized`, and viewers are told if it cannot. */
@@ -153,10 +162,13 @@ export class Terminals {
 
   /** Ends it and forgets it, with its screen and its share links. */
   async delete(terminal: Terminal): Promise<void> {
-    this.byId.delete(terminal.record.id);
-    this.changes.emit('change', terminal.record.userId);
+    const { id, userId } = terminal.record;
+    const own = this.byUser.get(userId);
+    this.byId.delete(id);
+    if (own?.delete(terminal) && own.size === 0) this.byUser.delete(userId);
+    this.changes.emit('change', userId);
     await terminal.kill();
-    await this.context.store.delete(terminal.record.id);
+    await this.context.store.delete(id);
   }
 
   /** The plain protocol, whose terminal is not listed and ends with its socket. */
@@ -187,7 +199,9 @@ export class Terminals {
         const isOld = Date.now() - exitedAt(terminal) > this.config.terminals.keepExited;
         return (isOld && !hasJobs(terminal)) || kept >= this.config.limits.terminalsPerUser;
       });
-    await Promise.all(stale.map((terminal) => this.delete(terminal)));
+    // One may have been started again while it waited.
+    const deletions = stale.map((terminal) => async () => terminal.hasExited && this.delete(terminal));
+    await new PQueue({ concurrency: PRUNED_AT_ONCE }).addAll(deletions);
   }
 
   /** Saves what a full disk did not take, and warns the viewers of each terminal that it still does not. */
@@ -202,22 +216,24 @@ export class Terminals {
   async close(keepPrograms = false): Promise<void> {
     await Promise.all([...this.byId.values()].map((terminal) => terminal.leave(keepPrograms)));
     await this.context.recordings.close();
-    await this.context.pool.close();
+    await this.context.screens.close();
   }
 
   private add(record: TerminalRecord): Terminal {
     const terminal = new Terminal(record, this.sandboxes.of(record.userId), this.context);
     this.byId.set(record.id, terminal);
+    this.byUser.set(record.userId, (this.byUser.get(record.userId) ?? new Set<Terminal>()).add(terminal));
     return terminal;
   }
 
-  private budgetOf(userId: string): ScreenBudget {
-    const budget = this.budgets.get(userId) ?? new ScreenBudget(this.config.limits);
-    this.budgets.set(userId, budget);
-    return budget;
+  private floodsOf(userId: string): Floods {
+    const floods = this.floods.get(userId) ?? { waiting: 0 };
+    this.floods.set(userId, floods);
+    return floods;
   }
 
   private checkRoom(userId: string): void {
+    this.context.memory.check(userId);
     const limit = this.config.limits.terminalsPerUser;
     if (this.countRunning(userId) < limit) return;
     throw new SandtermError(

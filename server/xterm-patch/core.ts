@@ -104,7 +104,10 @@ export interface ScreenBuffer {
     get(y: number): Line;
     set(y: number, line: Line): void;
   };
-  getBlankLine(): Line;
+  /** Still the old number while lines are wrapped anew. */
+  _cols: number;
+  _reflowSmaller(cols: number, rows: number): void;
+  getBlankLine(attributes?: unknown, isWrapped?: boolean): Line;
   getNullCell(): unknown;
 }
 
@@ -146,7 +149,7 @@ export interface Core {
       _collect: number;
       _params: Params;
       _oscParser: StringParser & { start(): void };
-      _dcsParser: StringParser;
+      _dcsParser: StringParser & { _ident: number };
     };
   };
 }

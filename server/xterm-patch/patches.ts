@@ -10,6 +10,7 @@ import {
   type StringParser,
   type Verdict,
 } from './core.ts';
+import { limitReflow } from './reflow.ts';
 
 /** Programs repeat a character to fill a row, and no row is longer than this. */
 export const MAX_REPEAT = 1024;
@@ -41,6 +42,7 @@ export function clampRepeats(terminal: AnyTerminal): void {
   limitString(parser._dcsParser);
   limitCombiningMarks(core);
   limitLinks(core);
+  limitReflow(core);
   repairSplitCharacters(core);
   repairEraseAbove(core);
   terminal.onResize(() => trimAlternateScreen(terminal, core));

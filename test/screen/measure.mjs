@@ -10,7 +10,7 @@ function open(size = { cols: 120, rows: 40 }) {
   let drained = () => {};
   const ignore = () => {};
   const callbacks = { onReply: ignore, onTitle: ignore, onDrain: () => drained(), onFailure: console.error };
-  const emulator = pool.open({ size, scrollback: 2000, ...callbacks });
+  const emulator = pool.open({ userId: 'owner', size, scrollback: 2000, ...callbacks });
   const drain = () =>
     new Promise((resolve) => {
       drained = resolve;

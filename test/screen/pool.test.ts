@@ -1,14 +1,17 @@
 import { Worker } from 'node:worker_threads';
 import { afterAll, expect, test, vi } from 'vitest';
 import { EmulatorPool } from '../../server/terminal/screen/pool.ts';
+import { Turns } from '../../server/terminal/screen/turns.ts';
 import { openViewer, textOf } from './support.ts';
 
 const pool = new EmulatorPool();
 afterAll(() => pool.close());
 
-function open(size = { cols: 20, rows: 3 }) {
+function open(size = { cols: 20, rows: 3 }, options = {}) {
   const seen = { replies: '', titles: [], drains: 0, failures: [] };
   const emulator = pool.open({
+    userId: 'ann',
+    ...options,
     size,
     scrollback: 10,
     onReply(bytes) {
@@ -74,6 +77,30 @@ test('a terminal with minutes of work ahead does not hold up its neighbour', asy
   expect(await linesOf(quiet.emulator.repaint('all'))).toEqual(['hello', '', '']);
   busy.emulator.dispose();
   await expect(unfinished).rejects.toThrow('disposed');
+});
+
+test('turns go by user, however many terminals each has', () => {
+  const turns = new Turns();
+  for (const id of [1, 2, 3]) turns.add('ann', id);
+  turns.add('bob', 9);
+  const order = Array.from({ length: 8 }, () => {
+    const id = turns.take();
+    turns.add(id === 9 ? 'bob' : 'ann', id);
+    return id;
+  });
+  expect(order).toEqual([1, 9, 2, 9, 3, 9, 1, 9]);
+});
+
+test('what is asked before a restore comes after it, and the restore does not pause the program', async () => {
+  const { emulator, seen, write } = open(undefined, { awaitsRestore: true });
+  write('new\x1b[6n');
+  emulator.resize({ cols: 30, rows: 3 });
+  const repaint = emulator.repaint('screen');
+  const restored = emulator.restore(Buffer.from(`${'gone\r\n'.repeat(100_000)}\x1b[6nold `));
+  expect(write('later')).toBe(true);
+  await restored;
+  expect(await linesOf(repaint, { cols: 30, rows: 3 })).toEqual(['gone', 'gone', 'old new']);
+  expect(seen.replies).toBe('\x1b[3;8R');
 });
 
 test('answers to a flood of queries are rationed', async () => {

@@ -3,8 +3,12 @@ import type { Size } from '../../protocol/terminal.ts';
 import type { Colors, Extent, Job, Report } from './messages.ts';
 
 export interface EmulatorOptions {
+  /** Turns in a thread go by user. */
+  userId: string;
   size: Size;
   scrollback: number;
+  /** All that it is asked waits until `restore` is called. */
+  awaitsRestore?: boolean;
   /** Answers to queries, to write to the program, with the `offset` of the last write in the batch that asked. */
   onReply(bytes: Uint8Array, offset: number): void;
   onTitle(title: string): void;
@@ -16,6 +20,10 @@ export interface EmulatorOptions {
 }
 
 export interface Emulator {
+  /** Whether it has output to parse or a repaint to make. */
+  readonly isBusy: boolean;
+  /** Writes a repaint ahead of all that waits. Resolves once that is parsed, or the emulator is gone. */
+  restore(repaint: Uint8Array): Promise<void>;
   /** Copies `bytes`. After `false`, pause the program until `onDrain`. */
   write(bytes: Uint8Array, offset?: number): boolean;
   /** Ends the batch. */
@@ -60,10 +68,28 @@ export class RemoteEmulator implements Emulator {
   #backlogBytes = 0;
   #paused = false;
   #ended: Error | undefined;
+  /** The jobs that wait for `restore`. */
+  #withheld: Job[] | undefined;
+  #onRestored = () => {};
 
   constructor(options: EmulatorOptions, channel: Channel) {
     this.#options = options;
     this.#channel = channel;
+    if (options.awaitsRestore) this.#withheld = [];
+  }
+
+  get isBusy(): boolean {
+    return this.#backlogBytes > 0 || this.#repaints.length > 0;
+  }
+
+  /** It is no part of the backlog, which would pause the program and so delay an echo. */
+  async restore(repaint: Uint8Array): Promise<void> {
+    if (this.#ended) return;
+    this.#channel.send([{ type: 'restore', bytes: new Uint8Array(repaint) }, ...(this.#withheld ?? [])]);
+    this.#withheld = undefined;
+    await new Promise<void>((resolve) => {
+      this.#onRestored = resolve;
+    });
   }
 
   write(bytes: Uint8Array, offset = 0): boolean {
@@ -121,6 +147,9 @@ export class RemoteEmulator implements Emulator {
         }
         break;
       }
+      case 'restored':
+        this.#onRestored();
+        break;
       case 'weight':
         this.#options.onWeight?.(report.bytes);
         break;
@@ -148,7 +177,8 @@ export class RemoteEmulator implements Emulator {
       this.#offsets.push(this.#batchOffset);
     }
     this.#clearBatch();
-    this.#channel.send(jobs);
+    if (this.#withheld) this.#withheld.push(...jobs);
+    else this.#channel.send(jobs);
   }
 
   #clearBatch(): void {
@@ -164,6 +194,7 @@ export class RemoteEmulator implements Emulator {
     this.#ended = error;
     this.#clearBatch();
     this.#channel.close();
+    this.#onRestored();
     for (const repaint of this.#repaints.splice(0)) repaint.reject(error);
   }
 }

@@ -43,6 +43,11 @@ export const HAS_EXTENDED = 0x10000000;
 /** A cell's link and kind of underline are an object of their own, and each combining mark a link in a chain. */
 const BYTES_PER = { extendedCell: 64, combinedCharacter: 32 };
 
+/** `$q`, packed. */
+const DECRQSS = 0x2471;
+/** No setting has a name this long. */
+const MAX_SETTING_CHARS = 4;
+
 /** xterm.js's ParserState, in order. */
 const PARSER_STATES = [
   'ground',
@@ -69,17 +74,21 @@ export interface ParserSnapshot {
   /** Further digits are ignored, because there were too many parameters or sub-parameters. */
   overflow: '' | ';' | ':';
   oscText: string;
+  /** Of a DECRQSS that has begun. */
+  settingAsked?: string;
 }
 
 export class Internals {
   readonly terminal: Terminal;
   readonly #core: Core;
   #oscCodePoints: number[] = [];
+  #dcsText = '';
 
   constructor(terminal: Terminal) {
     this.terminal = terminal;
     this.#core = coreOf(terminal);
     this.#recordOscText();
+    this.#recordDcsText();
   }
 
   /** Parses at once, without xterm.js's write queue. Yields wherever a guard asks for a pause. */
@@ -175,7 +184,7 @@ export class Internals {
   }
 
   get parser(): ParserSnapshot {
-    const { currentState, _collect, _params } = this.#core._inputHandler._parser;
+    const { currentState, _collect, _params, _dcsParser } = this.#core._inputHandler._parser;
     const state = PARSER_STATES[currentState] ?? 'ground';
     return {
       state,
@@ -183,6 +192,7 @@ export class Internals {
       params: _params.toArray(),
       overflow: _params._rejectDigits ? ';' : _params._rejectSubDigits ? ':' : '',
       oscText: state === 'osc' ? String.fromCodePoint(...this.#oscCodePoints) : '',
+      settingAsked: _dcsParser._ident === DECRQSS ? this.#dcsText : undefined,
     };
   }
 
@@ -199,6 +209,21 @@ export class Internals {
       // One past the limit is enough for a viewer to drop the string too.
       const room = MAX_STRING_CHARS + 1 - this.#oscCodePoints.length;
       this.#oscCodePoints.push(...data.subarray(from, Math.min(to, from + room)));
+      put(data, from, to);
+    };
+  }
+
+  #recordDcsText(): void {
+    const dcs = this.#core._inputHandler._parser._dcsParser;
+    const reset = dcs.reset.bind(dcs);
+    const put = dcs.put.bind(dcs);
+    dcs.reset = () => {
+      this.#dcsText = '';
+      reset();
+    };
+    dcs.put = (data, from, to) => {
+      const room = Math.max(0, MAX_SETTING_CHARS - this.#dcsText.length);
+      this.#dcsText += String.fromCodePoint(...data.subarray(from, Math.min(to, from + room)));
       put(data, from, to);
     };
   }

@@ -12,6 +12,8 @@ const MAX_WAITING_RESIZES = 16;
 /** A screen grows only as fast as it is worked on: by a few megabytes in this time. */
 const WEIGH_AFTER_WORK_MS = 20;
 
+const asBuffer = ({ buffer, byteOffset, length }: Uint8Array) => Buffer.from(buffer, byteOffset, length);
+
 export class JobQueue {
   readonly #screen: Screen;
   readonly #wake: () => void;
@@ -76,14 +78,23 @@ export class JobQueue {
   *#runNext(): Generator<void> {
     const job = this.#jobs.shift();
     switch (job?.type) {
+      case 'restore':
+        yield* this.#screen.write(asBuffer(job.bytes));
+        yield* this.#screen.catchUp();
+        this.#replies = '';
+        this.#reports.push({ type: 'restored' });
+        yield* this.#weigh();
+        break;
       case 'write':
-        yield* this.#screen.write(Buffer.from(job.bytes.buffer, job.bytes.byteOffset, job.bytes.length));
+        yield* this.#screen.write(asBuffer(job.bytes));
         this.#reports.push({ type: 'consumed', bytes: job.bytes.length, reply: this.#replies });
         this.#replies = '';
         break;
       case 'repaint': {
         const bytes = yield* this.#screen.repaint(job.extent);
         this.#reports.push({ type: 'repaint', bytes });
+        // Every change is followed by a checkpoint, so this also weighs a screen that takes little work.
+        if (job.extent === 'all') yield* this.#weigh();
         break;
       }
       case 'resize':

@@ -12,14 +12,20 @@ export interface Colors {
 
 /** Carried out in order, for each terminal. */
 export type Job =
+  | { type: 'restore'; bytes: Uint8Array<ArrayBuffer> }
   | { type: 'write'; bytes: Uint8Array<ArrayBuffer> }
   | { type: 'resize'; size: Size }
   | { type: 'repaint'; extent: Extent }
   | { type: 'colors'; colors: Colors };
 
-export type Request = { id: number } & (Job | { type: 'open'; size: Size; scrollback: number } | { type: 'dispose' });
+export type Request = { id: number } & (
+  | Job
+  | { type: 'open'; userId: string; size: Size; scrollback: number }
+  | { type: 'dispose' }
+);
 
 export type Report =
+  | { type: 'restored' }
   | { type: 'consumed'; bytes: number; reply: string }
   | { type: 'weight'; bytes: number }
   | { type: 'title'; title: string }

@@ -13,16 +13,19 @@ const ANSI = (
 
 export class Palette {
   defaults: Colors = { foreground: '#d4d4d4', background: '#1e1e1e' };
-  /** `undefined` marks a colour that was set and restored: a viewer may have missed the second step. */
+  /** `undefined` marks a colour that was restored: a viewer may have missed that. */
   readonly #changed = new Map<number, Rgb | undefined>();
+  /** Likewise for all 256 at once. That is how a repaint says it, and a screen that wakes must not forget. */
+  #wasRestored = false;
 
   /** Returns the answer, if the request is a query. */
   handle({ type, index, color }: ColorRequest): string {
     if (index === undefined) {
-      for (const changed of this.#changed.keys()) if (changed < FOREGROUND) this.#changed.set(changed, undefined);
+      for (const changed of this.#changed.keys()) if (changed < FOREGROUND) this.#changed.delete(changed);
+      this.#wasRestored = true;
     } else if (type === ColorRequestType.report) {
       return describe(index, this.#changed.get(index) ?? this.#default(index));
-    } else if (color || this.#changed.has(index)) {
+    } else {
       this.#changed.set(index, color);
     }
     return '';
@@ -31,7 +34,7 @@ export class Palette {
   /** ESC c leaves colours alone. Untouched ones are left out, since each change makes a browser redraw. */
   repaint(): string {
     let out = '';
-    let restorePalette = false;
+    let restorePalette = this.#wasRestored;
     for (const [index, color] of this.#changed) {
       if (color) out += describe(index, color);
       else if (index < FOREGROUND) restorePalette = true;

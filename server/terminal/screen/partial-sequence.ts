@@ -29,8 +29,8 @@ export function partialSequence(parser: ParserSnapshot): string {
     case 'dcsIgnore':
       return '\x1bP0?';
     case 'dcsPassthrough':
-      // The only such string that xterm.js knows is a query, so one with no meaning does as well.
-      return '\x1bP~';
+      // The only such string that xterm.js knows is that query. For any other, one with no meaning does as well.
+      return parser.settingAsked === undefined ? '\x1bP~' : `\x1bP$q${parser.settingAsked}`;
   }
 }
 

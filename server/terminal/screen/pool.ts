@@ -10,12 +10,15 @@ export type { Colors, Extent } from './messages.ts';
 
 /** One core stays free for the main thread, which could not feed more than about four workers anyway. */
 const MAX_THREADS = Math.max(1, Math.min(4, availableParallelism() - 1));
-/** A thread costs as much memory as dozens of idle terminals, so one person's tabs share one. */
+/** A thread costs as much memory as several full terminals, so one person's tabs share one. */
 const TERMINALS_BEFORE_NEXT_THREAD = 16;
+/** An empty thread ends after this, which frees its whole heap at once. A new one starts in about 100 ms. */
+const RETIRE_AFTER_MS = 10_000;
 
 interface Thread {
   worker: Worker;
   emulators: Map<number, RemoteEmulator>;
+  retireTimer?: NodeJS.Timeout;
 }
 
 export class EmulatorPool {
@@ -24,20 +27,24 @@ export class EmulatorPool {
 
   open(options: EmulatorOptions): Emulator {
     const id = this.#nextId++;
-    const { worker, emulators } = this.#pickThread();
+    const thread = this.#pickThread();
+    const { worker, emulators } = thread;
+    clearTimeout(thread.retireTimer);
     const post = (requests: Request[]) =>
       worker.postMessage(
         requests,
-        requests.flatMap((request) => (request.type === 'write' ? [request.bytes.buffer] : [])),
+        requests.flatMap((request) => ('bytes' in request ? [request.bytes.buffer] : [])),
       );
+    const { userId, scrollback } = options;
     const { cols, rows } = options.size;
     // Sent with the first job, so that making it does not compete with the program's own start.
-    const opening: Request[] = [{ id, type: 'open', size: { cols, rows }, scrollback: options.scrollback }];
+    const opening: Request[] = [{ id, type: 'open', userId, size: { cols, rows }, scrollback }];
     const emulator = new RemoteEmulator(options, {
       send: (jobs) => post([...opening.splice(0), ...jobs.map((job) => ({ id, ...job }))]),
-      close() {
+      close: () => {
         emulators.delete(id);
         post([{ id, type: 'dispose' }]);
+        if (emulators.size === 0) thread.retireTimer = setTimeout(() => this.#retire(thread), RETIRE_AFTER_MS).unref();
       },
     });
     emulators.set(id, emulator);
@@ -50,6 +57,11 @@ export class EmulatorPool {
     this.#threads.clear();
     for (const { emulators } of threads) for (const emulator of emulators.values()) emulator.dispose();
     await Promise.all(threads.map(({ worker }) => worker.terminate()));
+  }
+
+  #retire(thread: Thread): void {
+    this.#threads.delete(thread);
+    void thread.worker.terminate();
   }
 
   #pickThread(): Thread {

@@ -85,6 +85,12 @@ export class Screen {
 
   *resize({ cols, rows }: Size): Generator<void> {
     yield* this.catchUp();
+    const { normal } = this.internals.buffers;
+    // xterm.js would begin with the same, in one step that can allocate hundreds of megabytes.
+    for (let y = 0; cols > this.internals.terminal.cols && y < normal.lines.length; y++) {
+      normal.lines.get(y).resize(cols, normal.getNullCell());
+      yield;
+    }
     this.internals.terminal.resize(cols, rows);
   }
 

@@ -1,49 +1,49 @@
-// The entry point of an emulator thread: gives its terminals turns, round robin.
+// The entry point of an emulator thread: gives its terminals turns.
 import { parentPort } from 'node:worker_threads';
 import { JobQueue } from './job-queue.ts';
 import type { Report, Request, Response } from './messages.ts';
+import { Turns } from './turns.ts';
 
 /** Long enough that switching costs little, short enough that a few busy neighbours go unnoticed. */
 const TURN_MS = 2;
 
-const queues = new Map<number, JobQueue>();
-/** In the order of their next turns. */
-const waiting = new Set<number>();
+const terminals = new Map<number, { userId: string; queue: JobQueue }>();
+const turns = new Turns();
 let scheduled = false;
 
 parentPort?.on('message', (requests: Request[]) => requests.forEach(receive));
 
 function receive(request: Request): void {
   const { id } = request;
-  if (request.type === 'open')
-    isolate(id, () => queues.set(id, new JobQueue(request.size, request.scrollback, () => wake(id))));
-  else if (request.type === 'dispose') dispose(id);
-  else queues.get(id)?.push(request);
+  if (request.type === 'open') {
+    const { userId, size, scrollback } = request;
+    isolate(id, () => terminals.set(id, { userId, queue: new JobQueue(size, scrollback, () => wake(userId, id)) }));
+  } else if (request.type === 'dispose') dispose(id);
+  else terminals.get(id)?.queue.push(request);
 }
 
-function wake(id: number): void {
-  waiting.add(id);
+function wake(userId: string, id: number): void {
+  turns.add(userId, id);
   schedule();
 }
 
 /** Each turn is a task of its own, so that new requests are seen in between. */
 function schedule(): void {
-  if (scheduled || waiting.size === 0) return;
+  if (scheduled || turns.isEmpty) return;
   scheduled = true;
   setImmediate(() => {
     scheduled = false;
-    const [id] = waiting;
+    const id = turns.take();
     if (id !== undefined) isolate(id, () => takeTurn(id));
     schedule();
   });
 }
 
 function takeTurn(id: number): void {
-  waiting.delete(id);
-  const queue = queues.get(id);
-  if (!queue) return;
-  report(id, queue.takeTurn(performance.now() + TURN_MS));
-  if (!queue.isIdle) waiting.add(id);
+  const terminal = terminals.get(id);
+  if (!terminal) return;
+  report(id, terminal.queue.takeTurn(performance.now() + TURN_MS));
+  if (!terminal.queue.isIdle) turns.add(terminal.userId, id);
 }
 
 /** An exception inside xterm.js ends the terminal that caused it, and no other. */
@@ -57,9 +57,8 @@ function isolate(id: number, work: () => void): void {
 }
 
 function dispose(id: number): void {
-  queues.get(id)?.dispose();
-  queues.delete(id);
-  waiting.delete(id);
+  terminals.get(id)?.queue.dispose();
+  terminals.delete(id);
 }
 
 function report(id: number, reports: Report[]): void {

@@ -1,0 +1,108 @@
+// The screens of all running terminals: when they sleep, in what order they wake, and how much memory they may hold.
+import PQueue from 'p-queue';
+import type { Logger } from 'pino';
+import type { Config } from '../config/schema.ts';
+import type { Holding, MemoryBudget } from '../memory/budget.ts';
+import { SandtermError } from '../protocol/errors.ts';
+import { KeyedQueues } from '../queues.ts';
+import type { RunScreen } from './run-screen.ts';
+import { type Emulator, type EmulatorOptions, EmulatorPool } from './screen/pool.ts';
+import { Trimmer } from './screen/trimmer.ts';
+import type { SavedScreen } from './screen-file.ts';
+import type { TerminalStore } from './store.ts';
+
+/** Waking takes some tens of milliseconds of a thread, which is nothing once in this time. */
+const SLEEP_AFTER_MS = 30_000;
+/** The same while memory is short. A screen that was changed more lately than this is in use. */
+const SLEEP_EARLY_AFTER_MS = 1000;
+const SWEEP_EVERY_MS = 2000;
+/** A restarted server reads every terminal's file, and they would not all fit in memory. */
+const READS_AT_ONCE = 8;
+
+const weightOf = (screens: Iterable<RunScreen>) => [...screens].reduce((sum, { weight }) => sum + weight, 0);
+const inUse = (screens: Iterable<RunScreen>) => [...screens].filter(({ quietMs }) => quietMs < SLEEP_EARLY_AFTER_MS);
+
+function evictLargest(screens: RunScreen[], problem: string): void {
+  const largest = screens.reduce((a, b) => (b.weight > a.weight ? b : a));
+  largest.evict(new SandtermError('LIMIT_REACHED', `${problem} This was the largest.`));
+}
+
+export class Screens {
+  private readonly pool = new EmulatorPool();
+  private readonly awakeByUser = new Map<string, Set<RunScreen>>();
+  private readonly rebuilds = new KeyedQueues();
+  private readonly reads = new PQueue({ concurrency: READS_AT_ONCE });
+  private readonly trimmer = new Trimmer();
+  private readonly stopWatchingPressure: () => void;
+  private sweepTimer?: NodeJS.Timeout;
+
+  constructor(
+    private readonly config: Pick<Config, 'limits' | 'terminals'>,
+    private readonly store: TerminalStore,
+    private readonly memory: MemoryBudget,
+    readonly log: Logger,
+  ) {
+    this.stopWatchingPressure = memory.onPressure(() => this.sweep());
+  }
+
+  hold(userId: string): Holding {
+    return this.memory.hold(userId);
+  }
+
+  /** A running terminal's checkpoint. */
+  load(terminalId: string): Promise<SavedScreen | undefined> {
+    return this.reads.add(() => this.store.loadScreen(terminalId));
+  }
+
+  openEmulator(options: Omit<EmulatorOptions, 'scrollback'>): Emulator {
+    return this.pool.open({ ...options, scrollback: this.config.terminals.scrollback });
+  }
+
+  /** One at a time for each user, so that closing a hundred terminals does not need a hundred emulators at once. */
+  rebuildInTurn(userId: string, rebuild: () => Promise<void>): Promise<void> {
+    return this.rebuilds.add(userId, rebuild);
+  }
+
+  noteAwake(screen: RunScreen): void {
+    this.awakeByUser.set(screen.userId, (this.awakeByUser.get(screen.userId) ?? new Set<RunScreen>()).add(screen));
+    this.sweepTimer ??= setInterval(() => this.sweep(), SWEEP_EVERY_MS).unref();
+  }
+
+  /** It sleeps, or is gone. */
+  noteLetGo(screen: RunScreen): void {
+    const awake = this.awakeByUser.get(screen.userId);
+    if (awake?.delete(screen) && awake.size === 0) this.awakeByUser.delete(screen.userId);
+    if (this.awakeByUser.size === 0) this.sweepTimer = void clearInterval(this.sweepTimer);
+    this.trimmer.noteFreed();
+  }
+
+  /** Ends a terminal only if the screens in use are too much by themselves: the others are about to sleep. */
+  keepWithinLimits(userId: string): void {
+    const { awakeByUser, memory } = this;
+    const maxBytes = this.config.limits.screenBytesPerUser;
+    const own = inUse(awakeByUser.get(userId) ?? []);
+    if (weightOf(own) > maxBytes) {
+      const limit = `${Math.round(maxBytes / 2 ** 20)} MiB`;
+      return evictLargest(own, `Your terminals' screens and scrollback hold ${limit}, which is the limit.`);
+    }
+    if (memory.used <= memory.limit) return;
+    const byUser = [...awakeByUser.values()].map(inUse);
+    if (weightOf(byUser.flat()) <= memory.limit) return;
+    const heaviest = byUser.reduce((a, b) => (weightOf(b) > weightOf(a) ? b : a));
+    evictLargest(heaviest, "The server is short of memory, and your terminals' screens hold the most.");
+  }
+
+  async close(): Promise<void> {
+    this.stopWatchingPressure();
+    clearInterval(this.sweepTimer);
+    await Promise.all([this.pool.close(), this.trimmer.close()]);
+  }
+
+  private sweep(): void {
+    for (const awake of this.awakeByUser.values()) {
+      const isShort = this.memory.isTight || weightOf(awake) > this.config.limits.screenBytesPerUser;
+      const afterMs = isShort ? SLEEP_EARLY_AFTER_MS : SLEEP_AFTER_MS;
+      for (const screen of awake) if (screen.quietMs >= afterMs) void screen.sleep();
+    }
+  }
+}
