@@ -5,8 +5,10 @@ import type { Size } from '../protocol/terminal.ts';
 import type { Colors, Emulator, EmulatorOptions, Extent } from './screen/pool.ts';
 import type { Screens } from './screens.ts';
 
-/** What an emulator holds beside its lines: its own objects, and output that waits for its turn. */
-const EMULATOR_BYTES = 512 * 1024;
+/** Output that waits for its turn. */
+const BACKLOG_BYTES = 256 * 1024;
+/** What an emulator holds beside its lines: that, and its own objects. */
+const EMULATOR_BYTES = BACKLOG_BYTES + 256 * 1024;
 /** An ordinary screen takes a tenth of this. For a larger one, a viewer waits for the emulator. */
 const MAX_KEPT_BYTES = 64 * 1024;
 const BLANK = '\x1bc';
@@ -38,7 +40,7 @@ export class RunScreen {
   /** The version whose whole repaint the store has. It sleeps only on that. */
   storedVersion = 0;
   private state: State;
-  private readonly holding: Holding;
+  private holding: Holding;
   private colors?: Colors;
   private activeAt = 0;
 
@@ -49,16 +51,16 @@ export class RunScreen {
     this.userId = options.userId;
     this.size = options.size;
     this.state = { name: options.isResumed ? 'asleep' : 'blank' };
-    this.holding = screens.hold(options.userId);
+    this.holding = this.hold();
   }
 
   get isAsleep(): boolean {
     return this.state.name === 'asleep';
   }
 
-  /** Since it last changed or woke. 0 while its emulator has work. */
+  /** Since it last changed or woke. 0 while output is being parsed. */
   get quietMs(): number {
-    return this.state.name === 'awake' && this.state.emulator.isBusy ? 0 : performance.now() - this.activeAt;
+    return this.state.name === 'awake' && this.state.emulator.isParsing ? 0 : performance.now() - this.activeAt;
   }
 
   /** After `false`, pause the program until `onDrain`. */
@@ -98,10 +100,9 @@ export class RunScreen {
     state.isDozing = true;
     const screen = await state.emulator.repaint('screen').catch(() => undefined);
     state.isDozing = false;
-    if (!screen || this.state !== state || this.version !== version || state.emulator.isBusy) return;
+    if (!screen || this.state !== state || this.version !== version || state.emulator.isPainting) return;
     const kept = screen.length <= MAX_KEPT_BYTES ? Buffer.from(screen).toString('latin1') : undefined;
-    this.leaveFor({ name: 'asleep', kept }, kept?.length);
-    this.screens.log.debug({ terminal: this.options.terminalId }, 'a screen sleeps');
+    this.fallAsleep(kept);
   }
 
   evict(cause: SandtermError): void {
@@ -111,6 +112,22 @@ export class RunScreen {
 
   dispose(): void {
     this.leaveFor({ name: 'disposed' });
+  }
+
+  /** The budget's last resort ends the terminal only if dropping the emulator would lose something. */
+  private hold(): Holding {
+    return this.screens.hold(this.userId, (cause) => {
+      const { state } = this;
+      const isNeeded = this.version !== this.storedVersion || (state.name === 'awake' && state.emulator.isPainting);
+      if (isNeeded) return this.evict(cause);
+      this.holding = this.hold();
+      this.fallAsleep();
+    });
+  }
+
+  private fallAsleep(kept?: string): void {
+    this.leaveFor({ name: 'asleep', kept }, kept?.length);
+    this.screens.log.debug({ terminal: this.options.terminalId }, 'a screen sleeps');
   }
 
   private change(): Emulator | undefined {
@@ -133,7 +150,7 @@ export class RunScreen {
       onDrain,
       onWeight: (bytes) => {
         this.setWeight(EMULATOR_BYTES + bytes);
-        screens.keepWithinLimits(userId);
+        screens.keepWithinLimit(userId);
       },
       onFailure: (error) => {
         this.dispose();
@@ -143,7 +160,7 @@ export class RunScreen {
     if (this.colors) emulator.setColors(this.colors);
     this.state = { name: 'awake', emulator };
     this.activeAt = performance.now();
-    this.setWeight(EMULATOR_BYTES);
+    this.setWeight(BACKLOG_BYTES);
     screens.noteAwake(this);
     if (state.name === 'asleep') {
       screens.log.debug({ terminal: options.terminalId }, 'a screen wakes');

@@ -1,4 +1,5 @@
 // The screens of all running terminals: when they sleep, in what order they wake, and how much memory they may hold.
+import { setTimeout as sleep } from 'node:timers/promises';
 import PQueue from 'p-queue';
 import type { Logger } from 'pino';
 import type { Config } from '../config/schema.ts';
@@ -16,16 +17,12 @@ const SLEEP_AFTER_MS = 30_000;
 /** The same while memory is short. A screen that was changed more lately than this is in use. */
 const SLEEP_EARLY_AFTER_MS = 1000;
 const SWEEP_EVERY_MS = 2000;
+/** For a user with no room in the budget, so that their screens wake no faster than others can fall asleep. */
+const WAKE_WITHOUT_ROOM_MS = 250;
 /** A restarted server reads every terminal's file, and they would not all fit in memory. */
 const READS_AT_ONCE = 8;
 
 const weightOf = (screens: Iterable<RunScreen>) => [...screens].reduce((sum, { weight }) => sum + weight, 0);
-const inUse = (screens: Iterable<RunScreen>) => [...screens].filter(({ quietMs }) => quietMs < SLEEP_EARLY_AFTER_MS);
-
-function evictLargest(screens: RunScreen[], problem: string): void {
-  const largest = screens.reduce((a, b) => (b.weight > a.weight ? b : a));
-  largest.evict(new SandtermError('LIMIT_REACHED', `${problem} This was the largest.`));
-}
 
 export class Screens {
   private readonly pool = new EmulatorPool();
@@ -45,8 +42,8 @@ export class Screens {
     this.stopWatchingPressure = memory.onPressure(() => this.sweep());
   }
 
-  hold(userId: string): Holding {
-    return this.memory.hold(userId);
+  hold(userId: string, cut: (cause: SandtermError) => void): Holding {
+    return this.memory.hold(userId, cut);
   }
 
   /** A running terminal's checkpoint. */
@@ -60,7 +57,10 @@ export class Screens {
 
   /** One at a time for each user, so that closing a hundred terminals does not need a hundred emulators at once. */
   rebuildInTurn(userId: string, rebuild: () => Promise<void>): Promise<void> {
-    return this.rebuilds.add(userId, rebuild);
+    return this.rebuilds.add(userId, async () => {
+      if (!this.memory.hasRoom(userId)) await sleep(WAKE_WITHOUT_ROOM_MS);
+      await rebuild();
+    });
   }
 
   noteAwake(screen: RunScreen): void {
@@ -77,19 +77,14 @@ export class Screens {
   }
 
   /** Ends a terminal only if the screens in use are too much by themselves: the others are about to sleep. */
-  keepWithinLimits(userId: string): void {
-    const { awakeByUser, memory } = this;
+  keepWithinLimit(userId: string): void {
     const maxBytes = this.config.limits.screenBytesPerUser;
-    const own = inUse(awakeByUser.get(userId) ?? []);
-    if (weightOf(own) > maxBytes) {
-      const limit = `${Math.round(maxBytes / 2 ** 20)} MiB`;
-      return evictLargest(own, `Your terminals' screens and scrollback hold ${limit}, which is the limit.`);
-    }
-    if (memory.used <= memory.limit) return;
-    const byUser = [...awakeByUser.values()].map(inUse);
-    if (weightOf(byUser.flat()) <= memory.limit) return;
-    const heaviest = byUser.reduce((a, b) => (weightOf(b) > weightOf(a) ? b : a));
-    evictLargest(heaviest, "The server is short of memory, and your terminals' screens hold the most.");
+    const inUse = [...(this.awakeByUser.get(userId) ?? [])].filter(({ quietMs }) => quietMs < SLEEP_EARLY_AFTER_MS);
+    if (weightOf(inUse) <= maxBytes) return;
+    const largest = inUse.reduce((a, b) => (b.weight > a.weight ? b : a));
+    const limit = `${Math.round(maxBytes / 2 ** 20)} MiB`;
+    const problem = `Your terminals' screens and scrollback hold ${limit}, which is the limit. This was the largest.`;
+    largest.evict(new SandtermError('LIMIT_REACHED', problem));
   }
 
   async close(): Promise<void> {

@@ -20,8 +20,8 @@ export interface EmulatorOptions {
 }
 
 export interface Emulator {
-  /** Whether it has output to parse or a repaint to make. */
-  readonly isBusy: boolean;
+  readonly isParsing: boolean;
+  readonly isPainting: boolean;
   /** Writes a repaint ahead of all that waits. Resolves once that is parsed, or the emulator is gone. */
   restore(repaint: Uint8Array): Promise<void>;
   /** Copies `bytes`. After `false`, pause the program until `onDrain`. */
@@ -78,8 +78,12 @@ export class RemoteEmulator implements Emulator {
     if (options.awaitsRestore) this.#withheld = [];
   }
 
-  get isBusy(): boolean {
-    return this.#backlogBytes > 0 || this.#repaints.length > 0;
+  get isParsing(): boolean {
+    return this.#backlogBytes > 0;
+  }
+
+  get isPainting(): boolean {
+    return this.#repaints.length > 0;
   }
 
   /** It is no part of the backlog, which would pause the program and so delay an echo. */

@@ -1,0 +1,98 @@
+// Quiet terminals sleep, and nobody notices.
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { lastCastOf, replay } from '../recordings/casts.ts';
+import { numbers } from '../supervisor/support.ts';
+import { V1Client } from '../support/terminal-clients.ts';
+import { filled, sleepyServer } from './sleepy-server.ts';
+
+test('a viewer gets all of it without waking it; output, a resize and the exit lose nothing', async () => {
+  const { server, newsOf, putToSleep } = sleepyServer();
+  const { client, terminal } = await filled(await server.start());
+  await putToSleep(terminal);
+  const second = new V1Client(server, { terminal });
+  await expect.poll(() => second.text).toBe(client.text);
+  expect(second.frames.find(({ type }) => type === 'repaint').scrollbackFollows).toBe(true);
+  expect(newsOf(terminal)).toEqual(['sleeps']);
+
+  // A viewer attaches while it is being rebuilt.
+  client.type('seq 301 600\r');
+  const third = new V1Client(server, { terminal });
+  await client.sees(`${numbers(301, 600)}\n$`);
+  await expect.poll(() => third.text).toBe(client.text);
+
+  await putToSleep(terminal);
+  client.resize(40, 10);
+  await client.frame('size');
+  const narrow = new V1Client(server, { terminal });
+  await narrow.sees(numbers(1, 300));
+  expect([narrow.terminal.cols, narrow.terminal.rows]).toEqual([40, 10]);
+
+  await putToSleep(terminal);
+  client.send({ type: 'kill' });
+  await client.frame('exit');
+  await new V1Client(server, { terminal }).sees(new RegExp(`${numbers(1, 300)}.*${numbers(301, 600)}`, 's'));
+});
+
+test('half a character, modes and colours outlast a sleep, and no query is answered twice', async () => {
+  const { server, putToSleep } = sleepyServer();
+  const client = new V1Client(await server.start(), { profile: 'cut' });
+  await client.sees('up');
+  const terminal = await client.id();
+  await putToSleep(terminal);
+  client.send({ type: 'colors', foreground: '#000000', background: '#ffffff' });
+  client.type('\r');
+  const answers = '^[]4;1;rgb:1010/2020/3030^[\\^[]11;rgb:ffff/ffff/ffff^[\\^[[?2004;1$y';
+  await expect.poll(() => client.text).toBe(`up €${answers}`);
+  await new V1Client(server, { terminal }).sees(`up €${answers}`);
+});
+
+test('after a crash it is taken up asleep, with its title, and a thread that dies loses nothing', async () => {
+  const { server, newsOf, putToSleep } = sleepyServer();
+  const { client, terminal } = await filled(await server.start(), { profile: 'kept' });
+  await putToSleep(terminal);
+  for (const signal of ['SIGKILL', 'SIGTERM']) {
+    await server.stop(signal);
+    await server.start();
+    const list = async () => (await server.api('GET /api/terminals')).body.terminals;
+    await expect.poll(list).toMatchObject([{ state: 'running', title: 'büild' }]);
+  }
+  expect(newsOf(terminal)).toEqual(['sleeps']);
+
+  const again = new V1Client(server, { terminal });
+  await expect.poll(() => again.text).toBe(client.text);
+  server.child.kill('SIGURG');
+  expect((await again.closed).code).toBe(1013);
+  const last = new V1Client(server, { terminal });
+  await expect.poll(() => last.text).toBe(client.text);
+  expect(await last.run('echo on')).toBe('on');
+});
+
+test('a recording that begins while it sleeps has its screen, and a lost file costs only the scrollback', async () => {
+  const { server, putToSleep } = sleepyServer();
+  const { client, terminal } = await filled(await server.start());
+  await putToSleep(terminal);
+  rmSync(join(server.dataDir, 'screens', terminal));
+  await server.api(`POST /api/terminals/${terminal}/recording`);
+  await client.run('echo woken');
+  await server.api(`DELETE /api/terminals/${terminal}/recording`);
+  expect(await replay(await lastCastOf(server))).toMatch(/299\n300\n.*>woken</s);
+  await new V1Client(server, { terminal }).sees(/^278\n.*299\n300\n.*>woken</s);
+});
+
+test('a user whose screens fill the budget is refused another terminal, and past it loses the largest', async () => {
+  const { server } = sleepyServer({ memory: '16m' });
+  await server.start();
+  const busy = new V1Client(server, { profile: 'shell', cols: 600 });
+  busy.type('seq 2100; while sleep 0.1; do printf .; done\r');
+  const refusal = async () => {
+    const client = new V1Client(server, { profile: 'shell' });
+    client.type('exit\r');
+    return (await client.closed).reason;
+  };
+  await expect.poll(refusal, { interval: 250 }).toMatch(/short of memory, and holds \d+ MiB for you/);
+  busy.resize(1000, 24);
+  expect((await busy.frame('exit')).message).toMatch(/short of memory/);
+  expect(await new V1Client(server, { profile: 'shell' }).run('echo room')).toBe('room');
+});
