@@ -5,10 +5,6 @@ import type { Size } from '../protocol/terminal.ts';
 import type { Colors, Emulator, EmulatorOptions, Extent } from './screen/pool.ts';
 import type { Screens } from './screens.ts';
 
-/** Output that waits for its turn. */
-const BACKLOG_BYTES = 256 * 1024;
-/** What an emulator holds beside its lines: that, and its own objects. */
-const EMULATOR_BYTES = BACKLOG_BYTES + 256 * 1024;
 /** An ordinary screen takes a tenth of this. For a larger one, a viewer waits for the emulator. */
 const MAX_KEPT_BYTES = 64 * 1024;
 const BLANK = '\x1bc';
@@ -33,7 +29,7 @@ type State =
 export class RunScreen {
   readonly userId: string;
   size: Size;
-  /** About how much memory it holds. */
+  /** About how much memory its lines hold. */
   weight = 0;
   /** Counts its changes. */
   version = 0;
@@ -60,12 +56,18 @@ export class RunScreen {
 
   /** Since it last changed or woke. 0 while output is being parsed. */
   get quietMs(): number {
-    return this.state.name === 'awake' && this.state.emulator.isParsing ? 0 : performance.now() - this.activeAt;
+    return this.backlogBytes > 0 ? 0 : performance.now() - this.activeAt;
+  }
+
+  private get backlogBytes(): number {
+    return this.state.name === 'awake' ? this.state.emulator.backlogBytes : 0;
   }
 
   /** After `false`, pause the program until `onDrain`. */
   write(bytes: Uint8Array, offset?: number): boolean {
-    return this.change()?.write(bytes, offset) ?? true;
+    const hasRoom = this.change()?.write(bytes, offset) ?? true;
+    this.setWeight(this.weight);
+    return hasRoom;
   }
 
   /** Ends the batch of writes. */
@@ -149,7 +151,7 @@ export class RunScreen {
       onTitle,
       onDrain,
       onWeight: (bytes) => {
-        this.setWeight(EMULATOR_BYTES + bytes);
+        this.setWeight(bytes);
         screens.keepWithinLimit(userId);
       },
       onFailure: (error) => {
@@ -160,7 +162,6 @@ export class RunScreen {
     if (this.colors) emulator.setColors(this.colors);
     this.state = { name: 'awake', emulator };
     this.activeAt = performance.now();
-    this.setWeight(BACKLOG_BYTES);
     screens.noteAwake(this);
     if (state.name === 'asleep') {
       screens.log.debug({ terminal: options.terminalId }, 'a screen wakes');
@@ -188,6 +189,6 @@ export class RunScreen {
 
   private setWeight(bytes: number): void {
     this.weight = bytes;
-    this.holding.set(bytes);
+    this.holding.set(bytes + this.backlogBytes);
   }
 }

@@ -20,7 +20,8 @@ export interface EmulatorOptions {
 }
 
 export interface Emulator {
-  readonly isParsing: boolean;
+  /** Output that it has not parsed yet. */
+  readonly backlogBytes: number;
   readonly isPainting: boolean;
   /** Writes a repaint ahead of all that waits. Resolves once that is parsed, or the emulator is gone. */
   restore(repaint: Uint8Array): Promise<void>;
@@ -78,8 +79,8 @@ export class RemoteEmulator implements Emulator {
     if (options.awaitsRestore) this.#withheld = [];
   }
 
-  get isParsing(): boolean {
-    return this.#backlogBytes > 0;
+  get backlogBytes(): number {
+    return this.#backlogBytes;
   }
 
   get isPainting(): boolean {
