@@ -6,7 +6,13 @@ import { SandtermError } from './errors.ts';
 const MAX_DESCRIPTION_CHARS = 300;
 /** A real frame has a few hundred at most. Parsing millions of tiny values would stall every user for seconds. */
 const MAX_FRAME_VALUES = 10_000;
-const [QUOTE, BACKSLASH, COMMA, BRACKET, BRACE] = new TextEncoder().encode('"\\,[{');
+/** A search crosses an image at once, but costs more than it saves where quotes are this close. */
+const STEPPED_BYTES = 64;
+const QUOTE = 0x22;
+const BACKSLASH = 0x5c;
+const COMMA = 0x2c;
+const BRACKET = 0x5b;
+const BRACE = 0x7b;
 const decoder = new TextDecoder();
 
 export function describeIssue({ issues: [issue] }: z.ZodError): string {
@@ -14,13 +20,30 @@ export function describeIssue({ issues: [issue] }: z.ZodError): string {
   return `${where}${issue?.message}`.slice(0, MAX_DESCRIPTION_CHARS);
 }
 
+/** The place of the quote that ends the string which begins at `start`. */
+function endOfString(data: Uint8Array, start: number): number {
+  for (let at = start + 1; at < data.length; ) {
+    for (const until = Math.min(at + STEPPED_BYTES, data.length); at < until; at++) {
+      if (data[at] === QUOTE) return at;
+      if (data[at] === BACKSLASH) at++;
+    }
+    const quote = data.indexOf(QUOTE, at);
+    if (quote === -1) break;
+    // An odd number of backslashes before it escapes it.
+    let next = quote;
+    while (next > at && data[next - 1] === BACKSLASH) next--;
+    if ((quote - next) % 2 === 0) return quote;
+    at = quote + 1;
+  }
+  return data.length;
+}
+
 function hasTooManyValues(data: Uint8Array): boolean {
-  let [count, isInString] = [0, false];
+  let count = 0;
   for (let at = 0; at < data.length && count <= MAX_FRAME_VALUES; at++) {
     const byte = data[at];
-    if (byte === QUOTE) isInString = !isInString;
-    else if (byte === BACKSLASH) at++;
-    else if (!isInString && (byte === COMMA || byte === BRACKET || byte === BRACE)) count++;
+    if (byte === QUOTE) at = endOfString(data, at);
+    else if (byte === COMMA || byte === BRACKET || byte === BRACE) count++;
   }
   return count > MAX_FRAME_VALUES;
 }

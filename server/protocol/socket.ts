@@ -14,6 +14,8 @@ export interface Peer {
   onClose(listener: () => void): void;
   /** Text for a string and binary for bytes. Harmless after the close. `done` runs when it has left. */
   send(data: string | Uint8Array, done?: () => void): void;
+  /** While `why` gives a reason, a large frame closes the socket with it as soon as it begins to arrive. */
+  refuseLargeFrames(why: () => string | undefined): void;
   pause(): void;
   resume(): void;
   /** The reason is cut to the 123 bytes that fit. */

@@ -1,6 +1,6 @@
 // A ws socket as a Peer, with a heartbeat. Its frames are handled in order.
 import type { Duplex } from 'node:stream';
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { FastifyBaseLogger } from 'fastify';
 import type { WebSocket } from 'ws';
 import type { UserMemory } from '../memory/budget.ts';
@@ -17,6 +17,8 @@ const MISSED_BEATS_ALLOWED = 4;
 const MAX_BACKLOG_BYTES = 128 * 1024 * 1024;
 /** A frame of this size takes milliseconds to put together, and as long again to parse. */
 const LARGE_FRAME_BYTES = 1024 * 1024;
+/** Room for a key and its echo to pass between two such steps. */
+const LARGE_FRAME_GAP_MS = 5;
 /** How long a client that is no longer read gets to read why. */
 const CLOSE_GRACE_MS = 1000;
 
@@ -25,7 +27,7 @@ export interface SocketPeer extends Peer {
   chargeTo(memory: UserMemory): void;
 }
 
-/** Over all sockets, so that each large frame has a turn of the event loop to itself. */
+/** Over all sockets, so that large frames are never parsed back to back. */
 const largeFrames = new SerialQueue();
 
 function fitReason(reason: string): string {
@@ -103,18 +105,27 @@ export function createPeer(
     },
     chargeTo: (user) => memory.chargeTo(user),
     onMessage(listener, onFault) {
+      const handle = (data: Buffer, isBinary: boolean) => {
+        try {
+          const result = closed || listener(data, isBinary);
+          return result instanceof Promise ? result.catch(onFault) : undefined;
+        } catch (error) {
+          return onFault(error);
+        }
+      };
       socket.on('message', (data: Buffer, isBinary) => {
-        if (closed) return;
-        if (frames.size) holdBack('frames', true);
+        const isLarge = data.length >= LARGE_FRAME_BYTES;
+        if (closed || (!frames.size && !isLarge)) {
+          // Keys and acks are handled at once, and never pay for the queue.
+          const handling = handle(data, isBinary);
+          return void (handling && frames.add(() => handling));
+        }
+        holdBack('frames', true);
         const release = memory.keep(data);
         void frames.add(async () => {
-          try {
-            if (data.length >= LARGE_FRAME_BYTES) await largeFrames.add(() => nextTurn());
-            release();
-            if (!closed) await listener(data, isBinary);
-          } catch (error) {
-            onFault(error);
-          }
+          if (isLarge) await largeFrames.add(() => sleep(LARGE_FRAME_GAP_MS));
+          release();
+          await handle(data, isBinary);
         });
       });
     },
@@ -129,6 +140,9 @@ export function createPeer(
         done?.();
       });
       memory.recount();
+    },
+    refuseLargeFrames(why) {
+      memory.objection = why;
     },
     pause: () => holdBack('owner', true),
     resume: () => holdBack('owner', false),

@@ -12,6 +12,8 @@ const CONTROL_HEADER_BYTES = 6;
 
 export class SocketMemory {
   user = UNCOUNTED;
+  /** A reason to take no large frame, other than the budget. */
+  objection: () => string | undefined = () => undefined;
   private holding = UNCOUNTED.hold();
   /** Since the last whole message. ws does not tell how much of the next it has. */
   private arriving = { bytes: 0, chunks: 0 };
@@ -59,7 +61,12 @@ export class SocketMemory {
     this.arriving.bytes += length;
     this.arriving.chunks++;
     this.recount();
-    if (this.arriving.bytes > SMALL_FRAME_BYTES && !this.user.hasRoom()) this.refuse(this.user.refusal().message);
+    if (this.arriving.bytes <= SMALL_FRAME_BYTES) return;
+    const { socket, user } = this;
+    // One that is closing would only drop the frame.
+    if (socket.readyState !== socket.OPEN) return this.refuse('');
+    const reason = user.hasRoom() ? this.objection() : user.refusal().message;
+    if (reason) this.refuse(reason);
   }
 
   private noteUsed(bytes: number): void {

@@ -92,13 +92,16 @@ export function serveV1({ terminals, audit, requestRate }: Services, request: Te
         : terminals.get(userId, query.terminal);
     const terminal = existing ?? create(query.profile);
     terminal.attach(viewer, client);
+    peer.refuseLargeFrames(() => terminal.audience.input.refusalOf(peer));
+    const obey = (frame: Frame) => {
+      apply(frame, terminal, viewer);
+      if (frame.type === 'resize') onSize();
+      if (frame.type === 'kill') audit.record(principal, 'terminal.end', { terminal: terminal.record.id });
+    };
     peer.onMessage(
-      async (data, isBinary) => {
+      (data, isBinary) => {
         const frame = readFrame(data, isBinary);
-        if (COSTLY_FRAMES.has(frame.type)) await requestRate.count(principal);
-        apply(frame, terminal, viewer);
-        if (frame.type === 'resize') onSize();
-        if (frame.type === 'kill') audit.record(principal, 'terminal.end', { terminal: terminal.record.id });
+        return COSTLY_FRAMES.has(frame.type) ? requestRate.count(principal).then(() => obey(frame)) : obey(frame);
       },
       (error) => {
         const { code, message } = peer.report(error);

@@ -88,10 +88,15 @@ export class Input {
     return { inputBytes: base + accepted, inputEpoch: ownEpoch ?? this.epoch };
   }
 
+  /** Pausing bounds what one socket adds, but not what one new socket after another would. */
+  refusalOf(from: Peer): string | undefined {
+    return this.resumesAt === undefined || this.paused.has(from) ? undefined : NOT_READING;
+  }
+
   add(bytes: Uint8Array, writer: Writer, from: Peer): void {
     if (this.state === 'closed') return;
-    // Pausing bounds what one socket adds, but not what one new socket after another would.
-    if (this.resumesAt !== undefined && !this.paused.has(from)) return from.close(CLOSE_TRY_AGAIN, NOT_READING);
+    const refusal = this.refusalOf(from);
+    if (refusal) return from.close(CLOSE_TRY_AGAIN, refusal);
     writer.accepted += bytes.length;
     // Cut from the frame's start, as the client cuts a paste, so that a count never falls inside one of its frames.
     for (let at = 0; at < bytes.length; at += PIECE_BYTES)

@@ -14,6 +14,8 @@ const DEAD_AFTER_BEATS = 14;
 /** Frames, for the most part. A hundred terminals that all flood stay below it, and one who does more has to wait. */
 const MAX_WORK_PER_SLICE = 4000;
 const SLICE_MS = 100;
+/** A user has one link, however many programs flood it. After this long, everyone else has their turn. */
+const TURN_MS = 1;
 /** Windows keep what waits for a supervisor that reads far below this. */
 const MAX_UNREAD_BYTES = 128 * 1024 * 1024;
 
@@ -41,6 +43,8 @@ export class Link {
   private readonly pongs: ((memoryKills?: number) => void)[] = [];
   private missedBeats = 0;
   private slice = { endsAt: 0, work: 0 };
+  /** When it was first read in this turn of the event loop. */
+  private turnBeganAt?: number;
   private onEnd: (end: LinkEnd) => void = () => {};
 
   constructor(
@@ -149,14 +153,26 @@ export class Link {
     if (!this.isOpen) return;
     const now = performance.now();
     if (now >= this.slice.endsAt) this.slice = { endsAt: now + SLICE_MS, work: 0 };
+    if (this.turnBeganAt === undefined) this.beginTurn(now);
     try {
       this.slice.work += this.mux.receive(chunk);
     } catch (error) {
       return this.close({ why: 'junk', detail: (error as Error).message });
     }
-    if (this.slice.work < MAX_WORK_PER_SLICE) return;
-    const { output } = this.transport;
-    setTimeout(() => output.resume(), this.slice.endsAt - now);
-    output.pause();
+    if (this.isSliceUsedUp || performance.now() - (this.turnBeganAt ?? now) >= TURN_MS) this.transport.output.pause();
+  }
+
+  private get isSliceUsedUp(): boolean {
+    return this.slice.work >= MAX_WORK_PER_SLICE;
+  }
+
+  private beginTurn(now: number): void {
+    this.turnBeganAt = now;
+    setImmediate(() => {
+      this.turnBeganAt = undefined;
+      const { output } = this.transport;
+      if (this.isSliceUsedUp) setTimeout(() => output.resume(), Math.max(0, this.slice.endsAt - performance.now()));
+      else output.resume();
+    });
   }
 }
