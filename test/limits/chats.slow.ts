@@ -14,7 +14,8 @@ const processesOf = async (server) =>
 
 withDocker('chats', () => {
   describe('fixed limits', () => {
-    const server = shared(local());
+    // With the small heap, the default budget would be met before these are.
+    const server = shared(local({ limits: { memory: '1g' } }));
     const hello = (page) => page.request('hello', { key: server.key }).then(({ type }) => type);
 
     test('sockets before hello: 200', async () => {

@@ -146,7 +146,7 @@ describe('flow', () => {
       peer.backlog += text.length;
     });
     const process = { input: new PassThrough(), output, ended: new Promise(() => {}) };
-    const sandbox = { ensureRunning() {}, openPty: () => process, activity: { noteOutput() {} } };
+    const sandbox = { whenSetUp() {}, openPty: () => process, activity: { noteOutput() {} } };
     void new PlainTerminal(peer, sandbox, size).run(Promise.resolve({}));
     const isPausedAfter = async (bytes) => {
       output.write('x'.repeat(bytes));

@@ -18,6 +18,8 @@ const SLICE_MS = 100;
 const TURN_MS = 1;
 /** Windows keep what waits for a supervisor that reads far below this. */
 const MAX_UNREAD_BYTES = 128 * 1024 * 1024;
+/** The same, for a user who has no room in the memory budget. */
+const TIGHT_UNREAD_BYTES = 32 * 1024 * 1024;
 
 /** `ended`: the other end closed it. `closed`: this one did. */
 export type LinkEnd = { why: 'ended' | 'closed' | 'silent' } | { why: 'junk'; detail: string };
@@ -52,7 +54,7 @@ export class Link {
     private readonly owner: LinkOwner,
   ) {
     this.memory = owner.memory;
-    this.unsent = this.memory.hold(() => this.close({ why: 'silent' }));
+    this.unsent = this.memory.hold();
     this.mux = new Mux((bytes) => this.send(bytes));
     this.ended = new Promise((resolve) => {
       this.onEnd = resolve;
@@ -128,7 +130,8 @@ export class Link {
   private send(bytes: Buffer): void {
     const { input } = this.transport;
     const recount = () => this.unsent.set(this.isOpen ? input.writableLength : 0);
-    if (input.writableLength > MAX_UNREAD_BYTES) this.close({ why: 'silent' });
+    const limit = this.memory.hasRoom() ? MAX_UNREAD_BYTES : TIGHT_UNREAD_BYTES;
+    if (input.writableLength > limit) this.close({ why: 'silent' });
     else if (input.writable) input.write(bytes, recount);
     recount();
   }
