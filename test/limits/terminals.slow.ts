@@ -183,7 +183,7 @@ describe('the screen', () => {
     const queue = new JobQueue(size, 10, () => {});
     const answered = (count) => {
       queue.push({ type: 'write', bytes: Buffer.from('\x1b[5n'.repeat(count)) });
-      return queue.takeTurn(Infinity).find(({ type }) => type === 'reply')?.text.length ?? 0;
+      return queue.takeTurn(Infinity).find(({ type }) => type === 'consumed')?.reply.length ?? 0;
     };
     expect([answered(64 * KIB), answered(1)]).toEqual([256 * KIB, 0]);
     vi.advanceTimersByTime(1001);

@@ -44,7 +44,7 @@ test('a click records from the current screen, with resizes and whole characters
   client.type('hunter2\r');
   await client.sees(/€ done\nready/);
   await server.api(`DELETE /api/terminals/${id}/recording`);
-  await expect.poll(() => guest.frames.at(-1)).toEqual({ type: 'recording' });
+  await expect.poll(() => guest.frame('recording')).toEqual({ type: 'recording' });
   const screen = screenOf(client.terminal);
   await client.run('echo afterwards');
 
