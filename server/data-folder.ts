@@ -7,33 +7,37 @@ import { Reloader } from './config/reloader.ts';
 import { createLogger } from './log.ts';
 import { UserSettingsStore } from './settings/store.ts';
 import { Audit } from './store/audit.ts';
-import { openDatabase } from './store/database.ts';
 import { SettingsStore } from './store/settings.ts';
+import { SqliteConnection } from './store/sqlite/connection.ts';
+import { Store } from './store/store.ts';
 
-export type DataFolder = ReturnType<typeof openDataFolder>;
+export type DataFolder = Awaited<ReturnType<typeof openDataFolder>>;
 
-export function openDataFolder(options: DataFolderOptions) {
-  const db = openDatabase(dataDirOf(options));
+export const openStore = (dataDir: string): Store => new Store(new SqliteConnection(dataDir));
+
+export async function openDataFolder(options: DataFolderOptions) {
+  const store = openStore(dataDirOf(options));
   try {
-    const saved = new SettingsStore(db);
+    const saved = await SettingsStore.load(store);
     const { origin, dev } = options.settings ?? {};
     // One origin is kept: giving either flag replaces what both had saved.
     const origins = origin === undefined && dev === undefined ? saved.get('origins') : undefined;
     const remembered = { ...origins, port: saved.get('port'), sandbox: { driver: saved.get('driver') } };
     const config = loadConfig(options, remembered);
     const log = createLogger(config.logLevel, options.logTo);
+    store.log = log;
     // The same file as before: if that has gone, the defaults must not take the place of its limits.
     const reloader = new Reloader(config, () => loadConfig({ ...options, config: config.file }, remembered), log);
     reloader.onChange(() => {
       log.level = config.logLevel;
     });
-    const credentials = new Credentials(db);
-    const pairingKey = new PairingKey(config.dataDir, db, credentials);
-    const [users, audit] = [new Users(db), new Audit(db, log)];
-    const userSettings = new UserSettingsStore(db);
-    return { config, reloader, db, log, saved, credentials, pairingKey, users, userSettings, audit };
+    const credentials = new Credentials(store);
+    const pairingKey = new PairingKey(config.dataDir, credentials);
+    const [users, userSettings] = await Promise.all([Users.load(store), UserSettingsStore.load(store)]);
+    const audit = new Audit(store, log);
+    return { config, reloader, store, log, saved, credentials, pairingKey, users, userSettings, audit };
   } catch (error) {
-    db.close();
+    await store.close();
     throw error;
   }
 }

@@ -13,7 +13,7 @@ import type { App } from './routes/types.ts';
 import { detectDriver } from './sandbox/drivers/index.ts';
 import { worktreeNotice } from './sandbox/worktree.ts';
 import { startServices } from './services.ts';
-import { lockDataDir } from './store/database.ts';
+import { lockDataDir } from './store/locks.ts';
 
 /** Every config key, which here beats the variables and the file, and where to find those. */
 export interface HelperServerOptions extends SettingsInput, Omit<DataFolderOptions, 'settings'> {
@@ -83,11 +83,13 @@ export class HelperServer {
       onNotice = () => {},
       ...settings
     } = this.options;
-    const folder = openDataFolder({ dataDir, config: file, env, logTo, settings });
+    const folder = await openDataFolder({ dataDir, config: file, env, logTo, settings });
     const { config, saved } = folder;
-    this.undo.push(() => folder.db.close());
+    let unlock = () => {};
+    // The next server may begin only once all is written.
+    this.undo.push(() => folder.store.close().finally(unlock));
     const answeredReloads = saved.get('reloadRequest') ?? 0;
-    this.undo.push(lockDataDir(config.dataDir));
+    unlock = lockDataDir(config.dataDir);
     if (config.file) onNotice(`Using ${config.file}.`);
     const driver = await chooseDriver(folder, onNotice);
     const worktree = driver === 'docker' && worktreeNotice(config.sandbox);
@@ -104,17 +106,27 @@ export class HelperServer {
     const url = services.site.localUrl(port);
     const publish = () => {
       const [{ publicUrl, sandbox, tls }, linkBase] = [config, services.site.linkBase(port)];
-      saved.set('server', { url, linkBase, port, driver, publicUrl, workspace: sandbox.workspace, cert: tls?.cert });
+      return saved.set('server', {
+        url,
+        linkBase,
+        port,
+        driver,
+        publicUrl,
+        workspace: sandbox.workspace,
+        cert: tls?.cert,
+      });
     };
-    publish();
-    folder.reloader.onChange(publish);
+    await publish();
+    folder.reloader.onChange(
+      () => void publish().catch((err) => folder.log.warn({ err }, 'could not save the address')),
+    );
     this.reloads = new Reloads(services, answeredReloads);
     this.undo.push(() => {
       this.reloads?.close();
       this.reloads = undefined;
     });
-    if (remember) rememberChoices(folder, settings, driver);
-    const pairingKey = folder.pairingKey.read();
+    if (remember) await rememberChoices(folder, settings, driver);
+    const pairingKey = await folder.pairingKey.read();
     return { url, port, pairingKey, pairingUrl: pairingUrl(services.site.linkBase(port), pairingKey, port), driver };
   }
 }
@@ -134,11 +146,11 @@ async function chooseDriver({ config, saved }: DataFolder, onNotice: (message: s
   return driver;
 }
 
-function rememberChoices({ config, saved }: DataFolder, given: SettingsInput, driver: DriverName): void {
-  if (given.sandbox?.driver || !saved.get('driver')) saved.set('driver', driver);
-  if (given.port !== undefined && config.port !== 0) saved.set('port', config.port);
+async function rememberChoices({ config, saved }: DataFolder, given: SettingsInput, driver: DriverName): Promise<void> {
+  if (given.sandbox?.driver || !saved.get('driver')) await saved.set('driver', driver);
+  if (given.port !== undefined && config.port !== 0) await saved.set('port', config.port);
   if (given.origin !== undefined || given.dev !== undefined)
-    saved.set('origins', { origin: config.origin, dev: config.dev });
+    await saved.set('origins', { origin: config.origin, dev: config.dev });
 }
 
 function failToListen(cause: NodeJS.ErrnoException, { host, port }: Config): never {

@@ -33,11 +33,12 @@ export class Reloads {
   }
 
   private async answer(): Promise<void> {
-    const { saved } = this.services;
+    const { saved, store } = this.services;
+    await store.refresh();
     const request = saved.get('reloadRequest') ?? 0;
     if (request <= this.answered) return;
     this.answered = request;
-    saved.set('reloadAnswer', { request, outcome: await this.run(COMMAND_LINE) });
+    await saved.set('reloadAnswer', { request, outcome: await this.run(COMMAND_LINE) });
   }
 
   private async reload(actor: Actor): Promise<ReloadOutcome> {

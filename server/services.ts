@@ -1,4 +1,5 @@
 // Builds the parts of a running server, keeps their housekeeping going, and takes them down in order.
+
 import { Connections } from './auth/connections.ts';
 import type { Principal } from './auth/credentials.ts';
 import { IdentityHeader } from './auth/identity-header.ts';
@@ -8,7 +9,7 @@ import { Tickets } from './auth/tickets.ts';
 import { acpBackends } from './chat/acp/backend.ts';
 import { Chats } from './chat/chats.ts';
 import { claudeCode } from './chat/claude/backend.ts';
-import { launchChatProfile, retakeChatProfile } from './chat/terminal-profiles.ts';
+import { launchChatProfile, loadChatOfProfile, retakeChatProfile } from './chat/terminal-profiles.ts';
 import type { DriverName } from './config/schema.ts';
 import type { DataFolder } from './data-folder.ts';
 import { DISK_TICK_MS, Disks } from './disk/disks.ts';
@@ -32,6 +33,7 @@ import { Secrets } from './settings/secrets.ts';
 import { SshKeys } from './settings/ssh-keys.ts';
 import { Setup } from './setup/setup.ts';
 import { checkTemplates } from './templates/check.ts';
+import { Choices } from './templates/choices.ts';
 import { TemplateSwitches } from './templates/switches.ts';
 import { Templates } from './templates/templates.ts';
 import { serverStopped } from './terminal/endings.ts';
@@ -44,7 +46,7 @@ const REVOCATION_CHECK_MS = 500;
 const PRUNE_TERMINALS_MS = 5000;
 /** A reload or a sign-in withdraws at once. This is for the start, and for a stop that failed. */
 const WITHDRAW_AGAIN_MS = 5000;
-const SAVE_AGAIN_MS = 2000;
+const WARN_UNSAVED_MS = 2000;
 const AUDIT_TRAFFIC_MS = 5000;
 const PRUNE_RECORDINGS_MS = 60_000;
 const INDEX_MESSAGES_MS = 2000;
@@ -57,26 +59,26 @@ export async function startServices(
   driverName: DriverName,
   { command, restoreTerminals = true }: { command?: string[]; restoreTerminals?: boolean } = {},
 ) {
-  const { config, db, log, saved, credentials, users, audit } = folder;
+  const { config, store, log, saved, credentials, users, audit } = folder;
   const { instanceId } = saved;
   checkSandboxSettings(config, driverName);
   folder.reloader.vet((next) => checkSandboxSettings(next, driverName));
   checkTemplates(config, driverName);
   folder.reloader.vet((next) => checkTemplates(next, driverName));
   const memory = new MemoryBudget(config.limits);
-  const templates = new Templates(folder);
+  const templates = new Templates(folder, await Choices.load(store));
   const egress = new Egress(folder, driverName, templates);
+  await egress.grants.load();
   const driver = await createDriver(driverName, config, instanceId);
   const gateway = await startGateway(folder, driver, templates, memory);
   if (gateway) egress.ownPorts.push(gateway.port);
   const preferences = new Preferences(folder, (userId) => sandboxes.of(userId));
-  const secrets: Secrets = new Secrets(folder, (userId) => ({
+  const secrets: Secrets = await Secrets.load(folder, (userId) => ({
     hasGateway: !!gateway,
     hasAllowList: sandboxes.of(userId).settings.network === 'allowlist',
     lacksShell: !setup.hasShell(userId),
     env: sandboxes.of(userId).settings.env,
   }));
-  secrets.review();
   const sandboxes: Sandboxes = new Sandboxes(driver, config, {
     instanceId,
     log,
@@ -99,7 +101,7 @@ export async function startServices(
     standsApart: !restoreTerminals,
   });
   users.changes.on('claims', (userId) => void preferences.apply(userId));
-  const chats = new Chats(folder, sandboxes, memory, driverName, claudeCode, acpBackends(config.chat.backends));
+  const chats = await Chats.load(folder, sandboxes, memory, driverName, claudeCode, acpBackends(config.chat.backends));
   folder.reloader.onChange(
     (keys) => keys.includes('chat.backends') && chats.setBackends(acpBackends(config.chat.backends)),
   );
@@ -111,7 +113,7 @@ export async function startServices(
   disks.changes.on('held', (userId) => chats.abortAll(userId, overLimit()));
   // Nothing could be written to a sandbox that was held.
   disks.changes.on('change', (userId) => void (sandboxes.of(userId).disk.isHeld || preferences.apply(userId)));
-  const keepAwake = new KeepAwake(sandboxes, db, log);
+  const keepAwake = new KeepAwake(sandboxes, store);
   const setup: Setup = new Setup(folder, sandboxes, secrets, (userId) => profiles.of(userId));
   disks.changes.on('released', (userId) => setup.of(userId).catchUp());
   const profiles: Profiles = new Profiles(config, driver, templates, {
@@ -120,7 +122,7 @@ export async function startServices(
     retake: (userId, name) => retakeChatProfile(chats, userId, name),
   });
   const recordings = new Recordings(folder, memory);
-  const terminalStore = new TerminalStore(db, config.dataDir, log);
+  const terminalStore = new TerminalStore(store, config.dataDir);
   const terminals = new Terminals(config, sandboxes, profiles, recordings, terminalStore, memory, log);
   const templateSwitches = new TemplateSwitches(folder, templates, sandboxes);
   templateSwitches.changes.on('change', (userId) => {
@@ -148,7 +150,7 @@ export async function startServices(
         await job();
         lastFailure = undefined;
       } catch (err) {
-        if (String(err) !== lastFailure) log.warn({ err }, `${name} failed`);
+        if (String(err) !== lastFailure && !store.isClosed) log.warn({ err }, `${name} failed`);
         lastFailure = String(err);
       }
       isBusy = false;
@@ -162,10 +164,8 @@ export async function startServices(
     return run();
   }
 
-  function endRevoked(): void {
-    connections.closeRevoked();
-    previews.closeRevoked();
-    chats.stopRevoked();
+  async function endRevoked(): Promise<void> {
+    await Promise.all([connections.closeRevoked(), previews.closeRevoked(), chats.stopRevoked()]);
   }
 
   function stopRemovedUsers(): Promise<unknown> {
@@ -174,13 +174,17 @@ export async function startServices(
     return Promise.all(sandboxes.active().map((sandbox) => removed.has(sandbox.id) && sandbox.stop(cause)));
   }
 
+  await Promise.all([disks.load(), keepAwake.load(), push.expectPages()]);
+  const [jobs, records, leftovers] = await Promise.all([setup.store.all(), terminalStore.all(), chats.findLeftovers()]);
+  await Promise.all(records.map(({ userId, profile }) => loadChatOfProfile(chats, userId, profile)));
   // The host is always there, and may hold the programs of an earlier run.
   if (!driver.isolated) await driver.start({ id: OWNER_ID, settings: config.sandbox }, () => {});
-  if (restoreTerminals) setup.restore();
-  chats.restore({ standsApart: !restoreTerminals });
+  // With no wait between them, since the first sandbox that is adopted ends the programs that nothing has claimed.
+  if (restoreTerminals) setup.restore(jobs);
+  chats.restore(leftovers, { standsApart: !restoreTerminals });
   // A server that stands apart may have been started without the config that names the templates.
   if (restoreTerminals) {
-    terminals.restore(terminalStore.all());
+    terminals.restore(records);
     void repeat('withdrawing lost templates', WITHDRAW_AGAIN_MS, () => templateSwitches.withdrawLost());
   }
   void repeat(
@@ -195,18 +199,16 @@ export async function startServices(
   const pruneRecordingsMs = () => Math.min(PRUNE_RECORDINGS_MS, config.recordings.retention);
   void repeat('pruning recordings', pruneRecordingsMs, () => recordings.prune());
   void repeat('watching disks', DISK_TICK_MS, () => disks.tick());
-  void repeat('saving terminals again', SAVE_AGAIN_MS, () => terminals.catchUp());
-  void repeat('saving chats again', SAVE_AGAIN_MS, () => chats.history.catchUp());
+  void repeat('warning of unsaved terminals', WARN_UNSAVED_MS, () => terminals.warnOfUnsaved());
   void repeat('indexing messages', INDEX_MESSAGES_MS, () => chats.search.catchUp());
-  void repeat('saving the audit log again', SAVE_AGAIN_MS, () => audit.catchUp());
   void repeat('auditing traffic', AUDIT_TRAFFIC_MS, () => egress.traffic.writeAudit());
   void repeat('pruning the audit log', PRUNE_AUDIT_MS, () => audit.prune(config.audit.retention));
 
   async function stop({ keepPrograms = false } = {}): Promise<void> {
     timers.forEach(clearInterval);
     push.close();
-    chats.close(keepPrograms);
     const measuring = disks.close();
+    await chats.close(keepPrograms);
     await sandboxes.leave(serverStopped(), keepPrograms);
     await terminals.close(keepPrograms);
     await setup.close();

@@ -6,9 +6,10 @@ import Sqlite from 'better-sqlite3';
 import Docker from 'dockerode';
 import WebSocket from 'ws';
 import { STREAM_JSON_FLAGS } from '../../server/chat/claude/backend.ts';
-import { History } from '../../server/chat/history.ts';
+import { finishRun, insertRun, newMessage } from '../../server/chat/writes.ts';
 import { spawnThroughApi } from '../../server/sandbox/drivers/docker/exec.ts';
 import { ClaudeServer } from '../../test/support/claude.ts';
+import { execute } from '../../test/support/store.ts';
 
 const WARM_UPS = 5;
 const TURNS = 40;
@@ -70,16 +71,18 @@ async function firstToken(server: ClaudeServer, chatId: string) {
 /** From the request until the client has parsed the whole reply. */
 async function openLongChat(server: ClaudeServer, chatId: string) {
   const db = new Sqlite(join(server.dataDir, 'sandterm.db'));
-  const history = new History(db, { chatBytesPerUser: Infinity });
   const text = 'word '.repeat(MESSAGE_CHARS / 5);
-  history.together(() => {
+  db.transaction(() => {
     for (let count = 0; count < MESSAGES / 2; count++) {
       const runId = `run-${count}`;
-      history.startRun(chatId, runId);
-      history.add(chatId, { role: 'user', text, runId });
-      history.finishRun(chatId, { runId, status: 'success', costUsd: 0.01, durationMs: 1000 }, text);
+      execute(db, [
+        insertRun(chatId, runId, false),
+        ...newMessage(chatId, { role: 'user', text, runId }).queries,
+        ...newMessage(chatId, { role: 'assistant', text, runId }).queries,
+        finishRun({ runId, status: 'success', costUsd: 0.01, durationMs: 1000 }),
+      ]);
     }
-  });
+  })();
   db.close();
 
   const socket = await connect(server);

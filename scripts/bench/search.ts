@@ -4,8 +4,9 @@ import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import WebSocket from 'ws';
-import { History } from '../../server/chat/history.ts';
+import { newMessage } from '../../server/chat/writes.ts';
 import { TestServer } from '../../test/support/server.ts';
+import { execute } from '../../test/support/store.ts';
 
 const MESSAGES = 100_000;
 const CHATS = 100;
@@ -51,19 +52,19 @@ async function connect(port: number, key: string) {
 
 function fill(file: string, userIds: string[]): void {
   const db = new Sqlite(file);
-  const history = new History(db, { chatBytesPerUser: Infinity });
   const addChat =
     db.prepare(`INSERT INTO chats (id, userId, driver, title, cwd, permissionMode, allowedTools, createdAt, updatedAt)
     VALUES (?, ?, 'local', '', '/', 'default', '[]', 0, 0)`);
-  history.together(() => {
+  db.transaction(() => {
     for (let count = 0; count < MESSAGES; count++) {
       for (const userId of userIds) {
         const chatId = `${userId}-${count % CHATS}`;
         if (count < CHATS) addChat.run(chatId, userId);
-        history.add(chatId, { role: count % 2 ? 'assistant' : 'user', text: count ? prose() : 'Crème brûlée' });
+        const text = count ? prose() : 'Crème brûlée';
+        execute(db, newMessage(chatId, { role: count % 2 ? 'assistant' : 'user', text }).queries);
       }
     }
-  });
+  })();
   db.close();
 }
 

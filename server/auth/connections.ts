@@ -37,9 +37,8 @@ export class Connections {
     return () => this.open.delete(connection);
   }
 
-  closeRevoked(): void {
-    const ids = new Set([...this.open].map(({ principal }) => principal.credentialId));
-    const revoked = new Set([...ids].filter((id) => !this.credentials.current(id)));
+  async closeRevoked(): Promise<void> {
+    const revoked = await this.credentials.revokedAmong([...this.open].map(({ principal }) => principal.credentialId));
     for (const connection of this.open) {
       if (!revoked.has(connection.principal.credentialId)) continue;
       this.open.delete(connection);

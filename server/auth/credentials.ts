@@ -1,6 +1,8 @@
 // Every secret that lets someone in: the pairing key, tokens, signed-in devices and share links. Stored hashed.
+import type { ExpressionBuilder } from 'kysely';
 import { SandtermError } from '../protocol/errors.ts';
-import type { Database } from '../store/database.ts';
+import type { Query, Store, Turn } from '../store/store.ts';
+import { listOf, type Tables, tables } from '../store/tables.ts';
 import { hashSecret, newId, newSecret } from './secrets.ts';
 
 /** Of each kind. A sign-in past it replaces the device that was unused for longest; anything else is refused. */
@@ -36,8 +38,24 @@ export interface Principal {
 export const accountOf = ({ share, userId }: Principal): string => (share ? `${userId}'s guests` : userId);
 
 type Holder = Credential & { name: string; admin: 0 | 1 };
-const UNEXPIRED = '(expiresAt IS NULL OR expiresAt > :now)';
-const HOLDERS = `SELECT c.*, name, admin FROM credentials c JOIN users u ON u.id = userId WHERE ${UNEXPIRED}`;
+
+const isUnexpired = ({ eb, or }: ExpressionBuilder<Tables, 'credentials'>) =>
+  or([eb('expiresAt', 'is', null), eb('expiresAt', '>', Date.now())]);
+const current = () => tables.selectFrom('credentials').where(isUnexpired);
+const holders = () =>
+  current().innerJoin('users', 'users.id', 'userId').selectAll('credentials').select(['name', 'admin']);
+const newestFirst = (userId: string) =>
+  current()
+    .selectAll()
+    .where('userId', '=', userId)
+    .orderBy(({ fn }) => fn.coalesce('lastUsedAt', 'createdAt'), 'desc');
+const ended = () => new SandtermError('UNAUTHORIZED', 'The credential was revoked or has expired.');
+
+/** The earliest of the times that are given. */
+function earliest(...times: (number | null | undefined)[]): number | null {
+  const given = times.filter((time) => typeof time === 'number');
+  return given.length ? Math.min(...given) : null;
+}
 
 function principalOf({ id, userId, kind, label, name, admin, terminalId, writable }: Holder): Principal {
   if (kind !== 'share') return { userId, name, role: admin ? 'admin' : 'user', credentialId: id };
@@ -45,92 +63,102 @@ function principalOf({ id, userId, kind, label, name, admin, terminalId, writabl
   return { userId, name: `guest (${label})`, role: 'guest', credentialId: id, share };
 }
 
+/** What to revoke, so that there is room for one more. `held` is newest first. */
+function makeRoom(held: Credential[], { kind }: NewCredential): Query[] {
+  const stalest = held.filter((each) => each.kind === kind)[MAX_CREDENTIALS_PER_USER - 1];
+  if (!stalest) return [];
+  if (kind === 'device') return [tables.deleteFrom('credentials').where('id', '=', stalest.id)];
+  throw new SandtermError('LIMIT_REACHED', `You have ${MAX_CREDENTIALS_PER_USER} ${kind}s. Revoke one first.`);
+}
+
 export class Credentials {
-  private readonly byHash;
-  private readonly byId;
+  constructor(private readonly store: Store) {}
 
-  constructor(private readonly db: Database) {
-    this.byHash = db.prepare<{ hash: Buffer; now: number }, Holder>(`${HOLDERS} AND hash = :hash`);
-    this.byId = db.prepare<{ id: string; now: number }, Holder>(`${HOLDERS} AND c.id = :id`);
-  }
-
-  issue(fields: NewCredential): { id: string; secret: string } {
-    const id = newId();
-    const secret = newSecret();
-    const defaults = { parentId: null, terminalId: null, writable: 1 };
-    this.db
-      .transaction(() => {
-        this.makeRoom(fields);
-        // Or a sign-in could be stretched for ever, by trading it for another.
-        const parent = this.byId.get({ id: fields.parentId ?? '', now: Date.now() });
-        const ends = [fields.expiresAt, parent?.expiresAt].filter((time) => typeof time === 'number');
-        const expiresAt = ends.length ? Math.min(...ends) : null;
-        this.db
-          .prepare(`INSERT INTO credentials VALUES
-            (:id, :userId, :kind, :hash, :label, :parentId, :terminalId, :writable, :createdAt, NULL, :expiresAt)`)
-          .run({ ...defaults, ...fields, id, expiresAt, hash: hashSecret(secret), createdAt: Date.now() });
-      })
-      .immediate();
-    return { id, secret };
+  issue(fields: NewCredential): Promise<{ id: string; secret: string }> {
+    return this.store.turn(fields.userId, async (db) => {
+      const held = await db.read(newestFirst(fields.userId));
+      return this.add(db, fields, newSecret(), held, makeRoom(held, fields));
+    });
   }
 
   /** Issues one and revokes the user's others of its kind, with everything that was made from them. */
-  replace(fields: NewCredential): string {
-    return this.db.transaction(() => {
-      this.db.prepare('DELETE FROM credentials WHERE userId = ? AND kind = ?').run(fields.userId, fields.kind);
-      return this.issue(fields).secret;
-    })();
+  async replace(fields: NewCredential, secret = newSecret()): Promise<string> {
+    const { userId, kind } = fields;
+    const revoke = tables.deleteFrom('credentials').where('userId', '=', userId).where('kind', '=', kind);
+    await this.store.turn(userId, (db) => this.add(db, fields, secret, [], [revoke]));
+    return secret;
   }
 
-  authenticate(secret: string): Principal | undefined {
-    const now = Date.now();
-    const holder = this.byHash.get({ hash: hashSecret(secret), now });
-    if (holder && now - (holder.lastUsedAt ?? 0) > LAST_USED_PRECISION_MS) this.markUsed(holder.id, now);
+  async authenticate(secret: string): Promise<Principal | undefined> {
+    const [holder] = await this.store.lookUp(holders().where('hash', '=', hashSecret(secret)));
+    if (holder && Date.now() - (holder.lastUsedAt ?? 0) > LAST_USED_PRECISION_MS) this.markUsed(holder);
     return holder && principalOf(holder);
   }
 
   /** Undefined once the credential has expired or was revoked, by this process or by a command beside it. */
-  current(id: string): Principal | undefined {
-    const holder = this.byId.get({ id, now: Date.now() });
+  async current(id: string): Promise<Principal | undefined> {
+    const [holder] = await this.store.lookUp(holders().where('credentials.id', '=', id));
     return holder && principalOf(holder);
   }
 
+  /** Those of these ids that are no longer current. */
+  async revokedAmong(ids: Iterable<string>): Promise<Set<string>> {
+    const revoked = new Set(ids);
+    if (revoked.size === 0) return revoked;
+    for (const { id } of await this.store.lookUp(current().select('id').where('id', 'in', listOf(revoked)))) {
+      revoked.delete(id);
+    }
+    return revoked;
+  }
+
   /** The parent for what is made with this credential. A device stands for its own, so signing out revokes nothing more. */
-  sourceOf(id: string): string | null {
-    const holder = this.byId.get({ id, now: Date.now() });
-    return holder?.kind === 'device' ? holder.parentId : id;
+  async sourceOf(id: string): Promise<string | null> {
+    const [own] = await this.store.lookUp(current().select(['kind', 'parentId']).where('id', '=', id));
+    return own?.kind === 'device' ? own.parentId : id;
   }
 
-  list(userId: string): Credential[] {
-    const query = `SELECT * FROM credentials WHERE userId = :userId AND ${UNEXPIRED}
-      ORDER BY coalesce(lastUsedAt, createdAt) DESC`;
-    return this.db.prepare<{ userId: string; now: number }, Credential>(query).all({ userId, now: Date.now() });
+  list(userId: string): Promise<Credential[]> {
+    return this.store.read(userId, newestFirst(userId));
   }
 
-  /** Returns what it was. */
-  revoke(userId: string, id: string): Credential {
-    const query = "DELETE FROM credentials WHERE userId = ? AND id = ? AND kind != 'key' RETURNING *";
-    // Not get(), which would miss a commit that fails.
-    const [revoked] = this.db.prepare<string[], Credential>(query).all(userId, id);
+  /** The id of the user's device with this label. */
+  async deviceNamed(userId: string, label: string): Promise<string | undefined> {
+    const query = current().select('id').where('userId', '=', userId).where('kind', '=', 'device');
+    return (await this.store.lookUp(query.where('label', '=', label).limit(1)))[0]?.id;
+  }
+
+  /** When each user last used a credential. */
+  async lastUses(): Promise<Map<string, number | null>> {
+    const query = current().select(({ fn }) => ['userId', fn.max('lastUsedAt').as('at')]);
+    return new Map((await this.store.lookUp(query.groupBy('userId'))).map(({ userId, at }) => [userId, at]));
+  }
+
+  /** Resolves with what it was. */
+  async revoke(userId: string, id: string): Promise<Credential> {
+    const query = tables.deleteFrom('credentials').where('userId', '=', userId).where('id', '=', id);
+    const [[revoked]] = await this.store.write(userId, query.where('kind', '!=', 'key').returningAll());
     if (!revoked) throw new SandtermError('NOT_FOUND', 'No such credential.');
     return revoked;
   }
 
-  private makeRoom({ userId, kind }: NewCredential): void {
-    this.db.prepare(`DELETE FROM credentials WHERE NOT ${UNEXPIRED}`).run({ now: Date.now() });
-    const stalest = this.list(userId).filter((each) => each.kind === kind)[MAX_CREDENTIALS_PER_USER - 1];
-    if (!stalest) return;
-    if (kind !== 'device') {
-      throw new SandtermError('LIMIT_REACHED', `You have ${MAX_CREDENTIALS_PER_USER} ${kind}s. Revoke one first.`);
-    }
-    this.revoke(userId, stalest.id);
+  /** The parent, or the user, may have gone since the request was let in. */
+  private async add(db: Turn, fields: NewCredential, secret: string, held: Credential[], before: Query[]) {
+    const { userId, parentId } = fields;
+    const parent = held.find(({ id }) => id === parentId);
+    const [user] = await db.read(tables.selectFrom('users').select('removedAt').where('id', '=', userId));
+    if (user?.removedAt !== null || (parentId && !parent)) throw ended();
+    // Or a sign-in could be stretched for ever, by trading it for another.
+    const expiresAt = earliest(fields.expiresAt, parent?.expiresAt);
+    const row = { ...fields, id: newId(), expiresAt, hash: hashSecret(secret), createdAt: Date.now() };
+    const expired = tables.deleteFrom('credentials').where('userId', '=', userId).where('expiresAt', '<=', Date.now());
+    await db.write(expired, ...before, tables.insertInto('credentials').values(row));
+    return { id: row.id, secret };
   }
 
-  private markUsed(id: string, now: number): void {
-    try {
-      this.db.prepare('UPDATE credentials SET lastUsedAt = ? WHERE id = ?').run(now, id);
-    } catch {
-      // A full disk must not lock people out.
-    }
+  /** Nobody waits for it: a full disk must not lock people out. */
+  private markUsed({ id, userId }: Credential): void {
+    const now = Date.now();
+    const update = tables.updateTable('credentials').set({ lastUsedAt: now }).where('id', '=', id);
+    this.store.write(userId, update).catch(() => {});
   }
 }

@@ -1,9 +1,11 @@
 // Sign-in that a proxy has already done. Its header counts only on a connection from a listed address.
+
 import type { IncomingMessage } from 'node:http';
 import { BlockList, isIPv6 } from 'node:net';
 import type { HeaderSettings } from '../config/auth.ts';
 import { MAX_NAME_CHARS } from '../protocol/constants.ts';
 import { SandtermError } from '../protocol/errors.ts';
+import { KeyedQueues } from '../queues.ts';
 import type { Credentials, Principal } from './credentials.ts';
 import { PROXY_ISSUER, type Users } from './users.ts';
 
@@ -15,6 +17,8 @@ const familyOf = (address: string) => (isIPv6(address) ? 'ipv6' : 'ipv4');
 
 export class IdentityHeader {
   private readonly proxies = new BlockList();
+  /** A page's first requests come together, and make one sign-in. */
+  private readonly signIns = new KeyedQueues();
 
   constructor(
     private readonly settings: HeaderSettings,
@@ -28,7 +32,10 @@ export class IdentityHeader {
     }
   }
 
-  principalOf({ socket: { remoteAddress = '' }, headersDistinct }: IncomingMessage): Principal | undefined {
+  async principalOf({
+    socket: { remoteAddress = '' },
+    headersDistinct,
+  }: IncomingMessage): Promise<Principal | undefined> {
     const [value, ...more] = headersDistinct[this.settings.name] ?? [];
     if (!value || !this.proxies.check(remoteAddress, familyOf(remoteAddress))) return undefined;
     // The subject keeps the bytes as they came, so that two names can never become one.
@@ -37,7 +44,7 @@ export class IdentityHeader {
       const rule = `once, with at most ${MAX_NAME_CHARS} characters`;
       throw new SandtermError('FORBIDDEN', `The proxy must send ${this.settings.name} ${rule}.`);
     }
-    const user = this.users.vouchedFor({
+    const user = await this.users.vouchedFor({
       issuer: PROXY_ISSUER,
       subject: value,
       name,
@@ -47,11 +54,14 @@ export class IdentityHeader {
       groups: this.groupsIn(headersDistinct),
     });
     if (user.removedAt) throw new SandtermError('FORBIDDEN', 'Your account was removed.');
+    return this.signIns.add(user.id, () => this.signIn(user.id));
+  }
 
-    // A credential whose secret nobody has: tickets and sockets hang on it, and close when it is revoked.
-    const standing = this.credentials.list(user.id).find(({ kind, label }) => kind === 'device' && label === LABEL);
-    const { id } = standing ?? this.credentials.issue({ userId: user.id, kind: 'device', label: LABEL });
-    const principal = this.credentials.current(id);
+  /** With a credential whose secret nobody has: tickets and sockets hang on it, and close when it is revoked. */
+  private async signIn(userId: string): Promise<Principal | undefined> {
+    const standing = await this.credentials.deviceNamed(userId, LABEL);
+    const id = standing ?? (await this.credentials.issue({ userId, kind: 'device', label: LABEL })).id;
+    const principal = await this.credentials.current(id);
     if (principal && !standing) this.onSignIn(principal);
     return principal;
   }

@@ -2,10 +2,15 @@
 import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { OWNER_ID } from '../protocol/constants.ts';
-import type { Database } from '../store/database.ts';
+import { SerialQueue } from '../queues.ts';
+import { lockFile } from '../store/locks.ts';
 import type { Credentials } from './credentials.ts';
+import { newSecret } from './secrets.ts';
 
 const PAIRING_KEY_FILE = 'pairing-key';
+const LOCK_WAIT_MS = 10_000;
+/** A wait for the lock blocks its process, so no two parts of one may ask at once. */
+const changes = new SerialQueue();
 
 /** The key is in the fragment, which browsers never send to a server. */
 export const pairingUrl = (linkBase: string, key: string, port: number): string =>
@@ -16,28 +21,38 @@ export class PairingKey {
 
   constructor(
     dataDir: string,
-    private readonly db: Database,
     private readonly credentials: Credentials,
   ) {
     this.file = join(dataDir, PAIRING_KEY_FILE);
   }
 
-  /** Makes a key if the file has none that the database knows. The write lock orders two first runs. */
-  read(): string {
-    return this.db
-      .transaction(() => {
-        const key = existsSync(this.file) ? readFileSync(this.file, 'utf8').trim() : '';
-        return this.credentials.authenticate(key) ? key : this.reset();
-      })
-      .immediate();
+  /** Makes a key if the file has none that the database knows. Of two first runs, the second finds the first one's. */
+  async read(): Promise<string> {
+    return (await this.known()) ?? this.alone(async () => (await this.known()) ?? this.replace());
   }
 
-  reset(): string {
-    return this.db.transaction(() => {
-      const key = this.credentials.replace({ userId: OWNER_ID, kind: 'key', label: 'Pairing key' });
-      writeFileSync(`${this.file}.new`, `${key}\n`, { mode: 0o600, flush: true });
-      renameSync(`${this.file}.new`, this.file);
-      return key;
-    })();
+  reset(): Promise<string> {
+    return this.alone(() => this.replace());
+  }
+
+  private async known(): Promise<string | undefined> {
+    const key = existsSync(this.file) ? readFileSync(this.file, 'utf8').trim() : '';
+    return (await this.credentials.authenticate(key)) && key;
+  }
+
+  /** The file comes first, so that a disk with no room for it revokes nothing. */
+  private async replace(): Promise<string> {
+    const key = newSecret();
+    writeFileSync(`${this.file}.new`, `${key}\n`, { mode: 0o600, flush: true });
+    await this.credentials.replace({ userId: OWNER_ID, kind: 'key', label: 'Pairing key' }, key);
+    renameSync(`${this.file}.new`, this.file);
+    return key;
+  }
+
+  private alone(change: () => Promise<string>): Promise<string> {
+    return changes.add(() => {
+      const unlock = lockFile(`${this.file}.lock`, LOCK_WAIT_MS);
+      return change().finally(unlock);
+    });
   }
 }

@@ -1,9 +1,12 @@
-// The people who may have a sandbox.
+// The people who may have a sandbox. Every launch asks about them, so they are kept in memory.
+
 import { EventEmitter } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
 import { MAX_NAME_CHARS, OWNER_ID } from '../protocol/constants.ts';
 import { SandtermError } from '../protocol/errors.ts';
-import type { Database } from '../store/database.ts';
+import type { Query, Store } from '../store/store.ts';
+import { flag, tables } from '../store/tables.ts';
+import { UserRows } from '../store/user-rows.ts';
 import { newId } from './secrets.ts';
 
 export interface User {
@@ -43,26 +46,32 @@ const asLabel = (name: string) => name.replace(/\p{Cc}/gu, ' ').slice(0, MAX_NAM
 
 export class Users {
   readonly changes = new EventEmitter<{ claims: [userId: string] }>();
-  private readonly selectUser;
-  private readonly selectClaims;
+  private all = new Map<string, User>();
 
-  constructor(private readonly db: Database) {
-    this.selectUser = db.prepare<[string], User>('SELECT * FROM users WHERE id = ?');
-    this.selectClaims = db.prepare<[string], Omit<Claims, 'groups'> & { groups: string }>(
-      'SELECT email, fullName, groups FROM claims WHERE userId = ?',
-    );
+  private constructor(
+    private readonly store: Store,
+    private readonly claims: UserRows<'claims'>,
+  ) {}
+
+  static async load(store: Store): Promise<Users> {
+    const users = new Users(store, await UserRows.load(store, 'claims'));
+    await store.keepRead(async (db) => {
+      const rows = await db.read(tables.selectFrom('users').selectAll().orderBy('rowid'));
+      users.all = new Map(rows.map((user) => [user.id, user]));
+    });
+    return users;
   }
 
   list(): User[] {
-    return this.db.prepare<[], User>('SELECT * FROM users ORDER BY rowid').all();
+    return [...this.all.values()];
   }
 
   removedIds(): string[] {
-    return this.db.prepare<[], string>('SELECT id FROM users WHERE removedAt IS NOT NULL').pluck().all();
+    return this.list().flatMap(({ id, removedAt }) => (removedAt === null ? [] : id));
   }
 
   find(id: string): User | undefined {
-    return this.selectUser.get(id);
+    return this.all.get(id);
   }
 
   byId(id: string): User {
@@ -73,8 +82,9 @@ export class Users {
 
   /** An id is accepted too, for a name that several users share. */
   byName(name: string, { removed = false } = {}): User {
-    const query = `SELECT * FROM users WHERE :name IN (name, id) AND removedAt IS ${removed ? 'NOT NULL' : 'NULL'}`;
-    const [user, ...others] = this.db.prepare<{ name: string }, User>(query).all({ name });
+    const [user, ...others] = this.list().filter(
+      (each) => [each.name, each.id].includes(name) && (each.removedAt !== null) === removed,
+    );
     const wanted = removed ? 'removed user' : 'user';
     if (!user) throw new SandtermError('NOT_FOUND', `There is no ${wanted} named ${JSON.stringify(name)}.`);
     if (others.length) {
@@ -84,44 +94,52 @@ export class Users {
     return user;
   }
 
-  add(name: string, admin = false): User {
+  async add(name: string, admin = false): Promise<User> {
     if (!name || name !== name.trim() || name.length > MAX_NAME_CHARS || /\p{Cc}/u.test(name)) {
       const rule = `1 to ${MAX_NAME_CHARS} characters, with no control character and no space at either end`;
       throw new SandtermError('INVALID_REQUEST', `A name has ${rule}.`);
     }
-    const id = newId();
-    const { changes } = this.db
-      .prepare('INSERT INTO users (id, name, admin, createdAt) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING')
-      .run(id, name, Number(admin), Date.now());
-    if (!changes) throw new SandtermError('CONFLICT', `There is already a user named ${JSON.stringify(name)}.`);
-    return this.byId(id);
+    const row = { id: newId(), name, admin: flag(admin), createdAt: Date.now() };
+    const insert = tables
+      .insertInto('users')
+      .values(row)
+      .onConflict((taken) => taken.doNothing());
+    const [[user]] = await this.store.write(row.id, insert.returningAll());
+    if (!user) throw new SandtermError('CONFLICT', `There is already a user named ${JSON.stringify(name)}.`);
+    this.all.set(user.id, user);
+    return user;
   }
 
   /** Adds them the first time, and follows their name and role afterwards. One who was removed stays so. */
-  vouchedFor(identity: Identity): User {
+  async vouchedFor(identity: Identity): Promise<User> {
     const { issuer, subject } = identity;
-    const [name, admin] = [asLabel(identity.name), Number(identity.admin)];
-    const upsert = `INSERT INTO users VALUES (?, ?, ?, ?, ?, ?, NULL)
-      ON CONFLICT (issuer, subject) DO UPDATE SET name = excluded.name, admin = excluded.admin RETURNING *`;
-    const known = this.byIdentity(identity);
-    const user =
-      known?.name === name && known.admin === admin
-        ? known
-        : (this.db.prepare(upsert).get(newId(), name, admin, issuer, subject, Date.now()) as User);
-    this.saveClaims(user.id, identity);
+    const given = { name: asLabel(identity.name), admin: flag(identity.admin) };
+    // A command may just have removed them.
+    await this.store.refresh();
+    let user = this.byIdentity(identity);
+    if (user?.name !== given.name || user.admin !== given.admin) {
+      const id = user?.id ?? newId();
+      const upsert = tables
+        .insertInto('users')
+        .values({ id, ...given, issuer, subject, createdAt: Date.now() })
+        .onConflict((known) => known.columns(['issuer', 'subject']).doUpdateSet(given));
+      user = (await this.store.write(id, upsert.returningAll()))[0][0] as User;
+      this.all.set(user.id, user);
+    }
+    await this.saveClaims(user.id, identity);
     return user;
   }
 
   /** Someone who may no longer enter can still have an earlier sign-in, which must not keep their old groups. */
-  noteRefused(identity: Identity): void {
+  async noteRefused(identity: Identity): Promise<void> {
     const known = this.byIdentity(identity);
-    if (known) this.saveClaims(known.id, identity);
+    if (known) await this.saveClaims(known.id, identity);
   }
 
   /** Empty for a user with a token. */
   claimsOf(id: string): Claims {
-    const saved = this.selectClaims.get(id);
-    return saved ? { ...saved, groups: JSON.parse(saved.groups) } : { email: null, fullName: null, groups: [] };
+    const { email = null, fullName = null, groups = '[]' } = this.claims.of(id)[0] ?? {};
+    return { email, fullName, groups: JSON.parse(groups) };
   }
 
   /** The name that an admin or a proxy gave them, or the address that their provider verified. Never another's id. */
@@ -132,43 +150,50 @@ export class Users {
   }
 
   /** Deletes a removed user, with all that the database holds of theirs but the audit log. */
-  forget(id: string): void {
-    this.db.prepare('DELETE FROM users WHERE id = ? AND removedAt IS NOT NULL').run(id);
+  async forget(id: string): Promise<void> {
+    await this.change(id, tables.deleteFrom('users').where('id', '=', id).where('removedAt', 'is not', null));
   }
 
   /** Revokes all their credentials. The row stays, so that their files can be found and purged. */
-  remove(id: string): void {
+  async remove(id: string): Promise<void> {
     if (id === OWNER_ID) throw new SandtermError('FORBIDDEN', 'The owner cannot be removed; use `sandterm reset-key`.');
-    this.db.transaction(() => {
-      this.db.prepare('UPDATE users SET removedAt = ? WHERE id = ?').run(Date.now(), id);
-      this.db.prepare('DELETE FROM credentials WHERE userId = ?').run(id);
-    })();
+    await this.change(
+      id,
+      tables.updateTable('users').set({ removedAt: Date.now() }).where('id', '=', id),
+      tables.deleteFrom('credentials').where('userId', '=', id),
+    );
   }
 
   /** Lets a removed user in again, to the files that they had. Their old credentials stay revoked. */
-  restore(id: string): void {
-    const { name, removedAt } = this.byId(id);
+  async restore(id: string): Promise<void> {
+    const { name, issuer, removedAt } = this.byId(id);
     if (!removedAt) throw new SandtermError('CONFLICT', 'This user was not removed.');
-    if (!this.db.prepare('UPDATE OR IGNORE users SET removedAt = NULL WHERE id = ?').run(id).changes) {
+    if (!issuer && this.list().some((other) => other.name === name && !other.issuer && !other.removedAt)) {
       throw new SandtermError('CONFLICT', `Another user is named ${JSON.stringify(name)} now. Remove them first.`);
     }
+    await this.change(id, tables.updateTable('users').set({ removedAt: null }).where('id', '=', id));
+  }
+
+  /** Triggers and cascades carry it to other tables that are kept in memory. */
+  private async change(id: string, ...queries: Query[]): Promise<void> {
+    await this.store.write(id, ...queries);
+    await this.store.reread();
   }
 
   private byIdentity({ issuer, subject }: Identity): User | undefined {
-    return this.db.prepare<string[], User>('SELECT * FROM users WHERE issuer = ? AND subject = ?').get(issuer, subject);
+    return this.list().find((user) => user.issuer === issuer && user.subject === subject);
   }
 
   /** A proxy's come with every request, so only a change is written. */
-  private saveClaims(userId: string, given: Claims): void {
+  private async saveClaims(userId: string, given: Claims): Promise<void> {
     const claims = {
       email: fits(given.email) ? given.email : null,
       fullName: given.fullName && asLabel(given.fullName),
       groups: [...new Set(given.groups.filter(fits))].slice(0, MAX_GROUPS).sort(),
     };
     if (isDeepStrictEqual(claims, this.claimsOf(userId))) return;
-    this.db
-      .prepare('REPLACE INTO claims VALUES (:userId, :email, :fullName, :groups)')
-      .run({ ...claims, userId, groups: JSON.stringify(claims.groups) });
+    const replace = tables.replaceInto('claims').values({ ...claims, userId, groups: JSON.stringify(claims.groups) });
+    await this.store.turn(userId, (db) => this.claims.write(db, userId, replace));
     this.changes.emit('claims', userId);
   }
 }

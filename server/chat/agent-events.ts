@@ -41,9 +41,9 @@ export function noteEvent(
     case 'message':
       // So that an open list of files shows what the tool did.
       if (event.message.role === 'tool_result') sandbox.activity.noteOutput();
-      return chat.add(event.message, run, event.sourceId, imagesToKeep(event.images));
+      return void chat.add(event.message, run, event.sourceId, imagesToKeep(event.images));
     case 'retracted':
-      return chat.retract(run?.takeMessagesFrom(event.sourceIds) ?? []);
+      return run && chat.retract(run, event.sourceIds);
     case 'plan':
       return chat.progress.setPlan(event.entries);
     case 'plan.entry':

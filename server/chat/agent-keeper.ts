@@ -6,7 +6,8 @@ interface KeeperOwner {
   onEvents: OnAgentEvents;
   /** It ended by itself. */
   onExit(outcome: Outcome): void;
-  onClose(): void;
+  /** The process is closed once this resolves. */
+  onClose(): Promise<unknown>;
 }
 
 export class AgentKeeper {
@@ -55,14 +56,15 @@ export class AgentKeeper {
 
   /** From this moment, nothing more is heard of the process. Resolves when it is gone, and never rejects. */
   close(): Promise<unknown> {
-    if (this.opening) this.closing = this.opening.then((agent) => agent.close()).catch(() => {});
+    const { opening } = this;
     this.agent = this.opening = this.resuming = undefined;
-    this.owner.onClose();
+    const noted = this.owner.onClose();
+    if (opening) this.closing = noted.then(async () => (await opening).close()).catch(() => {});
     return this.closing;
   }
 
   private listenerWhile(isCurrent: () => boolean): OnAgentEvents {
-    return (events) => isCurrent() && !this.hasLetGo && this.owner.onEvents(events);
+    return (events) => (isCurrent() && !this.hasLetGo ? this.owner.onEvents(events) : undefined);
   }
 
   private keep(agent: Agent, isCurrent: () => boolean): void {

@@ -97,7 +97,7 @@ export type AgentEvent =
   | WakeupEvent;
 
 /** Called for each line of output, with all that it means, which may be nothing. It must not throw. */
-export type OnAgentEvents = (events: AgentEvent[]) => void;
+export type OnAgentEvents = (events: AgentEvent[]) => Promise<unknown> | undefined;
 
 /** A line for the process, and its place among the bytes of all input. */
 export interface AgentInput {
@@ -115,7 +115,7 @@ export interface SavedAgent {
   input: AgentInput[];
 }
 
-/** One process, which holds one conversation. What it is told waits for `noteSaved`. */
+/** One process, which holds one conversation. What it is told waits until it is stored. */
 export interface Agent {
   readonly isAlive: boolean;
   /** Set if it can outlive the server. */
@@ -136,8 +136,8 @@ export interface Agent {
   refreshTask?(id: string): void;
   /** Undefined if it cannot outlive the server. */
   save(): SavedAgent | undefined;
-  /** All that it has said, and been told, is stored. */
-  noteSaved(): void;
+  /** Returns what to call once all that it has said, and been told, so far is stored. */
+  markSaved(): () => void;
   /** Resolves once nothing of it is left. */
   close(): Promise<void>;
 }

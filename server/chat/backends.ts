@@ -1,7 +1,10 @@
 // The agents that this server's chats can use, and what each offers a user.
+
 import type { BackendInfo } from '../protocol/chat.ts';
 import { SandtermError } from '../protocol/errors.ts';
-import type { Database } from '../store/database.ts';
+import type { Store, Turn } from '../store/store.ts';
+import { tables } from '../store/tables.ts';
+import type { UserRows } from '../store/user-rows.ts';
 import type { Backend, Offer } from './backend.ts';
 
 /** For a chat whose backend has left the config. It can still be read. */
@@ -14,7 +17,8 @@ function absent(id: string, refusal: Error): Backend {
 
 export class Backends {
   constructor(
-    private readonly db: Database,
+    private readonly store: Store,
+    private readonly offers: UserRows<'chatOffers'>,
     /** The first is the default. */
     public all: Backend[],
   ) {}
@@ -36,16 +40,23 @@ export class Backends {
   }
 
   offerOf(userId: string, id: string): Offer {
-    const query = 'SELECT offer FROM chatOffers WHERE userId = ? AND backend = ?';
-    const saved = this.db.prepare<unknown[], string>(query).pluck().get(userId, id);
+    const saved = this.savedOffer(userId, id);
     return saved ? JSON.parse(saved) : this.get(id).offer;
   }
 
-  /** Returns whether that is news. */
-  noteOffer(userId: string, id: string, offer: Offer): boolean {
-    const query = `INSERT INTO chatOffers VALUES (?, ?, ?)
-      ON CONFLICT DO UPDATE SET offer = excluded.offer WHERE offer != excluded.offer`;
-    return this.db.prepare(query).run(userId, id, JSON.stringify(offer)).changes > 0;
+  /** Calls `onNews`, once it is stored, if it differs from the last. */
+  noteOffer(userId: string, backend: string, given: Offer, onNews: () => void): Promise<unknown> {
+    const offer = JSON.stringify(given);
+    const save = async (db: Turn) => {
+      if (offer === this.savedOffer(userId, backend)) return;
+      await this.offers.write(db, userId, tables.replaceInto('chatOffers').values({ userId, backend, offer }));
+      onNews();
+    };
+    return this.store.owe(userId, save, `offer ${backend}`);
+  }
+
+  private savedOffer(userId: string, id: string): string | undefined {
+    return this.offers.of(userId).find(({ backend }) => backend === id)?.offer;
   }
 
   private refusal(id: string): SandtermError {

@@ -1,10 +1,10 @@
 // One run: the text that is streaming, and how the run ended.
 import { newId } from '../auth/secrets.ts';
-import type { ChatImage, RunOutcome } from '../protocol/chat.ts';
+import type { ChatMessage, RunOutcome } from '../protocol/chat.ts';
 import { MAX_MESSAGE_CHARS } from '../protocol/chat-constants.ts';
 import type { AgentEvent, Outcome } from './backend.ts';
-import type { History, OpenRun } from './history.ts';
-import type { Subscribers } from './subscribers.ts';
+import type { Recorder } from './recorder.ts';
+import { type OpenRun, updateRun } from './writes.ts';
 
 /** A process that has not obeyed a stop by then is ended. */
 const STOP_GRACE_MS = 3000;
@@ -13,10 +13,8 @@ const API_SILENCE_MS = 5000;
 /** How many of a run's newest messages can be taken back. */
 const MAX_RETRACTABLE = 1000;
 
-export interface Prompt {
-  text: string;
-  images: ChatImage[];
-}
+/** A message of the run's, with the process's name for it. */
+type Source = Pick<ChatMessage, 'id' | 'createdAt'> & { sourceId: string };
 
 /** What a checkpoint holds of it, beside its row. */
 export interface SavedRun {
@@ -27,7 +25,7 @@ export interface SavedRun {
   isUndelivered: boolean;
   isApiAwaited: boolean;
   ending?: Outcome;
-  sources: [messageId: string, sourceId: string][];
+  sources: Source[];
 }
 
 export class ChatRun {
@@ -36,13 +34,13 @@ export class ChatRun {
   statusText?: string;
   /** False until a process is handed the message. */
   isUnderWay: boolean;
-  /** The user's message, until the process has begun a turn with it. */
-  undelivered?: Prompt;
+  /** The id of the user's message, until the process has begun a turn with it. */
+  undelivered?: string;
   /** How its turn has ended, while it waits for its snapshot. */
   ending?: Outcome;
   changes?: RunOutcome['changes'];
-  /** From a message's id to the process's name for it. */
-  private readonly sources: Map<string, string>;
+  /** Oldest first. */
+  private sources: Source[];
   private silentMs = 0;
   private silenceTimer?: NodeJS.Timeout;
   private readonly startedAt: number;
@@ -50,7 +48,7 @@ export class ChatRun {
 
   constructor(
     private readonly chatId: string,
-    private readonly context: { history: History; subscribers: Subscribers },
+    private readonly recorder: Recorder,
     /** As the database has it. */
     private row: OpenRun = { id: newId(), partialText: '', isPending: true },
     saved?: SavedRun,
@@ -59,7 +57,7 @@ export class ChatRun {
     this.isUnderWay = !row.isPending;
     this.startedAt = saved?.startedAt ?? Date.now();
     this.statusText = saved?.statusText;
-    this.sources = new Map(saved?.sources);
+    this.sources = saved?.sources ?? [];
     this.awaitApi(!!saved?.isApiAwaited);
   }
 
@@ -71,18 +69,18 @@ export class ChatRun {
     if (this.partialText.length > MAX_MESSAGE_CHARS) return;
     this.partialText += delta;
     this.statusText = undefined;
-    this.context.subscribers.tell({ type: 'stream.text', chatId: this.chatId, runId: this.id, delta });
+    this.recorder.tell({ type: 'stream.text', chatId: this.chatId, runId: this.id, delta });
   }
 
   voidText(): void {
     if (!this.partialText) return;
     this.partialText = '';
-    this.context.subscribers.tell({ type: 'stream.reset', chatId: this.chatId, runId: this.id });
+    this.recorder.tell({ type: 'stream.reset', chatId: this.chatId, runId: this.id });
   }
 
   report({ message, retry }: Omit<Extract<AgentEvent, { type: 'status' }>, 'type'>): void {
     this.statusText = message;
-    this.context.subscribers.tell({ type: 'run.status', chatId: this.chatId, runId: this.id, message, retry });
+    this.recorder.tell({ type: 'run.status', chatId: this.chatId, runId: this.id, message, retry });
   }
 
   awaitApi(isAwaited: boolean): void {
@@ -97,17 +95,16 @@ export class ChatRun {
     }, API_SILENCE_MS);
   }
 
-  noteSource(messageId: string, sourceId: string): void {
-    const [oldest = ''] = this.sources.set(messageId, sourceId).keys();
-    if (this.sources.size > MAX_RETRACTABLE) this.sources.delete(oldest);
+  noteSource({ id, createdAt }: ChatMessage, sourceId: string): void {
+    if (this.sources.push({ id, createdAt, sourceId }) > MAX_RETRACTABLE) this.sources.shift();
   }
 
-  /** The ids of the messages that came from these sources. Each is returned once. */
-  takeMessagesFrom(sourceIds: string[]): string[] {
+  /** The messages that came from these sources. Each is returned once. */
+  takeMessagesFrom(sourceIds: string[]): Source[] {
     const wanted = new Set(sourceIds);
-    const messageIds = [...this.sources].filter(([, sourceId]) => wanted.has(sourceId)).map(([id]) => id);
-    for (const id of messageIds) this.sources.delete(id);
-    return messageIds;
+    const taken = this.sources.filter(({ sourceId }) => wanted.has(sourceId));
+    this.sources = this.sources.filter(({ sourceId }) => !wanted.has(sourceId));
+    return taken;
   }
 
   expectStop(onOverdue: () => void): void {
@@ -118,10 +115,12 @@ export class ChatRun {
   save(): SavedRun {
     const { id, partialText, startedAt, statusText, isStopping, ending } = this;
     const row = { id, partialText, isPending: !this.isUnderWay };
-    if (partialText !== this.row.partialText || row.isPending !== this.row.isPending) this.context.history.saveRun(row);
+    if (partialText !== this.row.partialText || row.isPending !== this.row.isPending) {
+      this.recorder.write([updateRun(row)]);
+    }
     this.row = row;
     const flags = { isStopping, isUndelivered: !!this.undelivered, isApiAwaited: !!this.silenceTimer };
-    return { id, startedAt, statusText, ending, ...flags, sources: [...this.sources] };
+    return { id, startedAt, statusText, ending, ...flags, sources: this.sources };
   }
 
   clearTimers(): void {
@@ -129,30 +128,14 @@ export class ChatRun {
     clearInterval(this.silenceTimer);
   }
 
-  /** Returns the outcome to tell. If the end cannot be saved, it is that failure. */
-  finish(ending: Outcome, explain: (error: unknown) => Outcome): RunOutcome {
+  end(ending: Outcome): RunOutcome {
     this.clearTimers();
-    const { chatId, id: runId } = this;
-    const { history, subscribers } = this.context;
-    const isUndelivered = (this.undelivered && ending.status !== 'success') || undefined;
-    let outcome: RunOutcome = {
+    return {
       ...ending,
-      runId,
-      isUndelivered,
+      runId: this.id,
+      isUndelivered: (!!this.undelivered && ending.status !== 'success') || undefined,
       changes: this.changes,
       durationMs: ending.durationMs ?? Date.now() - this.startedAt,
     };
-    const save = () => {
-      for (const message of history.finishRun(chatId, outcome, this.partialText)) {
-        subscribers.tell({ type: 'message.added', chatId, message });
-      }
-    };
-    try {
-      save();
-    } catch (error) {
-      outcome = { ...outcome, ...explain(error) };
-      history.owe(save);
-    }
-    return outcome;
   }
 }

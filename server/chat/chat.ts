@@ -1,11 +1,21 @@
-// One chat as clients see it: its settings, its state and its messages. Each change is saved, and then told.
-import type { Chat, ChatImage, ChatMessage } from '../protocol/chat.ts';
-import { DEFAULT_MODEL, type Draft } from './backend.ts';
+// One chat as clients see it: its settings, its state and its messages. Each change goes through its recorder.
+import type { Chat, ChatImage, ChatMessage, RunOutcome } from '../protocol/chat.ts';
+import { RETRACTED } from '../protocol/chat-constants.ts';
+import { DEFAULT_MODEL, type Draft, type Outcome } from './backend.ts';
 import type { ChatRun } from './chat-run.ts';
 import type { ConversationContext } from './context.ts';
-import type { Attachments } from './history.ts';
-import { ChatProgress } from './progress.ts';
-import type { ChatRecord } from './store.ts';
+import type { History } from './history.ts';
+import { ChatProgress, type StoredProgress } from './progress.ts';
+import { type ChatRecord, updateChat } from './store.ts';
+import {
+  type Attachments,
+  dequeueMessage,
+  finishRun,
+  insertRun,
+  newMessage,
+  ROW_BYTES,
+  replaceMessage,
+} from './writes.ts';
 
 const UNTITLED = 'New chat';
 const AUTO_TITLE_CHARS = 60;
@@ -27,17 +37,24 @@ export class StoredChat {
   /** A terminal may hold it for longer, and clients must not hear of it again. */
   isDeleted = false;
   lastRunStatus?: Chat['lastRunStatus'];
+  /** Whether the agent is known to have said or done anything. */
+  hasReply = false;
   private state: Chat['state'] = 'idle';
   readonly progress: ChatProgress;
 
   constructor(
     public record: ChatRecord,
+    progress: StoredProgress,
     private readonly context: ConversationContext,
   ) {
-    this.progress = new ChatProgress(record.id, context, () => {
+    this.progress = new ChatProgress(record.id, progress, context.recorder, () => {
       this.announce();
       context.onStateChange();
     });
+  }
+
+  get history(): History {
+    return this.context.history;
   }
 
   describe(): Chat {
@@ -59,60 +76,87 @@ export class StoredChat {
 
   update(changes: Partial<ChatRecord>): void {
     const record = { ...this.record, ...changes };
-    this.context.store.save(record);
+    this.context.recorder.write([updateChat(record)]);
     this.record = record;
     if (!('sessionId' in changes)) this.announce();
   }
 
   /** A user's message, with the run that it starts; with no run, it is queued. */
   accept(text: string, attachments: Attachments & { credentialId: string }, run?: ChatRun): ChatMessage {
-    const { history, store } = this.context;
-    const { id, userId, title } = this.record;
-    const record = { ...this.record, title: title || titleFrom(text), updatedAt: Date.now() };
-    history.checkRoom(userId);
-    const message = history.together(() => {
-      store.save(record);
-      if (run) history.startRun(id, run.id, true);
-      return history.add(id, { role: 'user', text, runId: run?.id, delivery: run ? undefined : 'queued' }, attachments);
-    });
+    const { room, recorder } = this.context;
+    const record = { ...this.record, title: this.record.title || titleFrom(text), updatedAt: Date.now() };
+    room.check();
+    recorder.write([updateChat(record)]);
     this.record = record;
-    this.context.subscribers.tell({ type: 'message.added', chatId: id, message });
+    if (run) this.addRun(run);
+    const message = this.insert(
+      { role: 'user', text, runId: run?.id, delivery: run ? undefined : 'queued' },
+      attachments,
+    );
     if (!run) this.announce();
     return message;
   }
 
+  addRun(run: ChatRun): void {
+    const { room, recorder } = this.context;
+    recorder.write([insertRun(this.record.id, run.id, !run.isUnderWay), room.charge(this.record.id, ROW_BYTES)]);
+  }
+
   /** Takes a message out of the queue: into `run`, or as cancelled. */
-  dequeue(messageId: string, run?: ChatRun): ChatMessage {
-    const { history, subscribers } = this.context;
-    const message = history.together(() => {
-      if (run) history.startRun(this.record.id, run.id, true);
-      return history.dequeue(messageId, run?.id);
-    });
-    subscribers.tell({ type: 'message.updated', chatId: this.record.id, message });
+  dequeue(messageId: string, run?: ChatRun): void {
+    const { history, recorder } = this.context;
+    if (run) this.addRun(run);
+    recorder.write([dequeueMessage(messageId, run?.id)]);
+    // A queue can be large, so only the database has its texts. On a full disk, that still has this one as queued.
+    const change = { runId: run?.id, delivery: run ? undefined : 'cancelled' } as const;
+    recorder.tell(async () => ({
+      type: 'message.updated',
+      chatId: this.record.id,
+      message: { ...(await history.message(messageId)), ...change },
+    }));
+  }
+
+  add(draft: Draft, run?: ChatRun, sourceId?: string, images?: ChatImage[]): ChatMessage {
+    this.context.room.check();
+    const message = this.insert({ ...draft, runId: run?.id }, { images });
+    if (run && draft.role === 'assistant') run.partialText = '';
+    if (run) run.statusText = undefined;
+    if (sourceId) run?.noteSource(message, sourceId);
     return message;
   }
 
-  add(draft: Draft, run?: ChatRun, sourceId?: string, images?: ChatImage[]): void {
-    const { history, subscribers } = this.context;
-    const { id, userId } = this.record;
-    const endsText = run && draft.role === 'assistant';
-    history.checkRoom(userId);
-    const message = history.add(id, { ...draft, runId: run?.id }, { images });
-    if (endsText) run.partialText = '';
-    if (run) run.statusText = undefined;
-    if (sourceId) run?.noteSource(message.id, sourceId);
-    subscribers.tell({ type: 'message.added', chatId: id, message });
+  /** With the text that had streamed, and what went wrong. No limit refuses those. */
+  endRun(run: ChatRun, ending: Outcome): RunOutcome {
+    const outcome = run.end(ending);
+    const { runId, error, errorCode: code } = outcome;
+    this.context.recorder.write([finishRun(outcome)]);
+    if (run.partialText) this.insert({ role: 'assistant', text: run.partialText, runId });
+    if (error) this.insert({ role: 'error', text: error, code, runId });
+    return outcome;
   }
 
-  retract(messageIds: string[]): void {
-    const { history, subscribers, backend } = this.context;
+  /** The rows stay, without their content, since clients page and catch up by the ids and the count of messages. */
+  retract(run: ChatRun, sourceIds: string[]): void {
+    const { recorder, backend } = this.context;
     const text = `${backend.name} took this part of the reply back.`;
-    for (const message of history.together(() => messageIds.map((id) => history.retract(id, text)))) {
-      subscribers.tell({ type: 'message.replaced', chatId: this.record.id, message });
+    for (const { id, createdAt } of run.takeMessagesFrom(sourceIds)) {
+      const message: ChatMessage = { id, createdAt, runId: run.id, role: 'system', code: RETRACTED, text };
+      recorder.write([replaceMessage(message)]);
+      recorder.tell({ type: 'message.replaced', chatId: this.record.id, message });
     }
   }
 
   announce(): void {
-    if (!this.isDeleted) this.context.subscribers.tell({ type: 'chat.updated', chat: this.describe() });
+    if (!this.isDeleted) this.context.recorder.tell({ type: 'chat.updated', chat: this.describe() });
+  }
+
+  private insert(draft: Draft, attachments?: Attachments): ChatMessage {
+    const { room, recorder } = this.context;
+    const chatId = this.record.id;
+    const { message, queries, bytes } = newMessage(chatId, draft, attachments);
+    recorder.write([...queries, room.charge(chatId, bytes)], bytes);
+    recorder.tell({ type: 'message.added', chatId, message });
+    this.hasReply ||= draft.role === 'assistant' || draft.role === 'tool_use';
+    return message;
   }
 }

@@ -1,6 +1,7 @@
 // What a later server needs to carry on with a chat's process, in the database.
 import { SandtermError } from '../protocol/errors.ts';
-import type { Database } from '../store/database.ts';
+import type { Query, Turn } from '../store/store.ts';
+import { tables } from '../store/tables.ts';
 import type { AgentInput, SavedAgent } from './backend.ts';
 import type { SavedRun } from './chat-run.ts';
 import type { OpenPrompt } from './prompts.ts';
@@ -22,45 +23,71 @@ export interface Checkpoint {
 const MAX_STATE_CHARS = 4 * 1024 * 1024;
 const STATE = 'state';
 
-export class Checkpoints {
-  private readonly statements;
+/** The parts that are written once, by their names. */
+const lastingPartsOf = ({ prompts, agent }: Checkpoint) =>
+  new Map<string, object>([
+    ...prompts.map((prompt) => [`prompt ${prompt.requestId}`, prompt] as const),
+    ...agent.input.map((line) => [`input ${agent.programId} ${line.end}`, line] as const),
+  ]);
 
-  constructor(private readonly db: Database) {
-    this.statements = {
-      parts: db.prepare<[string], string>('SELECT part FROM chatCheckpoints WHERE chatId = ?').pluck(),
-      put: db.prepare(`INSERT INTO chatCheckpoints VALUES (?, ?, ?, ?)
-        ON CONFLICT DO UPDATE SET programId = excluded.programId, value = excluded.value`),
-      remove: db.prepare('DELETE FROM chatCheckpoints WHERE chatId = ? AND part = ?'),
-      drop: db.prepare('DELETE FROM chatCheckpoints WHERE chatId = ? AND programId = ?'),
+export async function readCheckpoint(db: Turn, chatId: string): Promise<Checkpoint | undefined> {
+  const query = tables.selectFrom('chatCheckpoints').select(['part', 'value']).where('chatId', '=', chatId);
+  const rows = await db.readAll(query.orderBy('rowid'));
+  const all = <Value>(kind: string): Value[] =>
+    rows.filter(({ part }) => part.startsWith(kind)).map(({ value }) => JSON.parse(value));
+  const [state] = all<Checkpoint>(STATE);
+  return state && { ...state, prompts: all('prompt'), agent: { ...state.agent, input: all<AgentInput>('input') } };
+}
+
+/** Gives the queries that bring one chat's stored checkpoint up to date. */
+export class Checkpoints {
+  /** The lasting parts that are stored. Undefined with no checkpoint. */
+  private stored?: Set<string>;
+
+  constructor(private readonly chatId: string) {}
+
+  restore(checkpoint: Checkpoint): void {
+    this.stored = new Set(lastingPartsOf(checkpoint).keys());
+  }
+
+  /** Returns the way to put memory back as it is now. */
+  mark(): () => void {
+    const { stored } = this;
+    return () => {
+      this.stored = stored;
     };
   }
 
-  /** Inside the transaction that stores what the process has said so far. */
-  save(chatId: string, { prompts, agent: { input, ...agent }, ...rest }: Checkpoint): void {
-    const { parts, put, remove } = this.statements;
+  /** For the transaction that stores what the process has said so far. */
+  save(checkpoint: Checkpoint): Query[] {
+    const {
+      prompts: _,
+      agent: { input: __, ...agent },
+      ...rest
+    } = checkpoint;
     const state = JSON.stringify({ ...rest, agent });
     if (state.length > MAX_STATE_CHARS) {
       throw new SandtermError('TOO_LARGE', 'The agent has more going on at once than a chat can keep track of.');
     }
-    const unchanging = new Map<string, object>([
-      ...prompts.map((prompt) => [`prompt ${prompt.requestId}`, prompt] as const),
-      ...input.map((line) => [`input ${agent.programId} ${line.end}`, line] as const),
-    ]);
-    for (const part of parts.all(chatId)) if (part !== STATE && !unchanging.delete(part)) remove.run(chatId, part);
-    for (const [part, value] of unchanging) put.run(chatId, agent.programId, part, JSON.stringify(value));
-    put.run(chatId, agent.programId, STATE, state);
+    const put = (part: string, value: string) =>
+      tables.replaceInto('chatCheckpoints').values({ chatId: this.chatId, programId: agent.programId, part, value });
+    const [before, parts] = [this.stored, lastingPartsOf(checkpoint)];
+    this.stored = new Set(parts.keys());
+    const outdated = [...(before ?? [])]
+      .filter((part) => !parts.has(part))
+      .map((part) => this.rows.where('part', '=', part));
+    const fresh = [...parts].filter(([part]) => !before?.has(part));
+    return [...outdated, ...fresh.map(([part, value]) => put(part, JSON.stringify(value))), put(STATE, state)];
   }
 
-  load(chatId: string): Checkpoint | undefined {
-    const query = 'SELECT part, value FROM chatCheckpoints WHERE chatId = ? ORDER BY rowid';
-    const rows = this.db.prepare<[string], { part: string; value: string }>(query).all(chatId);
-    const all = <Value>(kind: string): Value[] =>
-      rows.filter(({ part }) => part.startsWith(kind)).map(({ value }) => JSON.parse(value));
-    const [state] = all<Checkpoint>(STATE);
-    return state && { ...state, prompts: all('prompt'), agent: { ...state.agent, input: all<AgentInput>('input') } };
+  /** The process is being closed, and no server may take it up again. */
+  drop(): Query[] {
+    const queries = this.stored ? [this.rows] : [];
+    this.stored = undefined;
+    return queries;
   }
 
-  drop(chatId: string, programId: string): void {
-    this.statements.drop.run(chatId, programId);
+  private get rows() {
+    return tables.deleteFrom('chatCheckpoints').where('chatId', '=', this.chatId);
   }
 }

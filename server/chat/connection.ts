@@ -1,16 +1,14 @@
 // One chat socket of a known user: reads its requests, and answers each with its reqId.
-
 import type { Principal } from '../auth/credentials.ts';
 import { type ClientMessage, ClientMessageSchema, ReqIdSchema } from '../protocol/chat.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import { checkFrame, readJsonFrame } from '../protocol/frames.ts';
 import type { Peer } from '../protocol/socket.ts';
-import { SerialQueue } from '../queues.ts';
 import type { Page } from './history.ts';
 import { type ChatServices, type Handlers, handlersFor } from './requests.ts';
-import type { Subscribers } from './subscribers.ts';
+import type { Reply, Subscribers } from './subscribers.ts';
 
-/** Requests that wait for the sandbox, per socket. All others are answered at once, in order. */
+/** Requests that wait for the sandbox, per socket. All others are answered in order. */
 const MAX_WAITING_REQUESTS = 100;
 const WAITS_FOR_SANDBOX = new Set<string>([
   'hello',
@@ -29,16 +27,16 @@ const WAITS_FOR_SANDBOX = new Set<string>([
   'worktree.check',
 ]);
 
-function encode({ storedMessages, ...frame }: Partial<Page> & Record<string, unknown>): string {
+function encode({ storedMessages, ...frame }: Partial<Page> & Record<string, unknown>): Reply {
   const text = JSON.stringify(frame);
-  return storedMessages ? `${text.slice(0, -1)},"messages":[${storedMessages.join(',')}]}` : text;
+  return storedMessages
+    ? [Buffer.from(`${text.slice(0, -1)},"messages":[`), ...storedMessages, Buffer.from(']}')]
+    : text;
 }
 
 export class ChatConnection {
   private readonly handlers: Handlers;
   private readonly subscribers: Subscribers;
-  /** Counting a request is asynchronous, and none may overtake another meanwhile. */
-  private readonly arrivals = new SerialQueue();
   private waiting = 0;
 
   constructor(
@@ -52,33 +50,38 @@ export class ChatConnection {
 
   /** From now on it gets the user's events. */
   subscribe(): void {
-    this.subscribers.flush();
     this.subscribers.join(this.peer);
   }
 
-  /** Resolves when the request is answered. Never rejects. */
-  async receive(data: Uint8Array): Promise<void> {
+  /** Resolves when the next request may be read: this one is answered, or waits for the sandbox. Never rejects. */
+  async receive(data: Uint8Array): Promise<{ answered: Promise<void> } | undefined> {
+    const { peer, subscribers } = this;
     let reqId: unknown;
-    const read = async () => {
+    const refusal = (error: unknown) => {
+      const { code, message } = peer.report(error);
+      return encode({ type: 'error', reqId, code, message });
+    };
+    const replyTo = (request: ClientMessage, fields: Promise<object>) =>
+      fields.then((given) => encode({ type: `${request.type}.ok`, reqId, ...given })).catch(refusal);
+    try {
       const value = readJsonFrame(data);
       reqId = ReqIdSchema.safeParse((value as { reqId?: unknown } | null)?.reqId).data;
       const request = checkFrame(ClientMessageSchema, value);
       if (request.type !== 'ping') await this.services.requestRate.count(this.principal);
-      return request;
-    };
-    try {
-      const request = await this.arrivals.add(read);
-      // Older events go first: a reply must not overtake what it already includes.
-      this.subscribers.flush();
-      const fields = WAITS_FOR_SANDBOX.has(request.type) ? await this.handleSlowly(request) : this.handle(request);
-      this.subscribers.reply(this.peer, encode({ type: `${request.type}.ok`, reqId, ...fields }));
+      if ('chatId' in request) await this.services.chats.load(this.principal.userId, request.chatId);
+      if (WAITS_FOR_SANDBOX.has(request.type)) {
+        return {
+          answered: replyTo(request, this.handleSlowly(request)).then((reply) => subscribers.reply(peer, reply)),
+        };
+      }
+      await subscribers.answer(peer, () => replyTo(request, this.handle(request)));
     } catch (error) {
-      const { code, message } = this.peer.report(error);
-      this.subscribers.reply(this.peer, encode({ type: 'error', reqId, code, message }));
+      subscribers.reply(peer, refusal(error));
     }
+    return undefined;
   }
 
-  private handle(request: ClientMessage): object {
+  private async handle(request: ClientMessage): Promise<object> {
     return (this.handlers[request.type] as (request: ClientMessage) => object)(request);
   }
 

@@ -1,4 +1,5 @@
 // One chat at work: a run at a time, a queue behind it, and at most one process, here or in a terminal.
+
 import type { Principal } from '../auth/credentials.ts';
 import { newId } from '../auth/secrets.ts';
 import { SandtermError } from '../protocol/errors.ts';
@@ -6,18 +7,21 @@ import { isPassing, noteEvent } from './agent-events.ts';
 import { AgentKeeper } from './agent-keeper.ts';
 import { type AgentEvent, type Outcome, SERVER_STOPPED } from './backend.ts';
 import { StoredChat } from './chat.ts';
-import { ChatRun, type Prompt, type SavedRun } from './chat-run.ts';
+import { ChatRun, type SavedRun } from './chat-run.ts';
 import type { Checkpoint } from './checkpoints.ts';
 import type { ConversationContext } from './context.ts';
-import type { Attachments, OpenRun } from './history.ts';
+import { Delivery } from './delivery.ts';
 import type { Leftover } from './leftovers.ts';
 import { type Answer, Permissions } from './permissions.ts';
+import type { StoredProgress } from './progress.ts';
 import { MessageQueue } from './queue.ts';
-import { Recorder } from './recorder.ts';
+import type { Recorder } from './recorder.ts';
 import { RunTracker } from './review/tracker.ts';
+import { Standing } from './standing.ts';
 import type { ChatRecord } from './store.ts';
 import { TerminalLoan } from './terminal-loan.ts';
 import { Wakeups } from './wakeups.ts';
+import type { Attachments, OpenRun } from './writes.ts';
 
 interface RestoreRules {
   mayResume: boolean;
@@ -33,47 +37,56 @@ export class Conversation {
   readonly queue: MessageQueue;
   readonly wakeups: Wakeups;
   readonly tracker: RunTracker;
+  readonly recorder: Recorder;
+  readonly loan: TerminalLoan;
   run?: ChatRun;
   /** The credential behind the last message that the process had. */
   private sender?: string;
-  /** That of the user's variables when the process started. */
-  private variablesRevision?: number;
-  private readonly recorder: Recorder;
-  private readonly loan: TerminalLoan;
-  private idleTimer?: NodeJS.Timeout;
-  private hold?: { kind: 'working' | 'waiting'; release(): void };
+  private readonly delivery: Delivery;
+  private readonly standing: Standing;
 
   constructor(
     record: ChatRecord,
+    progress: StoredProgress,
     private readonly context: ConversationContext,
   ) {
-    const { backend, sandbox } = context;
-    this.chat = new StoredChat(record, context);
-    this.queue = new MessageQueue(this.chat, context);
+    const { backend, sandbox, recorder } = context;
+    this.recorder = recorder;
+    this.delivery = new Delivery(this, context);
+    this.standing = new Standing(this, context);
+    this.chat = new StoredChat(record, progress, context);
+    this.queue = new MessageQueue(this.chat);
     this.loan = new TerminalLoan(this.chat, context);
     this.keeper = new AgentKeeper({
       start: async (onEvents) => {
         await this.loan.follow(sandbox);
-        this.variablesRevision = context.variablesRevision();
+        this.delivery.variablesRevision = context.variablesRevision();
         return backend.start(sandbox, this.chat.record, onEvents, (message) => this.run?.report({ message }));
       },
       onEvents: (events) => this.hearAll(events),
       // A message that it never had goes to the next process.
       onExit: (outcome) => void (this.run?.isUnderWay === false ? this.closeProcess() : this.abort(outcome)),
       onClose: () => {
-        this.recorder.dropCheckpoint();
+        recorder.write(recorder.checkpoints.drop());
         this.chat.progress.tasks.endAll('interrupted');
+        return recorder.settled();
       },
     });
     this.wakeups = new Wakeups(this.chat, context, this.keeper);
     this.tracker = new RunTracker(this, context);
-    this.recorder = new Recorder(record.id, context, {
+    recorder.follow({
       agent: () => this.keeper.agent,
       save: () => this.save(),
       mark: () => this.mark(),
-      onFault: (error) => this.fail(error),
+      onFault: (error, isUnsaved) => {
+        // A turn that ended well has still failed, if its end could not be stored.
+        if (isUnsaved && this.run) this.run.ending = undefined;
+        // An agent must not work on where its work cannot be recorded.
+        void this.abort(context.explain(error));
+        if (isUnsaved) this.chat.announce();
+      },
     });
-    this.permissions = new Permissions(this.chat, this.keeper, context, () => this.settle());
+    this.permissions = new Permissions(this.chat, this.keeper, recorder, () => this.standing.settle());
   }
 
   /** Whether its process could be closed without anyone noticing. */
@@ -89,12 +102,10 @@ export class Conversation {
     this.loan.checkNotOut();
     this.context.sandbox.disk.checkWritable();
     this.queue.checkRoom();
-    // What is owed comes before this message in the history.
-    this.context.history.catchUp();
     if (!this.run && !this.keeper.hasProcess) this.context.makeRoom();
     const run = this.run ? undefined : this.newRun();
     const { id } = this.chat.accept(text, { ...attachments, credentialId: sender }, run);
-    if (run) this.start(run, sender, { text, images: attachments.images ?? [] });
+    if (run) this.start(run, sender, id);
     else this.queue.add(id, sender);
     return { messageId: id, queued: !run };
   }
@@ -136,6 +147,15 @@ export class Conversation {
     return this.endProcess(outcome, () => true);
   }
 
+  /** The credentials behind what it does, or is to do. */
+  get senders(): string[] {
+    const isAtWork = this.run || this.keeper.hasProcess;
+    return [
+      ...(isAtWork && this.sender !== undefined ? [this.sender] : []),
+      ...this.queue.list().map(([, sender]) => sender),
+    ];
+  }
+
   /** Ends what was asked for with a credential that no longer holds. */
   dropRevoked(isRevoked: (sender: string) => boolean): void {
     const error = 'The credential that started this run was revoked.';
@@ -145,24 +165,23 @@ export class Conversation {
   }
 
   /** Carries on where the server before left off, or ends what cannot go on. */
-  restore({ runs, queue }: Leftover, { mayResume, mayStart, isRevoked }: RestoreRules): void {
+  restore({ runs, queue, checkpoint }: Leftover, { mayResume, mayStart, isRevoked }: RestoreRules): void {
     const { context, chat } = this;
-    const checkpoint = this.recorder.load();
+    if (checkpoint) this.recorder.checkpoints.restore(checkpoint);
     const row = runs.at(-1);
-    for (const older of runs.slice(0, -1)) this.newRun(older).finish(SERVER_STOPPED, context.explain);
     const saved = checkpoint?.run?.id === row?.id ? checkpoint?.run : undefined;
     const run = row && this.newRun(row, saved);
     const isUndelivered = row?.isPending || (saved?.isUndelivered ?? !chat.record.sessionId);
-    if (run && row.asked && isUndelivered)
-      run.undelivered = context.history.promptOf(chat.record.id, row.asked.message);
+    if (run && isUndelivered) run.undelivered = row.asked?.messageId;
     this.run = run;
     this.sender = row?.asked?.sender ?? checkpoint?.sender;
     this.queue.restore(queue);
+    for (const older of runs.slice(0, -1)) chat.endRun(this.newRun(older), SERVER_STOPPED);
     if (!mayResume || !(checkpoint || (row?.isPending && mayStart))) return void this.abort(SERVER_STOPPED);
     if (checkpoint) {
       this.permissions.restore(checkpoint);
       chat.progress.tasks.resume(checkpoint.tasks ?? []);
-      this.variablesRevision = checkpoint.variablesRevision;
+      this.delivery.variablesRevision = checkpoint.variablesRevision;
       this.keeper.resume((onEvents) =>
         context.backend.resume(context.sandbox, checkpoint.agent, chat.record, onEvents),
       );
@@ -171,9 +190,9 @@ export class Conversation {
     if (saved?.ending) this.windUp(saved.ending);
     if (!run) this.queue.cancelAll();
     this.dropRevoked(isRevoked);
-    if (this.run === run && run?.undelivered && !run.isUnderWay) void this.deliver(run, run.undelivered);
+    if (this.run === run && run?.undelivered && !run.isUnderWay) void this.delivery.deliver(run, run.undelivered);
     this.applySettings();
-    this.settle();
+    this.standing.settle();
   }
 
   /** For a server that shuts down. With `isComingBack`, all that can outlive it is left to the next. */
@@ -184,8 +203,16 @@ export class Conversation {
     if (!isComingBack || !outlives) return void this.abort(SERVER_STOPPED);
     keeper.hasLetGo = true;
     this.recorder.tryStep();
+    this.recorder.close();
     run?.clearTimers();
-    clearTimeout(this.idleTimer);
+    this.standing.keepProcess();
+  }
+
+  /** Once it is deleted. Something may have begun while that was being stored. */
+  discard(): void {
+    this.chat.isDeleted = true;
+    this.recorder.close();
+    void this.abort({ status: 'stopped' });
   }
 
   /** The next process starts in the new folder. */
@@ -197,7 +224,7 @@ export class Conversation {
     this.checkFree();
     this.chat.update({ cwd });
     void this.keeper.close();
-    this.settle();
+    this.standing.settle();
   }
 
   /** Two processes on one transcript fork it silently. Resolves, once ours is gone, with the way to give it back. */
@@ -209,17 +236,20 @@ export class Conversation {
       throw new SandtermError('CONFLICT', 'There is nothing to continue yet. Send a message in this chat first.');
     }
     this.loan.begin();
-    await this.abort({ status: 'stopped' });
-    return this.holdForTerminal();
+    const [saved] = await Promise.allSettled([this.recorder.saved(), this.abort({ status: 'stopped' })]);
+    const giveBack = this.holdForTerminal();
+    if (saved.status === 'fulfilled') return giveBack;
+    giveBack();
+    throw saved.reason;
   }
 
   /** Also for a terminal that has outlived the server. Returns the way to give the chat back. */
   holdForTerminal(): () => void {
     this.loan.isOut = true;
-    this.settle();
+    this.standing.settle();
     return () => {
       this.loan.isOut = false;
-      this.settle();
+      this.standing.settle();
       // A stopped sandbox is not woken for it. The next process follows before it starts.
       const { running } = this.context.sandbox;
       if (running) this.loan.follow(running).catch(this.context.explain);
@@ -236,7 +266,7 @@ export class Conversation {
   }
 
   private newRun(row?: OpenRun, saved?: SavedRun): ChatRun {
-    return new ChatRun(this.chat.record.id, this.context, row, saved);
+    return new ChatRun(this.chat.record.id, this.recorder, row, saved);
   }
 
   private expectStop(run: ChatRun): void {
@@ -246,7 +276,7 @@ export class Conversation {
   private save(): Checkpoint | undefined {
     const [run, agent] = [this.run?.save(), this.keeper.agent?.save()];
     const tasks = this.chat.progress.tasks.runningIds;
-    const { sender, variablesRevision } = this;
+    const [{ sender }, { variablesRevision }] = [this, this.delivery];
     return agent && { agent, run, sender, variablesRevision, tasks, ...this.permissions.save() };
   }
 
@@ -261,86 +291,38 @@ export class Conversation {
     const restoreProgress = chat.progress.mark();
     return () => {
       restoreProgress();
+      if (this.run !== run) this.run?.clearTimers();
       [this.run, chat.record] = [run, record];
       if (run) Object.assign(run, ofRun);
       this.queue.restore(queue);
       this.permissions.restore(permissions);
-      chat.announce();
     };
   }
 
   private begin(run: ChatRun): void {
     this.run = run;
-    this.context.subscribers.tell({ type: 'run.started', chatId: this.chat.record.id, runId: run.id });
-    this.settle();
+    this.recorder.tell({ type: 'run.started', chatId: this.chat.record.id, runId: run.id });
+    this.standing.settle();
   }
 
-  private start(run: ChatRun, sender: string, prompt: Prompt): void {
+  private start(run: ChatRun, sender: string, messageId: string): void {
     this.sender = sender;
-    run.undelivered = prompt;
+    run.undelivered = messageId;
     this.begin(run);
-    void this.deliver(run, prompt);
-  }
-
-  private async deliver(run: ChatRun, { text, images }: Prompt): Promise<void> {
-    const { keeper } = this;
-    const isWanted = () => this.run === run && !run.isUnderWay && !keeper.hasLetGo;
-    try {
-      if (keeper.resuming) await keeper.resuming;
-      if (!isWanted()) return;
-      if (keeper.agent && this.variablesRevision !== this.context.variablesRevision()) this.renewProcess(run);
-      if (!keeper.hasProcess && this.context.backend.startsAfresh?.(text)) this.chat.update({ sessionId: null });
-      await keeper.open();
-      if (isWanted()) await this.tracker.before(run);
-      if (!isWanted()) return;
-      // The process may have ended during the snapshot.
-      const agent = await keeper.open();
-      if (isWanted() && agent.whenConfigured) {
-        this.applySettings();
-        await agent.whenConfigured();
-        // It could not resume, and the message has gone to the next process.
-        if (keeper.agent !== agent) return;
-      }
-      if (!isWanted()) return;
-      this.recorder.tryStep(() => {
-        agent.configure(this.chat.record);
-        agent.send(this.tracker.prompt(run, text), images);
-        run.isUnderWay = true;
-      });
-    } catch (error) {
-      if (isWanted()) this.fail(error);
-    }
-  }
-
-  /** Only a new process gets changed variables. Closing this one would end what it does in the background. */
-  private renewProcess(run: ChatRun): void {
-    if (!this.chat.hasBackgroundWork && !this.permissions.prompts.size) return void this.keeper.close();
-    const text = `${this.context.backend.name} gets your changed secrets and time zone once its background commands have ended.`;
-    this.chat.add({ role: 'system', text }, run);
-  }
-
-  /** A process that died just after naming its session left no transcript, and no reply that would be forgotten. */
-  private startOver({ errorCode }: Outcome): boolean {
-    const { run, chat } = this;
-    if (errorCode !== 'TRANSCRIPT_MISSING' || !run?.undelivered || run.isStopping) return false;
-    if (!chat.record.sessionId || this.context.history.hasReply(chat.record.id)) return false;
-    void this.keeper.close();
-    run.isUnderWay = false;
-    chat.update({ sessionId: null });
-    const text = `${this.context.backend.name} did not keep the earlier messages, and begins with this one.`;
-    chat.add({ role: 'system', text }, run);
-    void this.deliver(run, run.undelivered);
-    return true;
+    void this.delivery.deliver(run, messageId);
   }
 
   /** One line of output is one step, so that a later server finds all of it stored, or none. */
-  private hearAll(events: AgentEvent[]): void {
+  private hearAll(events: AgentEvent[]): Promise<unknown> | undefined {
     const hear = () => {
       for (const event of events) this.hear(event);
     };
-    if (this.keeper.agent?.hasUnsavedInput || !events.every(isPassing)) return this.recorder.tryStep(hear);
-    hear();
-    this.recorder.saveSoon();
+    if (this.keeper.agent?.hasUnsavedInput || !events.every(isPassing)) this.recorder.tryStep(hear);
+    else {
+      hear();
+      this.recorder.saveSoon();
+    }
+    return this.recorder.backlog;
   }
 
   private hear(event: AgentEvent): void {
@@ -353,7 +335,7 @@ export class Conversation {
         run.undelivered = undefined;
         return chat.progress.dropFinishedPlan();
       case 'turn.ended':
-        if (this.startOver(event.outcome)) return;
+        if (this.delivery.startOver(event.outcome)) return;
         return event.isSpent ? void this.abort(event.outcome) : this.windUp(event.outcome);
       case 'request':
         this.permissions.ask(event.request);
@@ -364,13 +346,13 @@ export class Conversation {
         return this.context.onOffer(event.offer);
       case 'task':
         chat.progress.tasks.update(event.task);
-        return event.task.status && this.settle();
+        return event.task.status && this.standing.settle();
       case 'wakeup.set':
       case 'wakeup.deleted':
       case 'wakeups':
       case 'woke':
         this.wakeups.hear(event, this.sender);
-        return this.settle();
+        return this.standing.settle();
       default:
         return noteEvent(event, chat, run, this.context.sandbox);
     }
@@ -378,8 +360,8 @@ export class Conversation {
 
   private beginUnasked(): void {
     const run = this.newRun({ id: newId(), partialText: '', isPending: false });
-    this.context.history.checkRoom(this.chat.record.userId);
-    this.context.history.startRun(this.chat.record.id, run.id, false);
+    this.context.room.check();
+    this.chat.addRun(run);
     this.begin(run);
     void this.tracker.before(run);
   }
@@ -391,10 +373,12 @@ export class Conversation {
   }
 
   private endProcess(outcome: Outcome, isCancelled?: (sender: string) => boolean): Promise<unknown> {
-    if (outcome.status === 'stopped') this.chat.progress.tasks.endAll('stopped');
-    const gone = this.closeProcess();
-    this.finish(outcome, isCancelled);
-    return gone;
+    return this.recorder.step(() => {
+      if (outcome.status === 'stopped') this.chat.progress.tasks.endAll('stopped');
+      const gone = this.closeProcess();
+      this.finish(outcome, isCancelled);
+      return gone;
+    });
   }
 
   /** The run lasts until its snapshot is taken. */
@@ -414,53 +398,21 @@ export class Conversation {
     const ending = run?.ending ?? cause;
     this.run = undefined;
     if (run) void this.tracker.after(run);
-    const outcome = run?.finish(ending, context.explain);
+    const outcome = run && chat.endRun(run, ending);
     this.queue.cancelAll(isCancelled);
     if (outcome) {
       chat.lastRunStatus = outcome.status;
-      context.subscribers.tell({ type: 'run.finished', chatId: chat.record.id, ...outcome });
+      this.recorder.tell({ type: 'run.finished', chatId: chat.record.id, ...outcome });
       context.onFinished(ending);
     }
     const next = this.queue.first;
-    try {
-      if (next) this.startQueued(...next);
-    } catch (error) {
-      this.fail(error);
-    }
-    this.settle();
+    if (next) this.startQueued(...next);
+    this.standing.settle();
   }
 
   private startQueued(messageId: string, sender: string): void {
     const run = this.newRun();
-    this.start(run, sender, this.queue.takeInto(run, messageId));
-  }
-
-  /** An agent must not work on where its work cannot be recorded. */
-  private fail(error: unknown): void {
-    void this.abort(this.context.explain(error));
-  }
-
-  /** Brings the state that clients see, the hold on the sandbox and the idle timer into line with the facts. */
-  private settle(): void {
-    const { chat, keeper, context } = this;
-    const state = this.permissions.prompts.size
-      ? 'waiting'
-      : this.run
-        ? 'running'
-        : this.loan.isOut
-          ? 'terminal'
-          : 'idle';
-    // A forgotten server in the background must not keep the sandbox for ever, so only a run holds off both limits.
-    const isWaiting = state === 'waiting' || (keeper.hasProcess && chat.progress.needsProcess);
-    const kind = state === 'running' ? 'working' : isWaiting ? 'waiting' : undefined;
-    if (chat.setState(state) || kind !== this.hold?.kind) {
-      this.hold?.release();
-      this.hold = kind && { kind, release: context.sandbox.activity.hold(kind) };
-      context.onStateChange();
-    }
-    this.wakeups.watch(state === 'idle');
-    clearTimeout(this.idleTimer);
-    if (!this.isResting || !this.keeper.hasProcess) return;
-    this.idleTimer = setTimeout(() => void this.keeper.close(), this.context.keepWarmMs()).unref();
+    this.queue.take(messageId, run);
+    this.start(run, sender, messageId);
   }
 }

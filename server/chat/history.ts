@@ -1,218 +1,158 @@
-// The messages, images and runs of chats in the database.
-import { newId } from '../auth/secrets.ts';
+// Reads one chat's messages, images and runs. Each read finds all that was written before it was asked for.
+import { sql } from 'kysely';
+import type { UserMemory } from '../memory/budget.ts';
 import type { ChatImage, ChatMessage, RunOutcome } from '../protocol/chat.ts';
-import { RETRACTED } from '../protocol/chat-constants.ts';
-import { SandtermError, userError } from '../protocol/errors.ts';
-import type { Database } from '../store/database.ts';
-import type { Draft } from './backend.ts';
+import { SandtermError } from '../protocol/errors.ts';
+import type { Store, Turn } from '../store/store.ts';
+import { type Flag, listOf, tables } from '../store/tables.ts';
 
 /** Of one reply. `hasMore` tells the client to ask for the rest. */
 const MAX_PAGE_CHARS = 32 * 1024 * 1024;
-/** What a row and its indexes take beside the text, so that empty messages count too. */
-const ROW_BYTES = 200;
+const RUNS_PER_SLICE = 1000;
+const NEWEST = Number.MAX_SAFE_INTEGER;
+const COMMA = Buffer.from(',');
 
-/** The messages stay JSON, as they are stored: parsing and writing 10,000 of them would take longer than all else. */
 export interface Page {
-  storedMessages: string[];
+  /** The parts of a JSON list, without its brackets. Parsing and writing 10,000 messages would take longer than all else. */
+  storedMessages: Uint8Array[];
   runs: RunOutcome[];
   hasMore: boolean;
 }
-export interface Attachments {
-  images?: ChatImage[];
-  idempotencyKey?: string;
-  /** Who sent it. */
-  credentialId?: string;
-  /** Of a message from before the chat was made. */
-  createdAt?: number;
+
+export interface Prompt {
+  text: string;
+  images: ChatImage[];
 }
-/** A run that has not ended. */
-export interface OpenRun {
-  id: string;
-  partialText: string;
-  /** No process has been handed its message. */
-  isPending: boolean;
-}
+
+/** A field of a message. SQLite refuses a tool's input that is nested deeply, and only those can be. */
+export const ROLE = sql<string>`iif(json_valid(body), body ->> 'role', 'tool_use')`;
+const CODE = sql<string>`iif(json_valid(body), body ->> 'code', NULL)`;
 
 export class History {
-  private readonly statements = new Map<string, ReturnType<Database['prepare']>>();
-  /** Changes that have happened, and that the disk did not take. */
-  private readonly owed: (() => unknown)[] = [];
-
   constructor(
-    private readonly db: Database,
-    private readonly limits: { chatBytesPerUser: number },
+    private readonly store: Store,
+    private readonly userId: string,
+    private readonly chatId: string,
+    private readonly memory: UserMemory,
   ) {}
 
-  /** One commit, and so one wait for the disk, for all that `work` writes. */
-  together<T>(work: () => T): T {
-    return this.db.transaction(work).immediate();
-  }
-
-  /** For a change that cannot be refused, such as the end of a run. */
-  owe(save: () => unknown): void {
-    this.owed.push(save);
-  }
-
-  /** Throws while the disk still fails. A change that fails otherwise is of a chat that was deleted meanwhile. */
-  catchUp(): void {
-    while (this.owed[0]) {
-      try {
-        this.owed[0]();
-      } catch (error) {
-        if (userError(error).code === 'STORAGE_FAILED') throw error;
-      }
-      this.owed.shift();
-    }
-  }
-
-  checkRoom(userId: string): void {
-    const used = this.value<number>('SELECT total(bytes) FROM chats WHERE userId = ?', userId) ?? 0;
-    const limit = this.limits.chatBytesPerUser;
-    if (used < limit) return;
-    const problem = `Your chats hold ${limit} bytes, which is the limit. Delete some.`;
-    throw new SandtermError('LIMIT_REACHED', problem);
-  }
-
-  add(
-    chatId: string,
-    draft: Draft,
-    { images = [], idempotencyKey, credentialId, createdAt = Date.now() }: Attachments = {},
-  ): ChatMessage {
-    const message: ChatMessage = { id: newId(), createdAt, ...draft };
-    if (images.length) message.images = images.map(({ mediaType }) => ({ mediaType }));
-    const body = JSON.stringify(message);
-    this.together(() => {
-      const row = [message.id, chatId, draft.runId, Number(draft.delivery === 'queued'), idempotencyKey, body];
-      this.run('INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)', ...row, credentialId);
-      let bytes = ROW_BYTES + Buffer.byteLength(body);
-      for (const [position, { mediaType, data }] of images.entries()) {
-        const decoded = Buffer.from(data, 'base64');
-        this.run('INSERT INTO images VALUES (?, ?, ?, ?)', message.id, position, mediaType, decoded);
-        bytes += decoded.length;
-      }
-      this.charge(chatId, bytes);
-    });
-    return message;
-  }
-
-  /** Moves a queued message to the end of the history: into a run, or as cancelled if there is none. */
-  dequeue(messageId: string, runId?: string): ChatMessage {
-    const queued = JSON.parse(this.value<string>('SELECT body FROM messages WHERE id = ?', messageId) as string);
-    const message: ChatMessage = { ...queued, runId, delivery: runId ? undefined : 'cancelled' };
-    const query = `UPDATE messages SET position = (SELECT max(position) + 1 FROM messages),
-      isQueued = 0, runId = ?, body = ? WHERE id = ?`;
-    this.run(query, runId, JSON.stringify(message), messageId);
-    return message;
-  }
-
-  /** The row stays, without its content, since clients page and catch up by the ids and the count of messages. */
-  retract(messageId: string, text: string): ChatMessage {
-    const body = this.value<string>('SELECT body FROM messages WHERE id = ?', messageId) as string;
-    const { id, createdAt, runId }: ChatMessage = JSON.parse(body);
-    const message: ChatMessage = { id, createdAt, runId, role: 'system', code: RETRACTED, text };
-    this.run('UPDATE messages SET body = ? WHERE id = ?', JSON.stringify(message), messageId);
-    return message;
-  }
-
   /** Whether the agent has ever said or done anything in this chat. */
-  hasReply(chatId: string): boolean {
-    const query = "SELECT 1 FROM messages WHERE chatId = ? AND body ->> 'role' IN ('assistant', 'tool_use')";
-    return !!this.value(query, chatId);
+  async hasReply(): Promise<boolean> {
+    const query = this.messages.select('id').where(ROLE, 'in', ['assistant', 'tool_use']).limit(1);
+    return (await this.store.read(this.userId, query)).length > 0;
   }
 
   /** Of these codes, the one that a message outside any run had last. */
-  lastCode(chatId: string, codes: string[]): string | undefined {
-    const query = `SELECT body ->> 'code' AS code FROM messages WHERE chatId = ? AND isQueued = 0 AND runId IS NULL
-      AND code IN (SELECT value FROM json_each(?)) ORDER BY position DESC`;
-    return this.value(query, chatId, JSON.stringify(codes));
+  async lastCode(codes: string[]): Promise<string | undefined> {
+    const notes = this.messages.select(CODE.as('code')).where('isQueued', '=', 0).where('runId', 'is', null);
+    const query = notes.where(CODE, 'in', codes).orderBy('position', 'desc').limit(1);
+    return (await this.store.read(this.userId, query))[0]?.code;
   }
 
-  findByKey(chatId: string, key: string): { messageId: string; queued: boolean } | undefined {
-    const query = 'SELECT id, isQueued FROM messages WHERE chatId = ? AND idempotencyKey = ?';
-    const row = this.prepare(query).get([chatId, key]) as { id: string; isQueued: number } | undefined;
+  async findByKey(key: string): Promise<{ messageId: string; queued: boolean } | undefined> {
+    const query = this.messages.select(['id', 'isQueued']).where('idempotencyKey', '=', key);
+    const [row] = await this.store.read(this.userId, query);
     return row && { messageId: row.id, queued: row.isQueued === 1 };
   }
 
-  image(chatId: string, messageId: string, position: number): ChatImage {
-    const query = `SELECT mediaType, data FROM images JOIN messages ON id = messageId
-      WHERE chatId = ? AND id = ? AND images.position = ?`;
-    const row = this.prepare(query).get([chatId, messageId, position]) as (ChatImage & { data: Buffer }) | undefined;
-    if (!row) throw new SandtermError('NOT_FOUND', 'There is no such image in this chat.');
-    return { mediaType: row.mediaType, data: (row.data as Buffer).toString('base64') };
+  async message(id: string): Promise<ChatMessage> {
+    const [row] = await this.store.read(this.userId, this.messages.select('body').where('id', '=', id));
+    if (!row) throw new SandtermError('NOT_FOUND', 'There is no such message in this chat.');
+    return JSON.parse(row.body);
   }
 
-  /** The newest messages, with the queue after them; or those before the message `before`. */
-  page(chatId: string, limit = Infinity, before?: string): Page {
-    const end = before === undefined ? Number.MAX_SAFE_INTEGER : this.positionOf(chatId, before);
-    const query =
-      'SELECT runId, body FROM messages WHERE chatId = ? AND isQueued = ? AND position < ? ORDER BY position DESC';
-    const newestFirst = (isQueued: number) =>
-      this.prepare(query).raw().iterate([chatId, isQueued, end]) as Iterable<[string | null, string]>;
-    const queue = before === undefined ? [...newestFirst(1)].map(([, body]) => body) : [];
-    const bodies: string[] = [];
-    const runIds = new Set<string | null>();
-    let [chars, hasMore] = [0, false];
-    for (const [runId, body] of newestFirst(0)) {
-      hasMore = bodies.length >= limit || chars >= MAX_PAGE_CHARS;
-      if (hasMore) break;
-      bodies.push(body);
-      runIds.add(runId);
-      chars += body.length;
-    }
-    const outcomes = `SELECT '[' || coalesce(group_concat(outcome), '') || ']'
-      FROM json_each(?) AS wanted CROSS JOIN runs ON runs.id = wanted.value`;
-    const runs = JSON.parse(this.value<string>(outcomes, JSON.stringify([...runIds].reverse())) as string);
-    return { storedMessages: [...queue, ...bodies].reverse(), runs, hasMore };
+  async image(messageId: string, position: number): Promise<ChatImage> {
+    const images = this.messages.innerJoin('images', 'messageId', 'id').select(['mediaType', 'data']);
+    const query = images.where('id', '=', messageId).where('images.position', '=', position);
+    const [row] = await this.store.read(this.userId, query);
+    if (!row) throw new SandtermError('NOT_FOUND', 'There is no such image in this chat.');
+    return { mediaType: row.mediaType, data: Buffer.from(row.data).toString('base64') };
   }
 
   /** A user's message, as a process gets it. */
-  promptOf(chatId: string, { id, text, images = [] }: ChatMessage): { text: string; images: ChatImage[] } {
-    return { text, images: images.map((_, index) => this.image(chatId, id, index)) };
+  async prompt(messageId: string): Promise<Prompt> {
+    const { text, images = [] } = await this.message(messageId);
+    return { text, images: await Promise.all(images.map((_, index) => this.image(messageId, index))) };
   }
 
-  startRun(chatId: string, runId: string, isPending: boolean): void {
-    this.run('INSERT INTO runs (id, chatId, isPending) VALUES (?, ?, ?)', runId, chatId, Number(isPending));
-    this.charge(chatId, ROW_BYTES);
+  /** Oldest first. */
+  async recent(count: number): Promise<ChatMessage[]> {
+    const rows = await this.store.read(this.userId, this.newestFirst(0, NEWEST).limit(count));
+    return rows.reverse().map(({ body }) => JSON.parse(body));
   }
 
-  saveRun({ id, partialText, isPending }: OpenRun): void {
-    this.run('UPDATE runs SET partialText = ?, isPending = ? WHERE id = ?', partialText, Number(isPending), id);
+  /** The newest messages, with the queue after them; or those before the message `before`. */
+  page(limit = Number.POSITIVE_INFINITY, before?: string): Promise<Page> {
+    const holding = this.memory.hold();
+    const read = async (db: Turn): Promise<Page> => {
+      const slices: Uint8Array[] = [];
+      const runIds = new Set<string>();
+      let bytes = 0;
+      const keep = (rows: { runId: string | null; body: string }[]) => {
+        const slice = Buffer.from(
+          rows
+            .map(({ body }) => body)
+            .reverse()
+            .join(','),
+        );
+        this.memory.check(slice.length);
+        bytes += slice.length;
+        holding.set(bytes);
+        slices.unshift(slice, ...(slices.length ? [COMMA] : []));
+        for (const { runId } of rows) if (runId) runIds.add(runId);
+      };
+      if (before === undefined) await this.readBack(db, 1, NEWEST, { limit: NEWEST, chars: NEWEST }, keep);
+      const end = before === undefined ? NEWEST : await this.positionOf(db, before);
+      const hasMore = await this.readBack(db, 0, end, { limit, chars: MAX_PAGE_CHARS }, keep);
+      return { storedMessages: slices, runs: await this.outcomes(db, [...runIds].reverse()), hasMore };
+    };
+    return this.store.turn(this.userId, read).finally(() => holding.set(0));
   }
 
-  /** Returns the messages that this adds: the text that had streamed, and what went wrong. */
-  finishRun(chatId: string, outcome: RunOutcome, partialText: string): ChatMessage[] {
-    const { runId, error, errorCode: code } = outcome;
-    const drafts: Draft[] = [];
-    if (partialText) drafts.push({ role: 'assistant', text: partialText, runId });
-    if (error) drafts.push({ role: 'error', text: error, code, runId });
-    return this.together(() => {
-      if (this.value('SELECT outcome FROM runs WHERE id = ?', runId)) return [];
-      this.run("UPDATE runs SET partialText = '', outcome = ? WHERE id = ?", JSON.stringify(outcome), runId);
-      return drafts.map((draft) => this.add(chatId, draft));
-    });
+  private get messages() {
+    return tables.selectFrom('messages').where('chatId', '=', this.chatId);
   }
 
-  private charge(chatId: string, bytes: number): void {
-    this.run('UPDATE chats SET bytes = bytes + ? WHERE id = ?', bytes, chatId);
+  private newestFirst(isQueued: Flag, end: number) {
+    const part = this.messages.where('isQueued', '=', isQueued).where('position', '<', end);
+    return part.select(['position', 'runId', 'body']).orderBy('position', 'desc');
   }
 
-  private positionOf(chatId: string, messageId: string): number {
-    const position = this.value<number>('SELECT position FROM messages WHERE chatId = ? AND id = ?', chatId, messageId);
-    if (position === undefined) throw new SandtermError('NOT_FOUND', 'There is no such message in this chat.');
-    return position;
+  /** Gives `keep` the messages before `end`, a slice at a time, until `room` is used up. Resolves with whether any are left. */
+  private async readBack(
+    db: Turn,
+    isQueued: Flag,
+    end: number,
+    room: { limit: number; chars: number },
+    keep: (rows: { runId: string | null; body: string }[]) => void,
+  ): Promise<boolean> {
+    for (let before = end; ; ) {
+      const query = this.newestFirst(isQueued, before).limit(Math.min(room.limit + 1, NEWEST));
+      const { rows, hasMore } = await db.readSlice(query);
+      const taken = rows.filter(({ body }) => {
+        const fits = room.limit-- > 0 && room.chars > 0;
+        room.chars -= body.length;
+        return fits;
+      });
+      if (taken.length) keep(taken);
+      if (taken.length < rows.length || !hasMore) return taken.length < rows.length;
+      before = rows.at(-1)?.position ?? 0;
+    }
   }
 
-  private prepare(query: string) {
-    const statement = this.statements.get(query) ?? this.db.prepare(query);
-    this.statements.set(query, statement);
-    return statement;
+  private async outcomes(db: Turn, runIds: string[]): Promise<RunOutcome[]> {
+    const ended = tables.selectFrom('runs').select('outcome').where('outcome', 'is not', null);
+    const outcomes: RunOutcome[] = [];
+    for (let start = 0; start < runIds.length; start += RUNS_PER_SLICE) {
+      const query = ended.where('id', 'in', listOf(runIds.slice(start, start + RUNS_PER_SLICE))).orderBy('rowid');
+      for (const { outcome } of await db.read(query)) outcomes.push(JSON.parse(outcome as string));
+    }
+    return outcomes;
   }
 
-  private run(query: string, ...values: unknown[]): void {
-    this.prepare(query).run(values);
-  }
-
-  private value<T>(query: string, ...values: unknown[]): T | undefined {
-    return this.prepare(query).pluck().get(values) as T | undefined;
+  private async positionOf(db: Turn, messageId: string): Promise<number> {
+    const [row] = await db.read(this.messages.select('position').where('id', '=', messageId));
+    if (!row) throw new SandtermError('NOT_FOUND', 'There is no such message in this chat.');
+    return row.position;
   }
 }

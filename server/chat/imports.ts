@@ -7,7 +7,6 @@ import type { Backend, PastMessage, SessionArchive } from './backend.ts';
 import type { Chats } from './chats.ts';
 import { Lookups } from './lookups.ts';
 
-/** They are stored in one commit, which everyone else waits for. */
 const MAX_IMPORTED = { messages: 5000, chars: 16 * 1024 * 1024 };
 
 function archiveOf({ sessions, name }: Backend): SessionArchive {
@@ -33,7 +32,7 @@ export class Imports {
 
   async list(sandbox: Sandbox, backend: Backend): Promise<SessionInfo[]> {
     const archive = archiveOf(backend);
-    const taken = new Set(this.chats.bySession(sandbox.id, backend.id).keys());
+    const taken = new Set((await this.chats.catalog.stored.bySession(sandbox.id, backend.id)).keys());
     return this.lists.get(sandbox, backend.id, () => archive.list(sandbox, taken));
   }
 
@@ -41,9 +40,9 @@ export class Imports {
   async open(sandbox: Sandbox, backend: Backend, sessionId: string): Promise<Chat> {
     const { chats } = this;
     const [archive, userId] = [archiveOf(backend), sandbox.id];
-    const existing = () => {
-      const chatId = chats.bySession(userId, backend.id).get(sessionId);
-      return chatId === undefined ? undefined : chats.get(userId, chatId).chat.describe();
+    const existing = async () => {
+      const chatId = (await chats.catalog.stored.bySession(userId, backend.id)).get(sessionId);
+      return chatId === undefined ? undefined : (await chats.load(userId, chatId))?.chat.describe();
     };
     const make = async () => {
       const { cwd, title, messages, isCut } = await archive.read(sandbox, sessionId);
@@ -52,8 +51,8 @@ export class Imports {
         const text = 'This conversation is too long to show whole. Its earlier messages are left out here.';
         kept.unshift({ message: { role: 'system', text }, createdAt: kept[0]?.createdAt });
       }
-      return existing() ?? chats.add(userId, { backend: backend.id, cwd, title, sessionId }, kept);
+      return (await existing()) ?? chats.catalog.add(userId, { backend: backend.id, cwd, title, sessionId }, kept);
     };
-    return existing() ?? this.imports.get(sandbox, `${backend.id} ${sessionId}`, make);
+    return (await existing()) ?? this.imports.get(sandbox, `${backend.id} ${sessionId}`, make);
   }
 }

@@ -48,8 +48,8 @@ export class Input {
     return true;
   }
 
-  release(): void {
-    for (const line of this.held.splice(0)) {
+  release(upTo = this.end): void {
+    for (const line of this.held.splice(0, this.held.filter(({ end }) => end <= upTo).length)) {
       this.released.push(line);
       this.write(line, 0);
     }

@@ -1,44 +1,59 @@
 // What the server before left unfinished in the chats: runs, queues, processes and wake-ups.
-import type { ChatMessage } from '../protocol/chat.ts';
-import type { Database } from '../store/database.ts';
-import type { OpenRun } from './history.ts';
+import type { Store, Turn } from '../store/store.ts';
+import { tables } from '../store/tables.ts';
+import { type Checkpoint, readCheckpoint } from './checkpoints.ts';
+import type { OpenRun } from './writes.ts';
 
 export interface Leftover {
-  userId: string;
-  chatId: string;
   /** `asked` is missing from one that the agent began by itself. */
-  runs: (OpenRun & { asked?: { message: ChatMessage; sender: string } })[];
+  runs: (OpenRun & { asked?: { messageId: string; sender: string } })[];
   queue: [messageId: string, sender: string][];
+  checkpoint?: Checkpoint;
 }
 
-export function findLeftovers(db: Database): Leftover[] {
-  const chats = db.prepare<
-    [],
-    Pick<Leftover, 'userId' | 'chatId'>
-  >(`SELECT userId, id AS chatId FROM chats WHERE id IN (
-    SELECT chatId FROM runs WHERE outcome IS NULL UNION SELECT chatId FROM messages WHERE isQueued = 1
-    UNION SELECT chatId FROM chatCheckpoints
-    UNION SELECT chatId FROM chatProgress WHERE part = 'wakeups' AND value != '[]')`);
-  const runs = db.prepare<[string], Omit<OpenRun, 'isPending'> & { isPending: number }>(
-    'SELECT id, partialText, isPending FROM runs WHERE chatId = ? AND outcome IS NULL ORDER BY rowid',
+export function findUnfinishedChats(store: Store): Promise<{ userId: string; id: string }[]> {
+  const ids = tables
+    .selectFrom('runs')
+    .select('chatId')
+    .where('outcome', 'is', null)
+    // Not a parameter, or the index of the queued ones could not be used.
+    .union(
+      tables
+        .selectFrom('messages')
+        .select('chatId')
+        .where(({ eb, lit }) => eb('isQueued', '=', lit(1))),
+    )
+    .union(tables.selectFrom('chatCheckpoints').select('chatId'))
+    .union(tables.selectFrom('chatProgress').select('chatId').where('part', '=', 'wakeups').where('value', '!=', '[]'));
+  return store.lookUp(
+    tables.selectFrom('chats').select(['userId', 'id']).where('id', 'in', ids).where('isHidden', '=', 0),
   );
-  const asking = db.prepare<[string, string], { body: string; sender: string }>(`SELECT body, credentialId AS sender
-    FROM messages WHERE chatId = ? AND runId = ? AND credentialId IS NOT NULL`);
-  // A message from before senders were stored has none, and so counts as revoked.
-  const queue = db.prepare<[string], [string, string]>(
-    "SELECT id, coalesce(credentialId, '') FROM messages WHERE chatId = ? AND isQueued = 1 ORDER BY position",
-  );
-  return chats.all().map(({ userId, chatId }) => ({
-    userId,
-    chatId,
-    runs: runs.all(chatId).map((run) => {
-      const row = asking.get(chatId, run.id);
-      return {
-        ...run,
-        isPending: !!run.isPending,
-        asked: row && { message: JSON.parse(row.body), sender: row.sender },
-      };
-    }),
-    queue: queue.raw().all(chatId),
-  }));
 }
+
+export async function readLeftover(db: Turn, chatId: string): Promise<Leftover> {
+  const messages = tables.selectFrom('messages').select(['id', 'credentialId']).where('chatId', '=', chatId);
+  const open = tables.selectFrom('runs').selectAll().where('chatId', '=', chatId).where('outcome', 'is', null);
+  const runs: Leftover['runs'] = [];
+  for (const { id, partialText, isPending } of await db.read(open.orderBy('rowid'))) {
+    const [row] = await db.read(messages.where('runId', '=', id).where('credentialId', 'is not', null));
+    runs.push({
+      id,
+      partialText,
+      isPending: !!isPending,
+      asked: row && { messageId: row.id, sender: row.credentialId ?? '' },
+    });
+  }
+  const queued = await db.read(messages.where('isQueued', '=', 1).orderBy('position'));
+  // A message from before senders were stored has none, and so counts as revoked.
+  return {
+    runs,
+    queue: queued.map(({ id, credentialId }) => [id, credentialId ?? '']),
+    checkpoint: await readCheckpoint(db, chatId),
+  };
+}
+
+/** The credentials on which it rests. */
+export const sendersOf = ({ runs, queue, checkpoint }: Leftover): string[] =>
+  [...runs.map(({ asked }) => asked?.sender), ...queue.map(([, sender]) => sender), checkpoint?.sender].filter(
+    (sender) => sender !== undefined,
+  );

@@ -12,10 +12,10 @@ const SMALL_LINE_BYTES = 1024 * 1024;
 const SLICE_MS = 10;
 const NEWLINE = 10;
 
-/** Reads only as fast as `onLine` works. `bytes` counts the newline too. A last line with no end is dropped. */
+/** Reads only as fast as `onLine` works, or its promise settles. `bytes` counts the newline too. A last line with no end is dropped. */
 export async function readLines(
   chunks: AsyncIterable<Buffer>,
-  onLine: (line: string, bytes: number) => void,
+  onLine: (line: string, bytes: number) => unknown,
   memory = UNCOUNTED,
 ): Promise<void> {
   const holding = memory.hold();
@@ -27,7 +27,7 @@ export async function readLines(
 
 async function cutLines(
   chunks: AsyncIterable<Buffer>,
-  onLine: (line: string, bytes: number) => void,
+  onLine: (line: string, bytes: number) => unknown,
   onUnfinished: (bytes: number) => void,
 ): Promise<void> {
   let parts: Buffer[] = [];
@@ -45,9 +45,10 @@ async function cutLines(
       }
       if (newline === -1) break;
       const began = performance.now();
-      onLine(Buffer.concat(parts).toString(), length + 1);
+      const backlog = onLine(Buffer.concat(parts).toString(), length + 1);
       [parts, length] = [[], 0];
       spentMs += performance.now() - began;
+      if (backlog instanceof Promise) await backlog;
       if (spentMs < SLICE_MS) continue;
       spentMs = 0;
       await yieldToOthers();

@@ -1,13 +1,13 @@
 // Deciding a chat's permission requests: by its standing rules or by its user, once each, and on the record.
 import type { Principal } from '../auth/credentials.ts';
 import { PLAN_TOOL, QUESTION_TOOL } from '../protocol/chat-constants.ts';
-import type { Actor } from '../store/audit.ts';
+import { type Actor, auditEntry } from '../store/audit.ts';
 import type { AgentKeeper } from './agent-keeper.ts';
 import type { Decision, ToolRequest } from './backend.ts';
 import type { StoredChat } from './chat.ts';
 import type { Checkpoint } from './checkpoints.ts';
-import type { ConversationContext } from './context.ts';
 import { type OpenPrompt, Prompts } from './prompts.ts';
+import type { Recorder } from './recorder.ts';
 
 /** Enough for a client that lost its link before the reply, and answers again. */
 const REMEMBERED_ANSWERS = 100;
@@ -27,10 +27,10 @@ export class Permissions {
   constructor(
     private readonly chat: StoredChat,
     private readonly keeper: AgentKeeper,
-    private readonly context: Pick<ConversationContext, 'subscribers' | 'audit'>,
+    private readonly recorder: Recorder,
     private readonly onChange: () => void,
   ) {
-    this.prompts = new Prompts(chat.record.id, context.subscribers);
+    this.prompts = new Prompts(chat.record.id, recorder);
   }
 
   save(): Pick<Checkpoint, 'prompts' | 'answered'> {
@@ -97,7 +97,7 @@ export class Permissions {
 
   private apply(who: Actor, request: ToolRequest, decision: Decision, always?: boolean): void {
     const detail = { chat: this.chat.record.id, tool: request.toolName, toolUseId: request.toolUseId, always };
-    this.context.audit.record(who, decision.allow ? 'tool.allow' : 'tool.deny', detail);
+    this.recorder.write([auditEntry(who, decision.allow ? 'tool.allow' : 'tool.deny', detail)]);
     this.keeper.agent?.decide(request, decision);
   }
 }

@@ -113,9 +113,12 @@ export class PipedAgent<Wire extends AgentWire> implements Agent {
     return { programId, state, input: input.unreceived };
   }
 
-  noteSaved(): void {
-    this.input.release();
-    this.process?.journal?.confirm(this.offset);
+  markSaved(): () => void {
+    const [offset, inputEnd] = [this.offset, this.input.end];
+    return () => {
+      this.input.release(inputEnd);
+      this.process?.journal?.confirm(offset);
+    };
   }
 
   async close(): Promise<void> {
@@ -150,13 +153,13 @@ export class PipedAgent<Wire extends AgentWire> implements Agent {
     void this.process?.end(new SandtermError('TOO_LARGE', `${this.dialect.name} has stopped reading its input.`));
   }
 
-  private hear(line: string, bytes: number): void {
+  private hear(line: string, bytes: number): Promise<unknown> | undefined {
     this.offset += bytes;
     const events = this.wire.read(line);
     for (const { type } of events) {
       if (type === 'turn.started' || type === 'turn.ended') this.isInTurn = type === 'turn.started';
     }
-    this.onEvents(events);
+    return this.onEvents(events);
   }
 
   private async watch(): Promise<Outcome> {

@@ -1,14 +1,30 @@
 // How a chat's long task stands: its tasks, plan, context and wake-ups. Each change is bounded, saved, and then told.
 import { isDeepStrictEqual } from 'node:util';
 import type { ContextUse, PlanEntry, Progress, Task, Wakeup } from '../protocol/chat-progress.ts';
+import type { Turn } from '../store/store.ts';
+import { tables } from '../store/tables.ts';
 import type { PlanChange } from './backend.ts';
-import type { ConversationContext } from './context.ts';
+import type { Recorder } from './recorder.ts';
 import { Tasks } from './tasks.ts';
+import { saveProgress } from './writes.ts';
 
 const MAX_PLAN_ENTRIES = 200;
 const MAX_ENTRY_CHARS = 500;
 const MAX_WAKEUPS = 50;
 const MAX_WAKEUP_CHARS = 10_000;
+
+export interface StoredProgress extends Progress {
+  /** Oldest first. */
+  tasks: Task[];
+  wakeupSender: string;
+}
+
+const NOTHING: StoredProgress = { tasks: [], plan: [], context: { used: 0 }, wakeups: [], wakeupSender: '' };
+
+export async function readProgress(db: Turn, chatId: string): Promise<StoredProgress> {
+  const rows = await db.read(tables.selectFrom('chatProgress').select(['part', 'value']).where('chatId', '=', chatId));
+  return { ...NOTHING, ...Object.fromEntries(rows.map(({ part, value }) => [part, JSON.parse(value)])) };
+}
 
 export class ChatProgress {
   readonly tasks: Tasks;
@@ -18,12 +34,12 @@ export class ChatProgress {
 
   constructor(
     private readonly chatId: string,
-    private readonly context: Pick<ConversationContext, 'progress' | 'subscribers' | 'explain'>,
+    { tasks, wakeupSender, ...state }: StoredProgress,
+    private readonly recorder: Recorder,
     /** Called when something has changed that the list of chats shows. */
     private readonly announce: () => void,
   ) {
-    const { tasks, wakeupSender, ...state } = context.progress.load(chatId);
-    this.tasks = new Tasks(chatId, tasks, context, announce);
+    this.tasks = new Tasks(chatId, tasks, recorder, announce);
     this.wakeupSender = wakeupSender;
     this.state = state;
   }
@@ -81,7 +97,7 @@ export class ChatProgress {
     const { wakesAt } = this;
     const cut = (wakeup: Wakeup) => ({ ...wakeup, prompt: wakeup.prompt.slice(0, MAX_WAKEUP_CHARS) });
     if (wakeups.length && sender !== this.wakeupSender) {
-      this.context.progress.save(this.chatId, { wakeupSender: sender });
+      this.recorder.write([saveProgress(this.chatId, 'wakeupSender', sender)]);
       this.wakeupSender = sender;
     }
     this.change('wakeups', wakeups.slice(0, MAX_WAKEUPS).map(cut));
@@ -89,10 +105,10 @@ export class ChatProgress {
   }
 
   private change<Part extends keyof Progress>(part: Part, value: Progress[Part]): void {
-    const { chatId, context } = this;
+    const { chatId, recorder } = this;
     if (isDeepStrictEqual(value, this.state[part])) return;
-    context.progress.save(chatId, { [part]: value });
+    recorder.write([saveProgress(chatId, part, value)]);
     this.state = { ...this.state, [part]: value };
-    context.subscribers.tell({ type: 'progress.updated', chatId, [part]: value });
+    recorder.tell({ type: 'progress.updated', chatId, [part]: value });
   }
 }

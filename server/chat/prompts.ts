@@ -3,7 +3,7 @@ import { newId } from '../auth/secrets.ts';
 import type { PermissionRequest } from '../protocol/chat.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { ToolRequest } from './backend.ts';
-import type { Subscribers } from './subscribers.ts';
+import type { Recorder } from './recorder.ts';
 
 const MAX_OPEN_PROMPTS = 100;
 const MAX_OPEN_PROMPT_CHARS = 64 * 1024 * 1024;
@@ -19,7 +19,7 @@ export class Prompts {
 
   constructor(
     private readonly chatId: string,
-    private readonly subscribers: Subscribers,
+    private readonly recorder: Recorder,
   ) {}
 
   get size(): number {
@@ -49,13 +49,13 @@ export class Prompts {
       throw new SandtermError('LIMIT_REACHED', 'The agent asked for more permissions at once than a chat can hold.');
     }
     const requestId = newId();
-    this.subscribers.tell({ type: 'permission.request', ...this.describe(requestId, request) });
+    this.recorder.tell({ type: 'permission.request', ...this.describe(requestId, request) });
     this.open.set(requestId, { ...request, requestId, chars });
   }
 
   resolve(requestId: string, allow: boolean): void {
     this.open.delete(requestId);
-    this.subscribers.tell({ type: 'permission.resolved', chatId: this.chatId, requestId, allow });
+    this.recorder.tell({ type: 'permission.resolved', chatId: this.chatId, requestId, allow });
   }
 
   /** Clears, as not allowed, the request with the process's `id`, or all. Returns what it cleared. */

@@ -2,16 +2,12 @@
 import { MAX_QUEUED_MESSAGES } from '../protocol/chat-constants.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { StoredChat } from './chat.ts';
-import type { ChatRun, Prompt } from './chat-run.ts';
-import type { ConversationContext } from './context.ts';
+import type { ChatRun } from './chat-run.ts';
 
 export class MessageQueue {
   private senders = new Map<string, string>();
 
-  constructor(
-    private readonly chat: StoredChat,
-    private readonly context: Pick<ConversationContext, 'history' | 'explain'>,
-  ) {}
+  constructor(private readonly chat: StoredChat) {}
 
   get first(): [messageId: string, sender: string] | undefined {
     return this.senders.entries().next().value;
@@ -34,29 +30,14 @@ export class MessageQueue {
     this.senders.set(messageId, sender);
   }
 
-  takeInto(run: ChatRun, messageId: string): Prompt {
-    const message = this.chat.dequeue(messageId, run);
-    this.senders.delete(messageId);
-    return this.context.history.promptOf(this.chat.record.id, message);
-  }
-
-  cancel(messageId: string): void {
+  /** Into `run`, or as cancelled. */
+  take(messageId: string, run?: ChatRun): void {
     if (!this.senders.has(messageId)) throw new SandtermError('NOT_FOUND', 'That message is not in the queue.');
-    this.chat.dequeue(messageId);
+    this.chat.dequeue(messageId, run);
     this.senders.delete(messageId);
   }
 
-  /** A message that cannot be marked as cancelled is still not sent. */
   cancelAll(isAffected: (sender: string) => boolean = () => true): void {
-    for (const [messageId, sender] of this.senders) {
-      if (!isAffected(sender)) continue;
-      this.senders.delete(messageId);
-      try {
-        this.chat.dequeue(messageId);
-      } catch (error) {
-        this.context.explain(error);
-        this.context.history.owe(() => this.chat.dequeue(messageId));
-      }
-    }
+    for (const [messageId, sender] of this.senders) if (isAffected(sender)) this.take(messageId);
   }
 }

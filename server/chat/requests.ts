@@ -6,9 +6,10 @@ import type { ReplyTo, RequestOf, RequestType } from '../protocol/chat.ts';
 import { DEFAULT_BACKEND } from '../protocol/chat-constants.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { Sandboxes } from '../sandbox/sandboxes.ts';
-import type { Audit } from '../store/audit.ts';
+import { type Audit, auditEntry } from '../store/audit.ts';
 import { DEFAULT_MODEL } from './backend.ts';
 import type { Chats } from './chats.ts';
+import type { Conversation } from './conversation.ts';
 import type { Page } from './history.ts';
 
 export interface ChatServices {
@@ -26,10 +27,20 @@ export type Handlers = {
 export function handlersFor({ chats, sandboxes, audit }: ChatServices, principal: Principal): Handlers {
   const { userId } = principal;
   const sandbox = sandboxes.of(userId);
-  /** The id of one of the user's chats, for a reply that may be large. */
+  /** One of the user's chats, for a reply that may be large. */
   const readable = (chatId: string) => {
     chats.subscribersOf(userId).checkReading();
-    return chats.get(userId, chatId).chat.record.id;
+    return chats.get(userId, chatId);
+  };
+  /** What is acknowledged is on the disk. */
+  const saved = async <Fields>({ recorder }: Conversation, fields: Fields) => {
+    await recorder.saved();
+    return fields;
+  };
+  const tellTask = (chatId: string, taskId: string, order: 'stopTask' | 'refreshTask') => {
+    const conversation = chats.get(userId, chatId);
+    conversation.tellTask(taskId, order);
+    return saved(conversation, { taskId });
   };
   const backendOf = (id = DEFAULT_BACKEND) => {
     chats.backends.check(id);
@@ -40,8 +51,8 @@ export function handlersFor({ chats, sandboxes, audit }: ChatServices, principal
     hello: async () => ({ helperVersion: VERSION, claude: await chats.readiness.get(sandbox) }),
     ping: () => ({}),
     'claude.check': async () => ({ claude: await chats.readiness.check(sandbox) }),
-    'chats.list': () => ({ chats: chats.list(userId), backends: chats.backends.describe(userId) }),
-    'folders.recent': () => ({ folders: chats.recentFolders(userId) }),
+    'chats.list': async () => ({ chats: await chats.catalog.list(userId), backends: chats.backends.describe(userId) }),
+    'folders.recent': async () => ({ folders: await chats.catalog.stored.recentFolders(userId) }),
     'folders.list': ({ path }) => chats.folders.list(sandbox, path),
     'chats.search': async ({ query }) => ({ results: await chats.search.find(userId, query) }),
     'commands.list': async ({ cwd, backend }) => ({
@@ -57,7 +68,7 @@ export function handlersFor({ chats, sandboxes, audit }: ChatServices, principal
     'worktree.check': async ({ cwd }) => ({ isPossible: await chats.review.canHaveWorktree(userId, cwd) }),
 
     async 'chat.create'(request) {
-      const chat = await chats.create(userId, request);
+      const chat = await chats.catalog.create(sandbox, request);
       audit.record(principal, 'chat.create', {
         chat: chat.id,
         backend: chat.backend,
@@ -65,23 +76,29 @@ export function handlersFor({ chats, sandboxes, audit }: ChatServices, principal
       });
       return { chat };
     },
-    'chat.open'({ chatId, limit }) {
-      const { chat, run, permissions } = chats.get(userId, chatId);
-      return {
+    async 'chat.open'({ chatId, limit }) {
+      const { chat, run, permissions, recorder } = readable(chatId);
+      recorder.cut();
+      const now = {
         chat: chat.describe(),
-        ...chats.history.page(readable(chatId), limit),
         ...chat.progress.describe(),
         pendingPermissions: permissions.prompts.list(),
         running: !!run,
         ...(run && { runId: run.id, partialText: run.partialText, statusText: run.statusText }),
       };
+      return { ...now, ...(await chat.history.page(limit)) };
     },
-    'chat.history': ({ chatId, limit, before }) => ({ chatId, ...chats.history.page(readable(chatId), limit, before) }),
-    'image.get': ({ chatId, messageId, index }) => ({ image: chats.history.image(readable(chatId), messageId, index) }),
+    'chat.history': async ({ chatId, limit, before }) => ({
+      chatId,
+      ...(await readable(chatId).chat.history.page(limit, before)),
+    }),
+    'image.get': async ({ chatId, messageId, index }) => ({
+      image: await readable(chatId).chat.history.image(messageId, index),
+    }),
     'chat.rename'({ chatId, title }) {
-      const { chat } = chats.get(userId, chatId);
-      chat.update({ title });
-      return { chat: chat.describe() };
+      const conversation = chats.get(userId, chatId);
+      conversation.chat.update({ title });
+      return saved(conversation, { chat: conversation.chat.describe() });
     },
     'chat.configure'(request) {
       const conversation = chats.get(userId, request.chatId);
@@ -90,8 +107,8 @@ export function handlersFor({ chats, sandboxes, audit }: ChatServices, principal
       chat.update({ model: model ?? (chat.record.model && DEFAULT_MODEL), permissionMode, allowedTools });
       conversation.applySettings();
       const detail = { chat: chat.record.id, model, permissionMode, allowedTools: allowedTools.join(' ') };
-      audit.record(principal, 'chat.configure', detail);
-      return { chat: chat.describe() };
+      conversation.recorder.write([auditEntry(principal, 'chat.configure', detail)]);
+      return saved(conversation, { chat: chat.describe() });
     },
     async 'chat.move'({ chatId, cwd }) {
       chats.resumable(userId, chatId);
@@ -99,57 +116,59 @@ export function handlersFor({ chats, sandboxes, audit }: ChatServices, principal
       // It may have been deleted meanwhile.
       const conversation = chats.resumable(userId, chatId);
       conversation.moveTo(path);
-      return { chat: conversation.chat.describe() };
+      return saved(conversation, { chat: conversation.chat.describe() });
     },
-    'chat.delete'({ chatId }) {
-      chats.delete(userId, chatId);
-      audit.record(principal, 'chat.delete', { chat: chatId });
+    async 'chat.delete'({ chatId }) {
+      await chats.catalog.delete(userId, chatId, auditEntry(principal, 'chat.delete', { chat: chatId }));
       return { chatId };
     },
 
-    'chat.changes': ({ chatId, runId }) => chats.review.changes(chats.get(userId, readable(chatId)), runId),
-    'chat.diff': (request) => chats.review.diff(chats.inThisSandbox(userId, readable(request.chatId)), request),
+    'chat.changes': ({ chatId, runId }) => chats.review.changes(readable(chatId), runId),
+    'chat.diff': (request) =>
+      chats.review.diff(chats.inThisSandbox(userId, readable(request.chatId).chat.record.id), request),
     async 'chat.undo'(request) {
-      const context = { history: chats.history, subscribers: chats.subscribersOf(userId) };
-      const done = await chats.review.undo(chats.inThisSandbox(userId, readable(request.chatId)), request, context);
+      await chats.roomOf(userId).measure();
+      const done = await chats.review.undo(
+        chats.inThisSandbox(userId, readable(request.chatId).chat.record.id),
+        request,
+      );
       const detail = { chat: done.chatId, files: done.files.length, force: !!request.force };
       if (done.undoMessageId) audit.record(principal, 'chat.undo', detail);
       return done;
     },
 
-    'message.send'({ chatId, text, images, idempotencyKey }) {
-      const conversation = chats.resumable(userId, chatId);
+    async 'message.send'({ chatId, text, images, idempotencyKey }) {
+      const { history } = chats.resumable(userId, chatId).chat;
       if (!text.trim() && !images?.length)
         throw new SandtermError('INVALID_FRAME', 'Invalid frame: text: it is empty.');
-      const earlier = idempotencyKey === undefined ? undefined : chats.history.findByKey(chatId, idempotencyKey);
-      return { chatId, ...(earlier ?? conversation.send(principal, text, { images, idempotencyKey })) };
+      const earlier = idempotencyKey === undefined ? undefined : await history.findByKey(idempotencyKey);
+      if (earlier) return { chatId, ...earlier };
+      await chats.roomOf(userId).measure();
+      // It may have been purged meanwhile.
+      const conversation = chats.resumable(userId, chatId);
+      return saved(conversation, { chatId, ...conversation.send(principal, text, { images, idempotencyKey }) });
     },
     'message.cancel'({ chatId, messageId }) {
-      chats.get(userId, chatId).queue.cancel(messageId);
-      return { chatId };
+      const conversation = chats.get(userId, chatId);
+      conversation.queue.take(messageId);
+      return saved(conversation, { chatId });
     },
-    'run.stop'({ chatId, background }) {
+    async 'run.stop'({ chatId, background }) {
       const conversation = chats.get(userId, chatId);
       if (background) void conversation.abort({ status: 'stopped' });
       else conversation.stop();
+      // A disk that does not take it ends the run too.
+      await conversation.recorder.settled();
       return { chatId };
     },
-    'task.stop'({ chatId, taskId }) {
-      chats.get(userId, chatId).tellTask(taskId, 'stopTask');
-      return { taskId };
-    },
-    'task.refresh'({ chatId, taskId }) {
-      chats.get(userId, chatId).tellTask(taskId, 'refreshTask');
-      return { taskId };
-    },
+    'task.stop': ({ chatId, taskId }) => tellTask(chatId, taskId, 'stopTask'),
+    'task.refresh': ({ chatId, taskId }) => tellTask(chatId, taskId, 'refreshTask'),
     'wakeup.cancel'({ chatId, wakeupId }) {
-      const text = chats.get(userId, chatId).wakeups.cancel(wakeupId);
+      const conversation = chats.get(userId, chatId);
+      const text = conversation.wakeups.cancel(wakeupId);
       if (text) chats.resumable(userId, chatId).send(principal, text, {});
-      return { wakeupId };
+      return saved(conversation, { wakeupId });
     },
-    'permission.respond'(request) {
-      chats.answer(principal, request);
-      return { requestId: request.requestId };
-    },
+    'permission.respond': (request) => saved(chats.answer(principal, request), { requestId: request.requestId }),
   };
 }

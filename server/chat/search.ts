@@ -1,19 +1,20 @@
 // Finds words in a user's messages. Triggers note each change in `unindexedMessages`, and the index follows from there.
 import { createHash } from 'node:crypto';
-import { setImmediate as yieldToOthers } from 'node:timers/promises';
+import { sql } from 'kysely';
 import type { ChatMessage } from '../protocol/chat.ts';
 import type { SearchResult } from '../protocol/chat-finding.ts';
 import { userError } from '../protocol/errors.ts';
 import { fold, isPrefix, MAX_WORD_CHARS, matchesIn, patternOf, wordsOf } from '../protocol/search-words.ts';
-import type { Database } from '../store/database.ts';
+import type { Store, Turn } from '../store/store.ts';
+import { listOf, tables } from '../store/tables.ts';
 
 const MAX_RESULTS = 50;
 /** Of a query's last words. FTS5 reads all the matches of a prefix, where it can skip through those of a whole word. */
 const MAX_PREFIXES = 3;
 /** Of one message. It is the most that a tool's result keeps. */
 const MAX_INDEXED_CHARS = 100_000;
-/** One commit takes this many messages, or as many as reach this many characters. Then others get their turn. */
-const SLICE = { messages: 200, chars: 100_000 };
+/** One commit takes this many messages, or as many as reach this many bytes. Then others get their turn. */
+const SLICE = { messages: 200, bytes: 200_000 };
 const SNIPPET = { before: 30, chars: 160, scanned: 500 };
 
 /** Tools print nearly every word sooner or later, so their messages come after those that were said. */
@@ -47,27 +48,47 @@ function snippetOf(text: string, pattern: RegExp): string {
   return snippet.replace(/\s+/g, ' ').trim();
 }
 
-export class MessageSearch {
-  private readonly queries;
+/** Newest first. Two users' scopes could be the same, so the owner is checked too. */
+const matching = (userId: string, match: string) =>
+  tables
+    .selectFrom('messageWords')
+    .crossJoin('messages')
+    .crossJoin('chats')
+    .select('position')
+    .where(sql<boolean>`messageWords MATCH ${match} AND position = -messageWords.rowid`)
+    .whereRef('chats.id', '=', 'chatId')
+    .where('userId', '=', userId)
+    .where('isHidden', '=', 0)
+    .orderBy('messageWords.rowid');
 
-  constructor(private readonly db: Database) {
-    this.queries = {
-      anyOwing: db.prepare<[], string>('SELECT userId FROM unindexedMessages LIMIT 1').pluck(),
-      owed: db
-        .prepare<[string], number>(
-          `SELECT position FROM unindexedMessages WHERE userId = ? ORDER BY position LIMIT ${SLICE.messages}`,
-        )
-        .pluck(),
-      body: db.prepare<[number], string>('SELECT body FROM messages WHERE position = ?').pluck(),
-      index: db.prepare('INSERT INTO messageWords (rowid, words) VALUES (?, ?)'),
-      settle: db.prepare('DELETE FROM unindexedMessages WHERE userId = ? AND position <= ?'),
-      // Two users' scopes could be the same, so the owner is checked too.
-      find: db.prepare<[string, string, number], { chatId: string; messageId: string; body: string }>(`
-        SELECT chatId, messages.id AS messageId, body FROM messageWords
-        CROSS JOIN messages ON position = -messageWords.rowid CROSS JOIN chats ON chats.id = chatId
-        WHERE messageWords MATCH ? AND userId = ? ORDER BY messageWords.rowid LIMIT ?`),
-    };
-  }
+/** Resolves with whether there was anything to do. */
+async function indexSome(db: Turn, userId: string): Promise<boolean> {
+  const owed = tables
+    .selectFrom('unindexedMessages as owed')
+    .innerJoin('messages', 'messages.position', 'owed.position')
+    .select(['owed.position', 'body'])
+    .where('userId', '=', userId)
+    .orderBy('owed.position');
+  const { rows } = await db.readSlice(owed.limit(SLICE.messages), SLICE.bytes);
+  const last = rows.at(-1);
+  if (!last) return false;
+  const [said, tool] = KINDS.map((kind) => scopeOf(userId, kind));
+  // FTS5 begins a new segment whenever a rowid is lower than the one before.
+  const entries = rows.reverse().flatMap(({ position, body }) => {
+    const { role, text } = read(body);
+    const scope = role.startsWith('tool_') ? tool : said;
+    const words = role === 'system' ? [] : wordsOf(text, 'message');
+    return words.length ? { rowid: -position, words: scope + words.join(` ${scope}`) } : [];
+  });
+  await db.write(
+    ...(entries.length ? [tables.insertInto('messageWords').values(entries)] : []),
+    tables.deleteFrom('unindexedMessages').where('userId', '=', userId).where('position', '<=', last.position),
+  );
+  return true;
+}
+
+export class MessageSearch {
+  constructor(private readonly store: Store) {}
 
   /** The newest messages that have all the words. */
   async find(userId: string, query: string): Promise<SearchResult[]> {
@@ -82,40 +103,30 @@ export class MessageSearch {
       if (results.length === MAX_RESULTS) break;
       // A word holds only letters and digits, so nothing in it is FTS5's syntax.
       const match = terms.map(([word, star]) => `"${scope}${word}"${star}`).join(' ');
-      for (const { body, ...ids } of this.queries.find.all(match, userId, MAX_RESULTS - results.length)) {
-        results.push({ ...ids, snippet: snippetOf(read(body).text, pattern) });
-      }
+      const hits = await this.store.turn(userId, async (db) => {
+        const positions = await db.read(matching(userId, match).limit(MAX_RESULTS - results.length));
+        const found = tables.selectFrom('messages').select(['chatId', 'id as messageId', 'body']);
+        return db.readAll(
+          found.where('position', 'in', listOf(positions.map(({ position }) => position))).orderBy('position', 'desc'),
+        );
+      });
+      for (const { body, ...ids } of hits) results.push({ ...ids, snippet: snippetOf(read(body).text, pattern) });
     }
     return results;
   }
 
-  /** Indexes one user's new messages, or everyone's, so that a search seldom has any to wait for. */
+  /** Indexes one user's new messages, or everyone's by turns, so that a search seldom has any to wait for. */
   async catchUp(userId?: string): Promise<void> {
-    while (this.db.open && this.indexSome(userId ?? this.queries.anyOwing.get())) await yieldToOthers();
-  }
-
-  /** Returns whether there was anything to do. */
-  private indexSome(userId?: string): boolean {
-    const { owed, body, index, settle } = this.queries;
-    if (!userId || owed.get(userId) === undefined) return false;
-    const [said, tool] = KINDS.map((kind) => scopeOf(userId, kind));
-    const work = () => {
-      const rows: [rowid: number, words: string][] = [];
-      let [chars, last] = [0, 0];
-      for (const position of owed.all(userId)) {
-        const stored = body.get(position) as string;
-        const { role, text } = read(stored);
-        const scope = role.startsWith('tool_') ? tool : said;
-        const words = role === 'system' ? [] : wordsOf(text, 'message');
-        if (words.length) rows.push([-position, scope + words.join(` ${scope}`)]);
-        [chars, last] = [chars + stored.length, position];
-        if (chars >= SLICE.chars) break;
-      }
-      // FTS5 begins a new segment whenever a rowid is lower than the one before.
-      for (const row of rows.reverse()) index.run(row);
-      settle.run(userId, last);
-    };
-    this.db.transaction(work).immediate();
-    return true;
+    const owing = tables
+      .selectFrom('users')
+      .select('id')
+      .where(({ exists, selectFrom }) =>
+        exists(selectFrom('unindexedMessages').select('position').whereRef('userId', '=', 'users.id')),
+      );
+    const waiting = userId ? [userId] : (await this.store.lookUp(owing)).map(({ id }) => id);
+    for (let next = waiting.shift(); next; next = waiting.shift()) {
+      const lane = next;
+      if (await this.store.turn(lane, (db) => indexSome(db, lane))) waiting.push(lane);
+    }
   }
 }

@@ -3,7 +3,8 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Task } from '../protocol/chat-progress.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { TaskChange } from './backend.ts';
-import type { ConversationContext } from './context.ts';
+import type { Recorder } from './recorder.ts';
+import { saveProgress } from './writes.ts';
 
 export const MAX_RUNNING_TASKS = 100;
 const MAX_ENDED_TASKS = 20;
@@ -19,7 +20,7 @@ export class Tasks {
   constructor(
     private readonly chatId: string,
     private readonly stored: Task[],
-    private readonly context: Pick<ConversationContext, 'progress' | 'subscribers' | 'explain'>,
+    private readonly recorder: Recorder,
     private readonly onBusyChange: () => void,
   ) {
     this.list = [];
@@ -66,18 +67,12 @@ export class Tasks {
     };
     if (isDeepStrictEqual(task, known)) return;
     this.replace([task]);
-    this.save();
   }
 
-  /** The process is going, which cannot be refused. If this is not saved, they load as interrupted. */
+  /** The process is going. */
   endAll(status: 'stopped' | 'interrupted'): void {
     if (!this.isBusy) return;
     this.replace(this.list.filter(isRunning).map((task) => ({ ...task, status, endedAt: Date.now() })));
-    try {
-      this.save();
-    } catch (error) {
-      this.context.explain(error);
-    }
   }
 
   private replace(tasks: Task[]): void {
@@ -85,12 +80,10 @@ export class Tasks {
     const all = [...new Map([...this.list, ...tasks].map((task) => [task.id, task])).values()];
     const ended = all.filter((task) => !isRunning(task)).sort((a, b) => (a.endedAt ?? 0) - (b.endedAt ?? 0));
     const dropped = ended.slice(0, -MAX_ENDED_TASKS);
-    this.list = all.filter((task) => !dropped.includes(task));
-    for (const task of tasks) this.context.subscribers.tell({ type: 'task.updated', chatId: this.chatId, task });
+    const list = all.filter((task) => !dropped.includes(task));
+    this.recorder.write([saveProgress(this.chatId, 'tasks', list)]);
+    this.list = list;
+    for (const task of tasks) this.recorder.tell({ type: 'task.updated', chatId: this.chatId, task });
     if (this.isBusy !== wasBusy) this.onBusyChange();
-  }
-
-  private save(): void {
-    this.context.progress.save(this.chatId, { tasks: this.list });
   }
 }

@@ -48,8 +48,8 @@ export class TerminalLoan {
 
   private async lookUp(sandbox: Pick<Sandbox, 'run'>): Promise<void> {
     const { backend, history } = this.context;
-    const { id, sessionId: before } = this.chat.record;
-    if (history.lastCode(id, [LENT, RETURNED]) !== LENT) return;
+    const before = this.chat.record.sessionId;
+    if ((await history.lastCode([LENT, RETURNED])) !== LENT) return;
     const sessionId = before && (await backend.terminal?.sessionAfter(sandbox, before));
     if (this.chat.isDeleted) return;
     // A /clear in the chat meanwhile is the later word.

@@ -14,19 +14,28 @@ export function launchChatProfile(chats: Chats, userId: string, name: string): P
     return Promise.resolve({ ...launch, command: chats.builtIn.signInCommand, release });
   }
   const chatId = chatIdIn(name);
-  if (chatId === undefined) return undefined;
+  return chatId === undefined ? undefined : lend(chats, userId, chatId).then((lent) => ({ ...launch, ...lent }));
+}
+
+async function lend(chats: Chats, userId: string, chatId: string) {
+  await chats.load(userId, chatId);
   const conversation = chats.resumable(userId, chatId);
-  const { terminal, name: agentName } = chats.backends.get(conversation.chat.record.backend);
-  if (!terminal) throw new SandtermError('UNSUPPORTED', `A chat with ${agentName} cannot go on in a terminal.`);
-  return conversation.lendToTerminal().then((release) => {
-    const { record } = conversation.chat;
-    return { ...launch, command: terminal.resumeCommand(record), cwd: record.cwd, release };
-  });
+  const { terminal, name } = chats.backends.get(conversation.chat.record.backend);
+  if (!terminal) throw new SandtermError('UNSUPPORTED', `A chat with ${name} cannot go on in a terminal.`);
+  const release = await conversation.lendToTerminal();
+  const { record } = conversation.chat;
+  return { command: terminal.resumeCommand(record), cwd: record.cwd, release };
+}
+
+/** Before `retakeChatProfile`, which cannot wait. */
+export async function loadChatOfProfile(chats: Chats, userId: string, name: string): Promise<void> {
+  const chatId = chatIdIn(name);
+  if (chatId) await chats.load(userId, chatId);
 }
 
 /** For a terminal of one of those profiles that has outlived the server. */
 export function retakeChatProfile(chats: Chats, userId: string, name: string): Launch['release'] {
   if (name === CLAUDE_LOGIN_PROFILE) return () => chats.readiness.forget(userId);
   const chatId = chatIdIn(name);
-  return chatId && chats.has(userId, chatId) ? chats.get(userId, chatId).holdForTerminal() : undefined;
+  return chatId ? chats.findOpen(userId, chatId)?.holdForTerminal() : undefined;
 }

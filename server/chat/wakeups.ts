@@ -25,7 +25,7 @@ export class Wakeups {
 
   constructor(
     private readonly chat: StoredChat,
-    private readonly context: Pick<ConversationContext, 'sendAs' | 'explain'>,
+    private readonly context: Pick<ConversationContext, 'isCurrent' | 'sendAs' | 'explain'>,
     private readonly keeper: Pick<AgentKeeper, 'hasProcess' | 'resuming'>,
   ) {}
 
@@ -73,7 +73,7 @@ export class Wakeups {
       // An earlier server's process may have woken, and not have been heard yet.
       if (this.keeper.resuming) this.watch(true);
       else if (waitMs > 0) this.watch(true, freeSince);
-      else this.wake();
+      else void this.wake();
     };
     // The process may be closed meanwhile, so its grace is not waited out at one go.
     const stepMs = Math.min(waitMs, MAX_WAIT_MS, Math.max(wakesAt - Date.now(), 0) + CLOCK_SLACK_MS);
@@ -87,14 +87,17 @@ export class Wakeups {
   }
 
   /** One that is refused for now, as at the limit of processes, stays due. */
-  private wake(): void {
+  private async wake(): Promise<void> {
     const { chat, context } = this;
-    const [due] = this.dueBy(Date.now());
+    const sender = chat.progress.wakeupSender;
     this.triedAt = Date.now();
     this.watch(true);
-    if (!due || chat.isDeleted) return;
     try {
-      if (context.sendAs(chat.progress.wakeupSender, due.prompt)) {
+      const isAllowed = await context.isCurrent(sender);
+      const [due] = this.dueBy(Date.now());
+      if (!due || chat.isDeleted || sender !== chat.progress.wakeupSender) return;
+      if (isAllowed) {
+        context.sendAs(sender, due.prompt);
         this.spend(due);
         return this.note('That message is a scheduled wake-up.');
       }

@@ -3,7 +3,7 @@ import type { Command, CommandOptions } from 'commander';
 import open from 'open';
 import { Site } from '../auth/site.ts';
 import { type DataFolder, openDataFolder } from '../data-folder.ts';
-import { isServerRunning } from '../store/database.ts';
+import { isServerRunning } from '../store/locks.ts';
 
 export interface GlobalOptions {
   dataDir?: string;
@@ -28,11 +28,11 @@ export async function serverOf(command: Command) {
 }
 
 export async function withDataFolder<T>(command: Command, work: (folder: DataFolder) => T): Promise<Awaited<T>> {
-  const folder = openDataFolder(globalsOf(command));
+  const folder = await openDataFolder(globalsOf(command));
   try {
     return await work(folder);
   } finally {
-    folder.db.close();
+    await folder.store.close();
   }
 }
 

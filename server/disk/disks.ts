@@ -1,4 +1,5 @@
 // Every sandbox's disk use: which to measure next, and keeping the figures and holds over a restart.
+
 import { EventEmitter } from 'node:events';
 import type { Config } from '../config/schema.ts';
 import type { DataFolder } from '../data-folder.ts';
@@ -7,6 +8,7 @@ import type { DiskMeter } from '../sandbox/disk-meter.ts';
 import type { DiskState } from '../sandbox/disk-state.ts';
 import type { RunningSandbox } from '../sandbox/running.ts';
 import type { Sandboxes } from '../sandbox/sandboxes.ts';
+import { tables } from '../store/tables.ts';
 import { DiskWatch, type WatchContext } from './watch.ts';
 
 export const DISK_TICK_MS = 500;
@@ -36,7 +38,6 @@ export class Disks {
   private readonly watches = new Map<string, DiskWatch>();
   /** Those that an admin waits for. */
   private readonly wanted = new Set<DiskWatch>();
-  private readonly unsaved = new Set<string>();
   private readonly context?: WatchContext;
   private freeBytes: number[] = [];
   private readonly closing = new AbortController();
@@ -45,7 +46,7 @@ export class Disks {
     private readonly folder: DataFolder,
     private readonly sandboxes: Sandboxes,
   ) {
-    const { config, reloader, db, log } = folder;
+    const { config, reloader, log } = folder;
     const meter = sandboxes.driver.disk;
     checkEnforceable(config, meter);
     reloader.vet((next) => checkEnforceable(next, meter));
@@ -57,8 +58,14 @@ export class Disks {
       onChange: (userId) => this.noteChange(userId),
       onHold: (userId, isHeld) => this.noteHold(userId, isHeld),
     };
-    for (const { userId, record } of db.prepare<[], { userId: string; record: string }>('SELECT * FROM disks').all()) {
-      const { disk } = sandboxes.of(userId);
+  }
+
+  /** Takes over the figures and holds of the server before. */
+  async load(): Promise<void> {
+    const meter = this.context?.meter;
+    if (!meter) return;
+    for (const { userId, record } of await this.folder.store.lookUp(tables.selectFrom('disks').selectAll())) {
+      const { disk } = this.sandboxes.of(userId);
       disk.record = JSON.parse(record);
       if (!meter.limitWrites) disk.record.hold = undefined;
       this.watchOf(userId);
@@ -76,7 +83,6 @@ export class Disks {
 
   /** Begins the measurements that are due. With no limit and nobody asking, there are none. */
   async tick(): Promise<void> {
-    this.save();
     const watches = [...this.watches.values()];
     const limited = new Set(watches.filter(({ sandbox, hasRun }) => hasRun && sandbox.disk.limitBytes));
     if (limited.size > 0) await this.readFreeSpace(limited);
@@ -133,7 +139,6 @@ export class Disks {
 
   /** What is cut short here changes nothing that is stored. */
   async close(): Promise<void> {
-    this.save();
     this.closing.abort();
     await this.context?.meter.close?.();
   }
@@ -171,8 +176,7 @@ export class Disks {
     const { state, usedBytes } = disk.describe();
     if (this.announced.get(disk) !== `${state} ${usedBytes}`) this.revision++;
     this.announced.set(disk, `${state} ${usedBytes}`);
-    this.unsaved.add(userId);
-    this.save();
+    this.save(userId);
     this.changes.emit('change', userId);
   }
 
@@ -184,16 +188,14 @@ export class Disks {
     this.changes.emit(isHeld ? 'held' : 'released', userId);
   }
 
-  /** The data folder's disk may be the one that is full, so a failure is left for the next tick. */
-  private save(): void {
-    for (const userId of this.closing.signal.aborted ? [] : this.unsaved) {
-      try {
-        const record = JSON.stringify(this.sandboxes.of(userId).disk.record);
-        this.folder.db.prepare('REPLACE INTO disks SELECT id, ? FROM users WHERE id = ?').run(record, userId);
-        this.unsaved.delete(userId);
-      } catch (err) {
-        this.folder.log.debug({ err }, "could not save a sandbox's disk use");
-      }
-    }
+  private save(userId: string): void {
+    if (this.closing.signal.aborted) return;
+    const record = JSON.stringify(this.sandboxes.of(userId).disk.record);
+    const unlessForgotten = tables.selectFrom('users').where('id', '=', userId);
+    const replace = tables
+      .replaceInto('disks')
+      .columns(['userId', 'record'])
+      .expression(unlessForgotten.select(({ val }) => ['id', val(record).as('record')]));
+    void this.folder.store.owe(userId, (db) => db.write(replace), 'disk');
   }
 }

@@ -64,7 +64,7 @@ export class Egress {
     folder.reloader.onChange(() => this.applyRules());
     // A bad HTTPS_PROXY should stop the start, not the first download.
     if (this.isInUse) this.survey();
-    this.grants = new Grants(folder.db);
+    this.grants = new Grants(folder.store, folder.users);
     this.traffic = new Traffic(folder);
     this.clients = new Clients(folder.log);
     this.service = {

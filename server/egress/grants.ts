@@ -1,10 +1,13 @@
 // The rules that admins have added, for one user or for all.
+
 import { randomBytes } from 'node:crypto';
 import { isIP } from 'node:net';
+import type { Users } from '../auth/users.ts';
 import { formatRule, MAX_EGRESS_RULES, type Rule, readRule } from '../config/egress.ts';
 import type { EgressRule } from '../protocol/egress.ts';
 import { SandtermError } from '../protocol/errors.ts';
-import type { Database } from '../store/database.ts';
+import { SERVER_LANE, type Store, type Turn } from '../store/store.ts';
+import { tables } from '../store/tables.ts';
 import { kindOf } from './addresses.ts';
 
 function readPublicRule(written: string): Rule {
@@ -17,50 +20,60 @@ function readPublicRule(written: string): Rule {
 
 export class Grants {
   /** Every connection asks, so they are kept read. */
-  private known: { userId: string | null; rule: Rule }[] = [];
+  private known: { stored: Omit<EgressRule, 'name'>; rule: Rule }[] = [];
 
-  constructor(private readonly db: Database) {
-    this.load();
+  constructor(
+    private readonly store: Store,
+    private readonly users: Users,
+  ) {}
+
+  load(): Promise<void> {
+    return this.store.keepRead((db) => this.read(db));
   }
 
   of(userId: string): Rule[] {
-    return this.known.filter((each) => (each.userId ?? userId) === userId).map(({ rule }) => rule);
+    return this.known.filter(({ stored }) => (stored.userId ?? userId) === userId).map(({ rule }) => rule);
   }
 
   /** Newest first. */
   list(): EgressRule[] {
-    const query = `SELECT rule.id, allow, userId, name, rule.createdAt
-      FROM egressRules rule LEFT JOIN users ON users.id = userId ORDER BY rule.rowid DESC`;
-    return this.db.prepare<[], EgressRule>(query).all();
+    return this.known.map(({ stored }) => ({ ...stored, name: this.users.find(stored.userId ?? '')?.name ?? null }));
   }
 
-  /** A rule that exists already is returned as it is. */
-  add(written: string, user?: { id: string; name: string }): { rule: EgressRule; isNew: boolean } {
-    const [allow, userId] = [formatRule(readPublicRule(written)), user?.id ?? null];
-    const rules = this.list();
-    const existing = rules.find((each) => each.allow === allow && each.userId === userId);
-    if (existing) return { rule: existing, isNew: false };
-    if (rules.length >= MAX_EGRESS_RULES) {
-      throw new SandtermError('LIMIT_REACHED', `There are ${MAX_EGRESS_RULES} rules, which is the limit. Remove one.`);
-    }
-    const rule = { id: randomBytes(8).toString('hex'), allow, userId, name: user?.name ?? null, createdAt: Date.now() };
-    this.db.prepare('INSERT INTO egressRules VALUES (:id, :allow, :userId, :createdAt)').run(rule);
-    this.load();
-    return { rule, isNew: true };
+  /** A rule that exists already is given as it is. */
+  add(written: string, user?: { id: string; name: string }): Promise<{ rule: EgressRule; isNew: boolean }> {
+    return this.store.turn(SERVER_LANE, async (db) => {
+      const [allow, userId] = [formatRule(readPublicRule(written)), user?.id ?? null];
+      const existing = this.list().find((each) => each.allow === allow && each.userId === userId);
+      if (existing) return { rule: existing, isNew: false };
+      if (this.known.length >= MAX_EGRESS_RULES) {
+        throw new SandtermError(
+          'LIMIT_REACHED',
+          `There are ${MAX_EGRESS_RULES} rules, which is the limit. Remove one.`,
+        );
+      }
+      const row = { id: randomBytes(8).toString('hex'), allow, userId, createdAt: Date.now() };
+      await db.write(tables.insertInto('egressRules').values(row));
+      await this.read(db);
+      return { rule: { ...row, name: user?.name ?? null }, isNew: true };
+    });
   }
 
-  remove(id: string): EgressRule {
-    const rule = this.list().find((each) => each.id === id);
-    if (!rule) throw new SandtermError('NOT_FOUND', 'There is no such rule.');
-    this.db.prepare('DELETE FROM egressRules WHERE id = ?').run(id);
-    this.load();
-    return rule;
+  remove(id: string): Promise<EgressRule> {
+    return this.store.turn(SERVER_LANE, async (db) => {
+      const rule = this.list().find((each) => each.id === id);
+      if (!rule) throw new SandtermError('NOT_FOUND', 'There is no such rule.');
+      await db.write(tables.deleteFrom('egressRules').where('id', '=', id));
+      await this.read(db);
+      return rule;
+    });
   }
 
-  private load(): void {
-    this.known = this.list().flatMap(({ allow, userId }) => {
-      const rule = readRule(allow);
-      return typeof rule === 'string' ? [] : [{ userId, rule }];
+  private async read(db: Turn): Promise<void> {
+    const rows = await db.read(tables.selectFrom('egressRules').selectAll().orderBy('rowid', 'desc'));
+    this.known = rows.flatMap((stored) => {
+      const rule = readRule(stored.allow);
+      return typeof rule === 'string' ? [] : [{ stored, rule }];
     });
   }
 }

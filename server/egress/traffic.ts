@@ -37,7 +37,7 @@ export class Traffic {
   readonly refused = new Tally(MAX_METERED_HOSTS);
   private readonly unaudited = new Map<string, { carried: Tally; refused: Tally }>();
 
-  constructor(private readonly folder: Pick<DataFolder, 'db' | 'audit' | 'users'>) {}
+  constructor(private readonly folder: Pick<DataFolder, 'audit' | 'users'>) {}
 
   note(userId: string, target: Target, counts: Partial<Counts>): void {
     const kind = counts.refusals ? 'refused' : 'carried';
@@ -53,16 +53,13 @@ export class Traffic {
   /** One entry for each user and host since the last call, since an install makes thousands of connections. */
   writeAudit(): void {
     if (this.unaudited.size === 0) return;
-    const { db, audit, users } = this.folder;
-    const names = new Map(users.list().map(({ id, name }) => [id, name]));
-    db.transaction(() => {
-      for (const [userId, { carried, refused }] of this.unaudited) {
-        const actor = { userId, name: names.get(userId) ?? userId };
-        for (const [host, { refusals: _, ...counts }] of carried)
-          audit.record(actor, 'egress.connect', { host, ...counts });
-        for (const [host, { refusals }] of refused) audit.record(actor, 'egress.refuse', { host, count: refusals });
-      }
-    })();
+    const { audit, users } = this.folder;
+    for (const [userId, { carried, refused }] of this.unaudited) {
+      const actor = { userId, name: users.find(userId)?.name ?? userId };
+      for (const [host, { refusals: _, ...counts }] of carried)
+        audit.record(actor, 'egress.connect', { host, ...counts });
+      for (const [host, { refusals }] of refused) audit.record(actor, 'egress.refuse', { host, count: refusals });
+    }
     this.unaudited.clear();
   }
 }

@@ -30,7 +30,7 @@ export interface Gateway {
   /** For a sandbox that is starting. Never rejects. */
   prepare(sandbox: RunningSandbox): Promise<void>;
   /** Programs that hold the token are cut off. The user's next one gets a new token. */
-  revoke(userId: string): void;
+  revoke(userId: string): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -41,10 +41,10 @@ export async function startGateway(
   templates: Templates,
   memory: MemoryBudget,
 ): Promise<Gateway | undefined> {
-  const { config, db, log } = folder;
+  const { config, log } = folder;
   const apiKey = readApiKey(config);
   if (!apiKey) return undefined;
-  const tokens = new GatewayTokens(db, apiKey);
+  const tokens = await GatewayTokens.load(folder, apiKey);
   const upstream = new Upstream(config.gateway.upstream, apiKey, config.hostEnv);
   const isOpenTo = (userId: string) => templates.settingsFor(userId).network !== 'none';
   const listener = new Listener(folder, tokens, upstream, memory, isOpenTo);

@@ -1,37 +1,41 @@
 // What each user has spent, by day.
+import { sql } from 'kysely';
 import type { DailyUsage } from '../protocol/usage.ts';
-import type { Database } from '../store/database.ts';
+import { SERVER_LANE, type Store } from '../store/store.ts';
+import { tables } from '../store/tables.ts';
 
 const DAY_MS = 86_400_000;
 /** A cache read costs a tenth of other input, and Claude Code reads its whole conversation at every turn. */
-const COUNTED = 'inputTokens + outputTokens + cacheWriteTokens + cacheReadTokens / 10';
+const COUNTED = sql<number>`inputTokens + outputTokens + cacheWriteTokens + cacheReadTokens / 10`.as('countedTokens');
 
 export type TokenCounts = Pick<DailyUsage, 'inputTokens' | 'outputTokens' | 'cacheWriteTokens' | 'cacheReadTokens'>;
 
 export const utcDay = (daysAgo = 0): string => new Date(Date.now() - daysAgo * DAY_MS).toISOString().slice(0, 10);
 
 export class Ledger {
-  constructor(private readonly db: Database) {}
+  constructor(private readonly store: Store) {}
 
-  record({ id, name }: { id: string; name: string }, counts: TokenCounts): void {
-    this.db
-      .prepare(`INSERT INTO gatewayUsage
-        VALUES (:day, :id, :name, 1, :inputTokens, :outputTokens, :cacheWriteTokens, :cacheReadTokens)
-        ON CONFLICT DO UPDATE SET name = :name, requests = requests + 1,
-          inputTokens = inputTokens + :inputTokens, outputTokens = outputTokens + :outputTokens,
-          cacheWriteTokens = cacheWriteTokens + :cacheWriteTokens, cacheReadTokens = cacheReadTokens + :cacheReadTokens`)
-      .run({ ...counts, day: utcDay(), id, name });
+  async record({ id: userId, name }: { id: string; name: string }, counts: TokenCounts): Promise<void> {
+    const { inputTokens, outputTokens, cacheWriteTokens, cacheReadTokens } = counts;
+    const added = { requests: 1, inputTokens, outputTokens, cacheWriteTokens, cacheReadTokens };
+    const sums = Object.entries(added).map(([column, count]) => [column, sql`${sql.ref(column)} + ${count}`]);
+    const upsert = tables
+      .insertInto('gatewayUsage')
+      .values({ day: utcDay(), userId, name, ...added })
+      .onConflict((today) => today.doUpdateSet({ name, ...Object.fromEntries(sums) }));
+    await this.store.write(userId, upsert);
   }
 
-  countedToday(userId: string): number {
-    const query = `SELECT ${COUNTED} FROM gatewayUsage WHERE day = ? AND userId = ?`;
-    return this.db.prepare<string[], number>(query).pluck().get(utcDay(), userId) ?? 0;
+  async countedToday(userId: string): Promise<number> {
+    const query = tables.selectFrom('gatewayUsage').select(COUNTED).where('day', '=', utcDay());
+    return (await this.store.read(userId, query.where('userId', '=', userId)))[0]?.countedTokens ?? 0;
   }
 
   /** Everyone's, unless a user is given. */
-  report(days: number, userId: string | null = null): DailyUsage[] {
-    const query = `SELECT *, ${COUNTED} AS countedTokens FROM gatewayUsage
-      WHERE day > ? AND userId = coalesce(?, userId) ORDER BY day DESC, countedTokens DESC`;
-    return this.db.prepare<[string, string | null], DailyUsage>(query).all(utcDay(days), userId);
+  async report(days: number, userId?: string): Promise<DailyUsage[]> {
+    const recent = tables.selectFrom('gatewayUsage').selectAll().select(COUNTED).where('day', '>', utcDay(days));
+    const query = (userId ? recent.where('userId', '=', userId) : recent).orderBy(sql`rowid`);
+    const rows = await this.store.turn(userId ?? SERVER_LANE, (db) => db.readAll(query));
+    return rows.sort((a, b) => b.day.localeCompare(a.day) || b.countedTokens - a.countedTokens);
   }
 }

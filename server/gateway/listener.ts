@@ -37,7 +37,7 @@ export class Listener {
     private readonly memory: MemoryBudget,
     private readonly isOpenTo = (_userId: string) => true,
   ) {
-    this.ledger = new Ledger(folder.db);
+    this.ledger = new Ledger(folder.store);
     this.server.on('connection', (socket) => this.admit(socket));
     this.server.on('request', (request, response) => {
       const ending = new AbortController();
@@ -86,11 +86,14 @@ export class Listener {
     }
     const { authorization = '', 'x-api-key': apiKeyHeader = '' } = request.headers;
     const token = /^Bearer +(\S+)$/i.exec(authorization)?.[1] ?? String(apiKeyHeader);
+    await this.folder.store.refresh();
     const userId = this.tokens.holderOf(token);
     if (!userId) throw unauthorized();
     if (!this.isOpenTo(userId))
       throw new Refusal(403, 'Your template has no network, which rules out the gateway too.');
-    this.checkBudget(userId);
+    await this.checkBudget(userId);
+    if (request.socket.destroyed) return;
+    ending.signal.throwIfAborted();
 
     const user = this.folder.users.byId(userId);
     const onUsage = (counts: TokenCounts) => this.record(user, counts);
@@ -109,20 +112,18 @@ export class Listener {
     }
   }
 
-  private checkBudget(userId: string): void {
+  private async checkBudget(userId: string): Promise<void> {
     const { dailyTokens } = this.folder.config.gateway;
-    if (!dailyTokens || this.ledger.countedToday(userId) < dailyTokens) return;
+    if (!dailyTokens || (await this.ledger.countedToday(userId)) < dailyTokens) return;
     const budget = dailyTokens.toLocaleString('en');
     throw new Refusal(429, `You have used your daily budget of ${budget} tokens. It starts again at midnight UTC.`);
   }
 
   /** The reply is paid for by now, so a full disk does not take it from the user. */
   private record(user: { id: string; name: string }, counts: TokenCounts): void {
-    try {
-      this.ledger.record(user, counts);
-    } catch (err) {
+    this.ledger.record(user, counts).catch((err) => {
       this.folder.log.error({ err, userId: user.id, ...counts }, "could not record the gateway's usage");
-    }
+    });
   }
 
   private refusalFor(err: unknown): Refusal {

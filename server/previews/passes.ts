@@ -1,7 +1,8 @@
 // The secrets that let a browser into one preview. They are stored hashed, and are no credentials: the API takes none.
 import { hashSecret, newId, newSecret } from '../auth/secrets.ts';
 import { SandtermError } from '../protocol/errors.ts';
-import type { Database } from '../store/database.ts';
+import type { Query, Store } from '../store/store.ts';
+import { listOf, tables } from '../store/tables.ts';
 
 /** Of each kind. One more share is refused; a link or a visit replaces the oldest. */
 const MAX_PASSES_PER_USER = 200;
@@ -18,59 +19,55 @@ export interface Pass {
   expiresAt: number;
 }
 
+const current = () => tables.selectFrom('previewPasses').where('expiresAt', '>', Date.now());
+const newestFirst = (userId: string, kind: Pass['kind']) =>
+  current().selectAll().where('userId', '=', userId).where('kind', '=', kind).orderBy('rowid', 'desc');
+
+/** What to revoke, so that there is room for one more. */
+function makeRoom(held: Pass[]): Query[] {
+  const oldest = held[MAX_PASSES_PER_USER - 1];
+  if (!oldest) return [];
+  if (oldest.kind !== 'share') return [tables.deleteFrom('previewPasses').where('id', '=', oldest.id)];
+  throw new SandtermError('LIMIT_REACHED', `You have ${MAX_PASSES_PER_USER} links to previews. Revoke one first.`);
+}
+
 export class Passes {
-  private readonly byHash;
-  private readonly byId;
+  constructor(private readonly store: Store) {}
 
-  constructor(private readonly db: Database) {
-    this.byHash = db.prepare<[Buffer, number], Pass>('SELECT * FROM previewPasses WHERE hash = ? AND expiresAt > ?');
-    this.byId = db.prepare<[string, number], Pass>('SELECT * FROM previewPasses WHERE id = ? AND expiresAt > ?');
-  }
-
-  issue(fields: Omit<Pass, 'id' | 'createdAt' | 'expiresAt'>, lifetimeMs: number): Pass & { secret: string } {
-    const [id, secret, createdAt] = [newId(), newSecret(), Date.now()];
-    const insert = this.db.transaction(() => {
-      this.makeRoom(fields);
-      const parentEnd = this.db.prepare('SELECT expiresAt FROM credentials WHERE id = ?').pluck().get(fields.parentId);
-      const expiresAt = Math.min(createdAt + lifetimeMs, Number(parentEnd ?? Number.POSITIVE_INFINITY));
+  issue(fields: Omit<Pass, 'id' | 'createdAt' | 'expiresAt'>, lifetimeMs: number): Promise<Pass & { secret: string }> {
+    const { userId, kind, parentId } = fields;
+    return this.store.turn(userId, async (db) => {
+      const [parent] = await db.read(tables.selectFrom('credentials').select('expiresAt').where('id', '=', parentId));
+      if (parentId && !parent) throw new SandtermError('UNAUTHORIZED', 'The credential was revoked or has expired.');
+      const [id, secret, createdAt] = [newId(), newSecret(), Date.now()];
+      const expiresAt = Math.min(createdAt + lifetimeMs, parent?.expiresAt ?? Number.POSITIVE_INFINITY);
       const pass = { ...fields, id, createdAt, expiresAt };
-      this.db
-        .prepare(`INSERT INTO previewPasses VALUES
-          (:id, :userId, :port, :kind, :hash, :label, :parentId, :createdAt, :expiresAt)`)
-        .run({ ...pass, hash: hashSecret(secret) });
-      return pass;
+      await db.write(
+        tables.deleteFrom('previewPasses').where('userId', '=', userId).where('expiresAt', '<=', createdAt),
+        ...makeRoom(await db.read(newestFirst(userId, kind))),
+        tables.insertInto('previewPasses').values({ ...pass, hash: hashSecret(secret) }),
+      );
+      return { ...pass, secret };
     });
-    return { ...insert.immediate(), secret };
   }
 
-  find(secret: string): Pass | undefined {
-    return this.byHash.get(hashSecret(secret), Date.now());
+  async find(secret: string): Promise<Pass | undefined> {
+    return (await this.store.lookUp(current().selectAll().where('hash', '=', hashSecret(secret))))[0];
   }
 
-  isCurrent(id: string): boolean {
-    return !!this.byId.get(id, Date.now());
+  async currentAmong(ids: string[]): Promise<Set<string>> {
+    const rows = ids.length ? await this.store.lookUp(current().select('id').where('id', 'in', listOf(ids))) : [];
+    return new Set(rows.map(({ id }) => id));
   }
 
   /** Newest first. */
-  list(userId: string, kind: Pass['kind']): Pass[] {
-    const query = 'SELECT * FROM previewPasses WHERE userId = ? AND kind = ? AND expiresAt > ? ORDER BY rowid DESC';
-    return this.db.prepare<[string, string, number], Pass>(query).all(userId, kind, Date.now());
+  list(userId: string, kind: Pass['kind']): Promise<Pass[]> {
+    return this.store.read(userId, newestFirst(userId, kind));
   }
 
-  /** Returns what it was. */
-  revoke({ userId, kind, id }: Pick<Pass, 'userId' | 'kind' | 'id'>): Pass {
-    const query = 'DELETE FROM previewPasses WHERE userId = ? AND kind = ? AND id = ? RETURNING *';
-    const [revoked] = this.db.prepare<string[], Pass>(query).all(userId, kind, id);
-    if (!revoked) throw new SandtermError('NOT_FOUND', 'No such share link.');
-    return revoked;
-  }
-
-  private makeRoom({ userId, kind }: Pick<Pass, 'userId' | 'kind'>): void {
-    this.db.prepare('DELETE FROM previewPasses WHERE userId = ? AND expiresAt <= ?').run(userId, Date.now());
-    const oldest = this.list(userId, kind)[MAX_PASSES_PER_USER - 1];
-    if (oldest && kind === 'share') {
-      throw new SandtermError('LIMIT_REACHED', `You have ${MAX_PASSES_PER_USER} links to previews. Revoke one first.`);
-    }
-    if (oldest) this.revoke(oldest);
+  /** Resolves with what it was, for only one of two who ask at once. */
+  async revoke({ userId, kind, id }: Pick<Pass, 'userId' | 'kind' | 'id'>): Promise<Pass | undefined> {
+    const query = tables.deleteFrom('previewPasses').where('userId', '=', userId).where('kind', '=', kind);
+    return (await this.store.write(userId, query.where('id', '=', id).returningAll()))[0][0];
   }
 }

@@ -38,7 +38,7 @@ export class Previews {
   ) {
     const { instanceId } = folder.saved;
     this.names = new PreviewNames(folder.config, instanceId);
-    this.passes = new Passes(folder.db);
+    this.passes = new Passes(folder.store);
     this.ports = new Ports(sandboxes);
     this.ownCookies = [PASS_COOKIE, `sandterm-${instanceId}`];
   }
@@ -62,8 +62,9 @@ export class Previews {
     const framers = pages.filter((origin) => !origin.includes('['));
     try {
       checkRequest(request, address);
-      if (request.url?.startsWith(`${OPEN_PATH}?`)) return this.enter(exchange, address);
-      const held = this.heldPasses(exchange, address)[0];
+      if (request.url?.startsWith(`${OPEN_PATH}?`)) return await this.enter(exchange, address);
+      const [held] = await this.heldPasses(exchange, address);
+      if (request.socket.destroyed) return;
       if (!held) {
         const how = 'Open it from Sandterm. A link to it may also have expired, or been revoked.';
         throw new SandtermError('UNAUTHORIZED', `This preview is private. ${how}`);
@@ -79,43 +80,45 @@ export class Previews {
   }
 
   /** Cuts off whoever has lost their pass, or the right to use ports. */
-  closeRevoked(): void {
-    const passes = new Map([...this.open.values()].map((pass) => [pass.id, pass]));
-    for (const [id, { userId }] of passes) {
-      if (this.passes.isCurrent(id) && mayReach(this.folder.config, userId, 'ports')) passes.delete(id);
+  async closeRevoked(): Promise<void> {
+    const open = [...this.open];
+    const current = await this.passes.currentAmong([...new Set(open.map(([, { id }]) => id))]);
+    for (const [{ request }, { id, userId }] of open) {
+      if (!current.has(id) || !mayReach(this.folder.config, userId, 'ports')) request.socket.destroy();
     }
-    for (const [{ request }, { id }] of this.open) if (passes.has(id)) request.socket.destroy();
   }
 
   closeAll(): void {
     for (const { request } of this.open.keys()) request.socket.destroy();
   }
 
-  private passFor(secret: string, { label }: Address): Pass | undefined {
-    const pass = this.passes.find(secret);
+  private async passFor(secret: string, { label }: Address): Promise<Pass | undefined> {
+    const pass = await this.passes.find(secret);
     return pass && this.names.labelOf(pass) === label ? pass : undefined;
   }
 
-  private heldPasses({ request }: Exchange, address: Address) {
-    return heldSecrets(request, address).flatMap(({ secret, isFramed }) => {
-      const pass = this.passFor(secret, address);
-      return pass && pass.kind !== 'link' ? [{ pass, isFramed }] : [];
-    });
+  private async heldPasses({ request }: Exchange, address: Address) {
+    const held: { pass: Pass; isFramed: boolean }[] = [];
+    for (const { secret, isFramed } of heldSecrets(request, address)) {
+      const pass = await this.passFor(secret, address);
+      if (pass && pass.kind !== 'link') held.push({ pass, isFramed });
+    }
+    return held;
   }
 
   /** The answer is a redirect, so the secret is in no address or Referer that the app can see. */
-  private enter(exchange: Exchange, address: Address): void {
+  private async enter(exchange: Exchange, address: Address): Promise<void> {
     const { request, response } = exchange;
     const query = new URL(request.url ?? '', address.origin).searchParams;
     const secret = query.get('token') ?? '';
     const isFramed =
       request.headers['sec-fetch-dest'] === 'iframe' && request.headers['sec-fetch-site'] === 'cross-site';
-    const pass = this.passFor(secret, address);
-    const held = this.heldPasses(exchange, address).find((each) => each.isFramed === isFramed)?.pass;
-    if (pass?.kind === 'link') this.passes.revoke(pass);
+    const found = await this.passFor(secret, address);
+    const held = (await this.heldPasses(exchange, address)).find((each) => each.isFramed === isFramed)?.pass;
+    const pass = found?.kind === 'link' ? await this.passes.revoke(found) : found;
     const isInside = held?.kind === 'visit' && (!pass || pass.kind === 'share' || pass.parentId === held.parentId);
     if (pass && pass.kind !== 'visit' && !isInside) {
-      const { secret: kept, expiresAt } = this.trade(pass, secret);
+      const { secret: kept, expiresAt } = await this.trade(pass, secret);
       response.setHeader('set-cookie', passCookie(address, { secret: kept, isFramed }, expiresAt));
     } else if (!held) {
       throw new SandtermError('UNAUTHORIZED', 'This link no longer works. It was used, has expired, or was revoked.');
@@ -124,7 +127,7 @@ export class Previews {
     response.writeHead(302, { location, 'cache-control': 'no-store', 'referrer-policy': 'no-referrer' }).end();
   }
 
-  private trade(pass: Pass, secret: string): { secret: string; expiresAt: number } {
+  private async trade(pass: Pass, secret: string): Promise<{ secret: string; expiresAt: number }> {
     const { id, userId, port, kind, label, parentId, expiresAt } = pass;
     if (kind === 'link') return this.passes.issue({ userId, port, kind: 'visit', label, parentId }, VISIT_LIFETIME_MS);
     this.folder.audit.record({ userId, name: `guest (${label})` }, 'preview.visit', { port, share: id });

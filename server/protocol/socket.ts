@@ -12,8 +12,8 @@ export interface Peer {
   onMessage(listener: (data: Uint8Array, isBinary: boolean) => unknown, onFault: (error: unknown) => void): void;
   /** Called once, as soon as either side begins to close. */
   onClose(listener: () => void): void;
-  /** Text for a string and binary for bytes. Harmless after the close. `done` runs when it has left. */
-  send(data: string | Uint8Array, done?: () => void): void;
+  /** Text for a string, or for a list of its parts in UTF-8, and binary for bytes. Harmless after the close. `done` runs when it has left. */
+  send(data: string | Uint8Array | Uint8Array[], done?: () => void): void;
   /** While `why` gives a reason, a large frame closes the socket with it as soon as it begins to arrive. */
   refuseLargeFrames(why: () => string | undefined): void;
   pause(): void;

@@ -1,6 +1,5 @@
 // What a push says of a chat. A title is made from a message, so it too is sent only to those who chose text.
 import type { Chats } from '../chat/chats.ts';
-import type { ChatMessage } from '../protocol/chat.ts';
 import { type ChatNews, headline } from '../protocol/chat-news.ts';
 import type { PushMessage } from '../protocol/push.ts';
 
@@ -24,24 +23,23 @@ function excerpt(text: string, maxChars: number): string {
   return characters.slice(0, maxChars).join('') + (characters.length > maxChars ? '…' : '');
 }
 
-function textOf(chats: Chats, { userId, chatId, news, error }: Call): string {
+async function textOf(chats: Chats, { userId, chatId, news, error }: Call): Promise<string> {
   if (error) return error;
-  const recent = chats.history
-    .page(chatId, RECENT_MESSAGES)
-    .storedMessages.map((text): ChatMessage => JSON.parse(text));
+  const { chat, permissions } = chats.get(userId, chatId);
+  const recent = await chat.history.recent(RECENT_MESSAGES);
   if (news !== 'waiting') {
     const last = recent.findLast(({ role, delivery }) => role === 'assistant' || (role === 'user' && !delivery));
     return last?.role === 'assistant' ? last.text : '';
   }
-  const [request] = chats.get(userId, chatId).permissions.prompts.list();
+  const [request] = permissions.prompts.list();
   const use = recent.find(({ role, toolUseId }) => role === 'tool_use' && toolUseId === request?.toolUseId);
   return [request?.toolName, use?.text].filter(Boolean).join(': ');
 }
 
-export function messageFor(chats: Chats, call: Call, showsText: boolean): PushMessage {
+export async function messageFor(chats: Chats, call: Call, showsText: boolean): Promise<PushMessage> {
   const { chat } = chats.get(call.userId, call.chatId);
   const message = { title: headline(chats.backends.get(chat.record.backend).name, call.news), chatId: call.chatId };
   if (!showsText) return message;
-  const lines = [excerpt(chat.describe().title, MAX_TITLE_CHARS), excerpt(textOf(chats, call), MAX_TEXT_CHARS)];
+  const lines = [excerpt(chat.describe().title, MAX_TITLE_CHARS), excerpt(await textOf(chats, call), MAX_TEXT_CHARS)];
   return { ...message, body: lines.join('\n').trim() };
 }

@@ -1,12 +1,14 @@
 // When a user is called by Web Push: a chat waits or has ended its work, and they are not looking.
+
 import type { Outcome } from '../chat/backend.ts';
 import type { Chats } from '../chat/chats.ts';
 import type { DriverName } from '../config/schema.ts';
 import type { DataFolder } from '../data-folder.ts';
+import { tables } from '../store/tables.ts';
 import { type Call, messageFor } from './messages.ts';
 import { Presence } from './presence.ts';
 import { Sender } from './sender.ts';
-import { Subscriptions } from './subscriptions.ts';
+import { type Subscription, Subscriptions } from './subscriptions.ts';
 
 /** An open page tries to connect every 5 s at the slowest. */
 const RECONNECT_MS = 6000;
@@ -26,15 +28,13 @@ export class Push {
   private readonly reviews = new Map<string, NodeJS.Timeout>();
   private isClosed = false;
 
-  /** Before the chats are restored, which may end runs. */
   constructor(
     private readonly folder: DataFolder,
     driver: DriverName,
     private readonly chats: Chats,
   ) {
-    this.subscriptions = new Subscriptions(folder.db, folder.credentials);
+    this.subscriptions = new Subscriptions(folder.store, folder.credentials);
     this.sender = new Sender(folder, driver, this.subscriptions);
-    for (const userId of this.subscriptions.userIds()) this.presence.expect(userId, RECONNECT_MS);
     chats.onStateChange((userId) => this.schedule(userId));
     chats.changes.on('runEnded', (...ending) => this.noteEnding(...ending));
     this.presence.changes.on('change', (userId, seenUntil) => {
@@ -42,6 +42,11 @@ export class Push {
       for (const [chatId, { at }] of unseen ?? []) if (at <= seenUntil) unseen?.delete(chatId);
       this.schedule(userId);
     });
+  }
+
+  /** Before the chats are restored, which may end runs. */
+  async expectPages(): Promise<void> {
+    for (const userId of await this.subscriptions.userIds()) this.presence.expect(userId, RECONNECT_MS);
   }
 
   /** For a user who stops their own sandbox, and needs no call about the runs that end with it. */
@@ -70,11 +75,9 @@ export class Push {
     const review = () => {
       this.reviews.delete(userId);
       if (this.isLooking(userId)) return this.schedule(userId);
-      try {
-        this.review(userId);
-      } catch (err) {
-        this.folder.log.warn({ err, userId }, 'could not call a user');
-      }
+      this.review(userId).catch(
+        (err) => this.isClosed || this.folder.log.warn({ err, userId }, 'could not call a user'),
+      );
     };
     this.reviews.set(userId, setTimeout(review, Math.max(this.presence.looksUntil(userId) - performance.now(), 0)));
   }
@@ -83,43 +86,47 @@ export class Push {
     return this.presence.looksUntil(userId) > performance.now();
   }
 
-  private review(userId: string): void {
+  private async review(userId: string): Promise<void> {
     const endings = [...(this.unseen.get(userId)?.values() ?? [])];
     this.unseen.delete(userId);
-    if (!this.folder.config.push.enabled || this.subscriptions.of(userId).length === 0) return;
-    for (const ending of endings) this.callForEnding(ending);
-    for (const { id } of this.chats.busy(userId)) this.callForRequest(userId, id);
+    const devices = this.folder.config.push.enabled ? await this.subscriptions.of(userId) : [];
+    if (devices.length === 0) return;
+    for (const ending of endings) this.callForEnding(devices, ending);
+    for (const { id } of this.chats.busy(userId)) await this.callForRequest(devices, userId, id);
   }
 
-  private callForEnding(ending: Ending): void {
+  private callForEnding(devices: Subscription[], ending: Ending): void {
     const conversation = this.chats.findOpen(ending.userId, ending.chatId);
     if (!conversation) return;
     const { chat, permissions } = conversation;
     const { updatedAt } = chat.record;
     const news = ending.news === 'success' && chat.describe().hasBackgroundWork ? 'background' : ending.news;
     const holds = () => !conversation.run && !permissions.prompts.size && chat.record.updatedAt === updatedAt;
-    this.call({ ...ending, news }, () => !chat.isDeleted && holds());
+    this.call(devices, { ...ending, news }, () => !chat.isDeleted && holds());
   }
 
   /** Once for each request, however often the user looks and leaves. */
-  private callForRequest(userId: string, chatId: string): void {
-    const { prompts } = this.chats.get(userId, chatId).permissions;
-    const [request] = prompts.list();
-    if (!request || !this.noteCalled(chatId, request.requestId)) return;
-    this.call({ userId, chatId, news: 'waiting' }, () => !!prompts.get(request.requestId));
+  private async callForRequest(devices: Subscription[], userId: string, chatId: string): Promise<void> {
+    const prompts = this.chats.findOpen(userId, chatId)?.permissions.prompts;
+    const [request] = prompts?.list() ?? [];
+    if (!request || !(await this.noteCalled(userId, chatId, request.requestId))) return;
+    this.call(devices, { userId, chatId, news: 'waiting' }, () => !!prompts?.get(request.requestId));
   }
 
-  /** Returns false if that was known. */
-  private noteCalled(chatId: string, requestId: string): boolean {
-    const query = `INSERT INTO pushedRequests VALUES (?, ?)
-      ON CONFLICT DO UPDATE SET requestId = excluded.requestId WHERE requestId != excluded.requestId`;
-    return this.folder.db.prepare(query).run(chatId, requestId).changes > 0;
+  /** Resolves with false if that was known. */
+  private async noteCalled(userId: string, chatId: string, requestId: string): Promise<boolean> {
+    const upsert = tables
+      .insertInto('pushedRequests')
+      .values({ chatId, requestId })
+      .onConflict((last) => last.doUpdateSet({ requestId }).where('requestId', '!=', requestId));
+    const [changed] = await this.folder.store.write(userId, upsert.returning('chatId'));
+    return changed.length > 0;
   }
 
-  private call(call: Call, stillHolds: () => boolean): void {
+  private call(devices: Subscription[], call: Call, stillHolds: () => boolean): void {
     const isDue = () => this.folder.config.push.enabled && stillHolds() && !this.isLooking(call.userId);
-    for (const subscription of this.subscriptions.of(call.userId)) {
-      void this.sender.deliver(subscription, (to) =>
+    for (const device of devices) {
+      void this.sender.deliver(device, async (to) =>
         isDue() ? messageFor(this.chats, call, !!to.showsText) : undefined,
       );
     }

@@ -64,16 +64,16 @@ export class Sender {
     if (status !== 404 && status !== 410) {
       throw new PushFailure(`${host} refused the push with HTTP ${status}.`, status === 429 || status >= 500);
     }
-    this.subscriptions.delete(userId, endpoint);
+    await this.subscriptions.delete(userId, endpoint);
     throw new SandtermError('NOT_FOUND', `${host} has ended this subscription. Turn notifications on again.`);
   }
 
   /** Tries again after a fault that may pass, while `compose` still has something to say. Never rejects. */
-  async deliver({ userId, endpoint }: Subscription, compose: (to: Subscription) => PushMessage | undefined) {
+  async deliver({ userId, endpoint }: Subscription, compose: (to: Subscription) => Promise<PushMessage | undefined>) {
     for (const delayMs of [...RETRY_AFTER_MS, undefined]) {
       try {
-        const subscription = this.lifetime.signal.aborted ? undefined : this.subscriptions.find(userId, endpoint);
-        const message = subscription && compose(subscription);
+        const subscription = this.lifetime.signal.aborted ? undefined : await this.subscriptions.find(userId, endpoint);
+        const message = subscription && (await compose(subscription));
         return message && (await this.send(subscription, message));
       } catch (err) {
         if (this.lifetime.signal.aborted) return;

@@ -3,7 +3,8 @@ import { ECDH } from 'node:crypto';
 import type { Credentials, Principal } from '../auth/credentials.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { PushSubscriptionBody } from '../protocol/push.ts';
-import type { Database } from '../store/database.ts';
+import type { Store } from '../store/store.ts';
+import { flag, tables } from '../store/tables.ts';
 import { targetOf } from './endpoint.ts';
 
 /** One more replaces the one that was renewed longest ago. A page renews its own at each load. */
@@ -18,6 +19,9 @@ export interface Subscription {
   showsText: 0 | 1;
 }
 
+const stored = tables.selectFrom('pushSubscriptions');
+const deleting = (userId: string) => tables.deleteFrom('pushSubscriptions').where('userId', '=', userId);
+
 function checkKey(p256dh: string): void {
   try {
     ECDH.convertKey(p256dh, 'prime256v1', 'base64url');
@@ -28,49 +32,60 @@ function checkKey(p256dh: string): void {
 
 export class Subscriptions {
   constructor(
-    private readonly db: Database,
+    private readonly store: Store,
     private readonly credentials: Credentials,
   ) {}
 
   /** A revoked sign-in has taken its rows along, but an expired one may still be stored. */
-  of(userId: string): Subscription[] {
-    const rows = this.db
-      .prepare<[string], Subscription>('SELECT * FROM pushSubscriptions WHERE userId = ?')
-      .all(userId);
-    return rows.filter(({ credentialId }) => this.credentials.current(credentialId));
+  async of(userId: string): Promise<Subscription[]> {
+    const rows = await this.store.read(userId, stored.selectAll().where('userId', '=', userId));
+    const ended = await this.credentials.revokedAmong(rows.map(({ credentialId }) => credentialId));
+    return rows.filter(({ credentialId }) => !ended.has(credentialId));
   }
 
-  find(userId: string, endpoint: string): Subscription | undefined {
-    return this.of(userId).find((each) => each.endpoint === endpoint);
+  async find(userId: string, endpoint: string): Promise<Subscription | undefined> {
+    return (await this.of(userId)).find((each) => each.endpoint === endpoint);
   }
 
-  userIds(): string[] {
-    return this.db.prepare<[], string>('SELECT DISTINCT userId FROM pushSubscriptions').pluck().all();
+  async userIds(): Promise<string[]> {
+    return (await this.store.lookUp(stored.select('userId').distinct())).map(({ userId }) => userId);
   }
 
-  /** Returns whether that is more than a renewal. */
-  put({ userId, credentialId }: Principal, { endpoint, keys, showsText }: PushSubscriptionBody): boolean {
+  /** Resolves with whether that is more than a renewal. */
+  async put(
+    { userId, credentialId }: Principal,
+    { endpoint, keys, ...choices }: PushSubscriptionBody,
+  ): Promise<boolean> {
     targetOf(endpoint);
     checkKey(keys.p256dh);
-    const isNews = this.find(userId, endpoint)?.showsText !== Number(showsText);
-    const trim = `DELETE FROM pushSubscriptions WHERE rowid IN
-      (SELECT rowid FROM pushSubscriptions WHERE userId = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?)`;
-    this.db.transaction(() => {
-      this.db
-        .prepare('REPLACE INTO pushSubscriptions VALUES (?, ?, ?, ?, ?, ?)')
-        .run(userId, endpoint, credentialId, keys.p256dh, keys.auth, Number(showsText));
-      this.db.prepare(trim).run(userId, MAX_SUBSCRIPTIONS_PER_USER);
-    })();
+    const row = {
+      userId,
+      endpoint,
+      credentialId,
+      p256dh: keys.p256dh,
+      auth: keys.auth,
+      showsText: flag(choices.showsText),
+    };
+    const isNews = (await this.find(userId, endpoint))?.showsText !== row.showsText;
+    const newest = stored.select('rowid').where('userId', '=', userId).orderBy('rowid', 'desc');
+    await this.store.write(
+      userId,
+      tables.replaceInto('pushSubscriptions').values(row),
+      deleting(userId).where('rowid', 'not in', newest.limit(MAX_SUBSCRIPTIONS_PER_USER)),
+    );
     return isNews;
   }
 
-  /** Returns whether there was one. */
-  delete(userId: string, endpoint: string): boolean {
-    const query = 'DELETE FROM pushSubscriptions WHERE userId = ? AND endpoint = ?';
-    return this.db.prepare(query).run(userId, endpoint).changes > 0;
+  /** Resolves with whether there was one. */
+  async delete(userId: string, endpoint: string): Promise<boolean> {
+    const [gone] = await this.store.write(
+      userId,
+      deleting(userId).where('endpoint', '=', endpoint).returning('userId'),
+    );
+    return gone.length > 0;
   }
 
-  deleteMadeWith(credentialId: string): void {
-    this.db.prepare('DELETE FROM pushSubscriptions WHERE credentialId = ?').run(credentialId);
+  async deleteMadeWith({ userId, credentialId }: Principal): Promise<void> {
+    await this.store.write(userId, deleting(userId).where('credentialId', '=', credentialId));
   }
 }

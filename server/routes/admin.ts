@@ -30,17 +30,16 @@ export function adminRoutes(app: App, services: Services): void {
   const stopped = (how: string) =>
     new SandtermError('SANDBOX_STOPPED', `An admin ${how} the sandbox. Your home and workspace are kept.`);
 
-  function describe(user: User): UserInfo {
+  function describe(user: User, lastSeenAt?: number): UserInfo {
     const sandbox = sandboxes.of(user.id);
     const { cpuShare: cpu, memoryBytes, lastActiveAt } = sandbox.activity;
     const use = sandbox.state === 'running' ? { cpu, memoryBytes, lastActiveAt } : undefined;
-    const lastSeenAt = () => credentials.list(user.id)[0]?.lastUsedAt ?? undefined;
     return {
       ...user,
       admin: user.admin === 1,
       terminals: terminals.countRunning(user.id),
       template: Object.keys(services.config.templates).length ? services.templates.nameOf(user.id) : undefined,
-      sandbox: { ...describeSandbox(sandbox), ...(use ?? { lastActiveAt: lastSeenAt() }) },
+      sandbox: { ...describeSandbox(sandbox), ...(use ?? { lastActiveAt: lastSeenAt }) },
     };
   }
 
@@ -79,7 +78,8 @@ export function adminRoutes(app: App, services: Services): void {
         .filter(({ state, activity }) => state === 'running' && !activity.memoryBytes);
       await Promise.race([Promise.all(unmeasured.map((sandbox) => sandbox.measure())), sleep(FIRST_READING_WAIT_MS)]);
       disks.refreshSoon(users.list().map(({ id }) => id));
-      return { users: users.list().map(describe) };
+      const lastUses = await credentials.lastUses();
+      return { users: users.list().map((user) => describe(user, lastUses.get(user.id) ?? undefined)) };
     },
   );
 
@@ -93,17 +93,17 @@ export function adminRoutes(app: App, services: Services): void {
         response: { 200: NewTokenSchema },
       },
     },
-    ({ principal, body }) => {
-      const { id, name } = users.add(body.name, body.admin);
-      const { secret } = credentials.issue({ userId: id, kind: 'token', label: TOKEN_LABEL });
+    async ({ principal, body }) => {
+      const { id, name } = await users.add(body.name, body.admin);
+      const { secret } = await credentials.issue({ userId: id, kind: 'token', label: TOKEN_LABEL });
       audit.record(principal, 'user.add', { user: name, userId: id, admin: body.admin });
       return { id, token: secret };
     },
   );
 
-  action('DELETE', '', 'user.remove', 'Remove a user, keeping their files', ({ id }) => {
-    users.remove(id);
-    endRevoked();
+  action('DELETE', '', 'user.remove', 'Remove a user, keeping their files', async ({ id }) => {
+    await users.remove(id);
+    await endRevoked();
   });
 
   action('POST', '/restore', 'user.restore', 'Let a removed user sign in again', ({ id }) => users.restore(id));
@@ -120,10 +120,10 @@ export function adminRoutes(app: App, services: Services): void {
     },
     ({ principal, params }) => {
       const user = users.byId(params.id);
-      return audit.attempt(principal, 'user.token', about(user), () => {
+      return audit.attempt(principal, 'user.token', about(user), async () => {
         checkTakesToken(user);
-        const token = credentials.replace({ userId: user.id, kind: 'token', label: TOKEN_LABEL });
-        endRevoked();
+        const token = await credentials.replace({ userId: user.id, kind: 'token', label: TOKEN_LABEL });
+        await endRevoked();
         return { id: user.id, token };
       });
     },
@@ -150,15 +150,15 @@ export function adminRoutes(app: App, services: Services): void {
     'sandbox.purge',
     'Delete their files, terminals, recordings, chats, settings and secrets, and a removed user',
     async (user) => {
-      chats.purge(user.id);
-      services.secrets.purge(user.id);
-      services.userSettings.purge(user.id);
+      await chats.catalog.purge(user.id);
+      await services.secrets.purge(user.id);
+      await services.userSettings.purge(user.id);
       await sandboxes.purge(user.id);
       await services.setup.purge(user.id);
       await disks.forget(user.id);
       await Promise.all(terminals.list(user.id).map((terminal) => terminals.delete(terminal)));
       await services.recordings.purge(user.id);
-      if (user.removedAt) users.forget(user.id);
+      if (user.removedAt) await users.forget(user.id);
     },
   );
 

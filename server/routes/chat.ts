@@ -39,7 +39,7 @@ export function chatRoutes(app: App, services: Services, gate: Gate) {
       if (!admit(services, peer, request.principal)) return;
       const connection = new ChatConnection(services, peer, request.principal);
       connection.subscribe();
-      peer.onMessage((data) => void connection.receive(data), peer.report);
+      peer.onMessage((data) => connection.receive(data), peer.report);
     },
   );
 
@@ -66,11 +66,11 @@ export function chatRoutes(app: App, services: Services, gate: Gate) {
     request.socket.on('data', checkSize);
     peer.onClose(endHandshake);
 
-    let receive = (data: Uint8Array): void => {
-      receive = () => {};
+    let receive = async (data: Uint8Array): Promise<unknown> => {
+      receive = async () => {};
       const hello = helloIn(data);
       if (!hello) return refuse('The first frame must be a hello with the pairing key.');
-      const principal = gate.identifySocket(hello.key ?? '');
+      const principal = await gate.identifySocket(hello.key ?? '');
       if (!principal) {
         return void gate.refuse(request, 'Invalid pairing key').then(({ message }) => refuse(message, hello.reqId));
       }
@@ -81,15 +81,9 @@ export function chatRoutes(app: App, services: Services, gate: Gate) {
 
       // `hello.ok` is the first frame that the client gets, so what it sends meanwhile waits.
       const connection = new ChatConnection(services, peer, principal);
-      const early: Uint8Array[] = [];
-      receive = (frame) => void early.push(frame);
-      peer.pause();
-      void connection.receive(data).then(() => {
-        connection.subscribe();
-        receive = (frame) => void connection.receive(frame);
-        for (const frame of early.splice(0)) receive(frame);
-        peer.resume();
-      });
+      await (await connection.receive(data))?.answered;
+      connection.subscribe();
+      receive = (frame) => connection.receive(frame);
     };
     peer.onMessage(
       (data) => receive(data),

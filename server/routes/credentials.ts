@@ -19,19 +19,21 @@ export function credentialRoutes(app: App, services: Services): void {
         response: { 200: z.object({ credentials: z.array(CredentialInfoSchema) }) },
       },
     },
-    ({ principal: { userId, credentialId } }) => ({
-      credentials: credentials
-        .list(userId)
-        .map((each) => ({ ...each, writable: each.writable === 1, current: each.id === credentialId })),
+    async ({ principal: { userId, credentialId } }) => ({
+      credentials: (await credentials.list(userId)).map((each) => ({
+        ...each,
+        writable: each.writable === 1,
+        current: each.id === credentialId,
+      })),
     }),
   );
 
   app.delete(
     '/api/credentials/:id',
     { config, schema: { summary: 'Revoke one, and close its sockets', params: IdParamsSchema } },
-    ({ principal, params }, reply) => {
-      const { id, kind, label, terminalId } = credentials.revoke(principal.userId, params.id);
-      endRevoked();
+    async ({ principal, params }, reply) => {
+      const { id, kind, label, terminalId } = await credentials.revoke(principal.userId, params.id);
+      await endRevoked();
       const detail = { user: principal.name, kind, label, terminal: terminalId ?? undefined, credential: id };
       audit.record(principal, 'credential.revoke', detail);
       return reply.code(204).send();
@@ -44,9 +46,9 @@ export function credentialRoutes(app: App, services: Services): void {
       config,
       schema: { summary: 'Make a token', body: z.object({ label: NameSchema }), response: { 200: NewTokenSchema } },
     },
-    ({ principal, body: { label } }) => {
-      const parentId = credentials.sourceOf(principal.credentialId);
-      const { id, secret } = credentials.issue({ userId: principal.userId, kind: 'token', label, parentId });
+    async ({ principal, body: { label } }) => {
+      const parentId = await credentials.sourceOf(principal.credentialId);
+      const { id, secret } = await credentials.issue({ userId: principal.userId, kind: 'token', label, parentId });
       audit.record(principal, 'token.create', { credential: id, label });
       return { id, token: secret };
     },
@@ -63,15 +65,15 @@ export function credentialRoutes(app: App, services: Services): void {
         response: { 200: ShareSchema },
       },
     },
-    (request) => {
+    async (request) => {
       const { principal, params, body } = request;
       const terminalId = terminals.get(principal.userId, params.id).record.id;
       const expiresAt = Date.now() + body.expiresInSeconds * 1000;
-      const { id, secret } = credentials.issue({
+      const { id, secret } = await credentials.issue({
         userId: principal.userId,
         kind: 'share',
         label: body.label,
-        parentId: credentials.sourceOf(principal.credentialId),
+        parentId: await credentials.sourceOf(principal.credentialId),
         terminalId,
         writable: body.writable ? 1 : 0,
         expiresAt,

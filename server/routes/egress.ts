@@ -42,9 +42,9 @@ export function egressRoutes(app: App, { egress, users, audit }: Services): void
         response: { 200: EgressRuleSchema },
       },
     },
-    ({ principal, body }) => {
+    async ({ principal, body }) => {
       const user = typeof body.userId === 'string' ? users.byId(body.userId) : undefined;
-      const { rule, isNew } = egress.grants.add(body.allow, user);
+      const { rule, isNew } = await egress.grants.add(body.allow, user);
       egress.applyRules();
       if (isNew) audit.record(principal, 'egress.allow', about(rule));
       return rule;
@@ -54,8 +54,8 @@ export function egressRoutes(app: App, { egress, users, audit }: Services): void
   app.delete(
     '/api/admin/egress/:id',
     { config, schema: { summary: 'Take a rule back, and close its connections', params: IdParamsSchema } },
-    ({ principal, params }, reply) => {
-      const rule = egress.grants.remove(params.id);
+    async ({ principal, params }, reply) => {
+      const rule = await egress.grants.remove(params.id);
       egress.applyRules();
       audit.record(principal, 'egress.withdraw', about(rule));
       return reply.code(204).send();

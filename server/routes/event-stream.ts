@@ -35,7 +35,7 @@ export class EventStream {
     private readonly peer: Peer,
     private readonly readers: Readers,
     /** Asked each time, since a name or role can change. Undefined once the credential is revoked. */
-    private readonly identify: () => Principal | undefined,
+    private readonly identify: () => Promise<Principal | undefined>,
     private readonly onPresence: (report: PresenceReport) => void,
   ) {
     peer.onMessage(
@@ -47,7 +47,7 @@ export class EventStream {
       for (const timer of [this.flushTimer, ...this.rechecks.values()]) clearTimeout(timer);
     });
     for (const kind of Object.keys(readers)) this.stale.add(kind as EventKind);
-    this.flush();
+    void this.flush();
   }
 
   noteChange(kind: EventKind): void {
@@ -68,16 +68,16 @@ export class EventStream {
   /** A client that does not read is owed one frame of each kind at most. */
   private schedule(): void {
     if (this.isClosed || this.unsentFrames > 0 || this.stale.size === 0) return;
-    this.flushTimer ??= setTimeout(() => this.flush(), COALESCE_MS);
+    this.flushTimer ??= setTimeout(() => void this.flush(), COALESCE_MS);
   }
 
-  private flush(): void {
-    this.flushTimer = undefined;
-    const kinds = [...this.stale];
-    this.stale.clear();
+  private async flush(): Promise<void> {
     try {
-      const who = this.identify();
-      if (who) for (const kind of kinds) this.send(kind, who);
+      const who = await this.identify();
+      const kinds = [...this.stale];
+      this.stale.clear();
+      this.flushTimer = undefined;
+      if (who && !this.isClosed) for (const kind of kinds) this.send(kind, who);
     } catch (error) {
       this.peer.close(CLOSE_TRY_AGAIN, this.peer.report(error).message);
     }

@@ -29,7 +29,7 @@ export const publicIdOf = ({ share, credentialId, userId }: Principal): string =
 
 export interface Gate {
   /** Who holds a key, token or ticket. A ticket is used up, and opens only sockets. */
-  identifySocket(secret: string): Principal | undefined;
+  identifySocket(secret: string): Promise<Principal | undefined>;
   /** Counts a wrong credential, and returns the error to answer it with. */
   refuse(request: FastifyRequest, message: string): Promise<SandtermError>;
 }
@@ -62,17 +62,17 @@ export function installGate(app: App, services: Services): Gate {
   }
 
   /** A browser sends these by itself, so they count only on requests that our own page made. */
-  function ambientPrincipal(request: FastifyRequest): Principal | undefined {
+  async function ambientPrincipal(request: FastifyRequest): Promise<Principal | undefined> {
     const { origin, 'sec-fetch-site': from = 'none' } = request.headers;
     const isOurs = origin
       ? site.ownOrigins(request.socket).includes(origin)
       : ['GET', 'HEAD'].includes(request.method) && (from === 'same-origin' || from === 'none');
     const secret = request.cookies[cookieName(services, request)];
     if (!isOurs) return undefined;
-    return identityHeader?.principalOf(request.raw) ?? (secret ? credentials.authenticate(secret) : undefined);
+    return (await identityHeader?.principalOf(request.raw)) ?? (secret ? credentials.authenticate(secret) : undefined);
   }
 
-  function identifySocket(secret: string): Principal | undefined {
+  function identifySocket(secret: string): Promise<Principal | undefined> {
     const ticketHolder = tickets.redeem(secret);
     return ticketHolder ? credentials.current(ticketHolder) : credentials.authenticate(secret);
   }
@@ -82,11 +82,11 @@ export function installGate(app: App, services: Services): Gate {
     const bearer = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? '')?.[1];
     const secret = request.ws && token !== undefined ? String(token) : bearer;
     if (secret === undefined) {
-      const principal = request.ws ? undefined : ambientPrincipal(request);
+      const principal = request.ws ? undefined : await ambientPrincipal(request);
       if (principal) return principal;
       throw new SandtermError('UNAUTHORIZED', 'Sign in first, or send a token.');
     }
-    const principal = request.ws ? identifySocket(secret) : credentials.authenticate(secret);
+    const principal = await (request.ws ? identifySocket(secret) : credentials.authenticate(secret));
     if (!principal) throw await refuse(request, 'The key, token or link is wrong, has expired or was revoked.');
     return principal;
   }
@@ -108,6 +108,8 @@ export function installGate(app: App, services: Services): Gate {
     if (access === undefined || access === 'probe') throw new SandtermError('FORBIDDEN', 'This route is closed.');
 
     request.principal = await identify(request);
+    // A route would wait in vain for the close of a connection that has closed meanwhile.
+    if (request.socket.destroyed) throw new SandtermError('INVALID_REQUEST', 'The connection has closed.');
     // A browser has one cookie for all its windows, so it may have changed hands since the request was begun.
     const begunFor = request.headers[USER_HEADER];
     if (begunFor !== undefined && begunFor !== publicIdOf(request.principal)) {
@@ -121,5 +123,7 @@ export function installGate(app: App, services: Services): Gate {
       );
     }
   });
+  // What is acknowledged is on the record.
+  app.addHook('onSend', async ({ method }) => void (method === 'GET' || (await services.audit.written)));
   return { identifySocket, refuse };
 }

@@ -8,21 +8,21 @@ import { UsageQuerySchema, type UsageReport, UsageReportSchema } from '../protoc
 import type { Services } from '../services.ts';
 import { type App, allow } from './types.ts';
 
-export async function gatewayRoutes(app: App, { config, db, gateway, users, audit }: Services): Promise<void> {
-  const ledger = new Ledger(db);
+export async function gatewayRoutes(app: App, { config, store, gateway, users, audit }: Services): Promise<void> {
+  const ledger = new Ledger(store);
   const reportSchema = { querystring: UsageQuerySchema, response: { 200: UsageReportSchema } };
 
-  const report = (days: number, userId?: string): UsageReport => ({
+  const report = async (days: number, userId?: string): Promise<UsageReport> => ({
     enabled: gateway !== undefined,
     dailyTokens: config.gateway.dailyTokens ?? null,
     today: utcDay(),
-    usage: ledger.report(days, userId),
+    usage: await ledger.report(days, userId),
   });
 
-  function revoke(actor: Principal, userId: string, reply: FastifyReply) {
+  async function revoke(actor: Principal, userId: string, reply: FastifyReply) {
     const { name } = users.byId(userId);
     if (!gateway) throw new SandtermError('NOT_FOUND', 'This server has no gateway.');
-    gateway.revoke(userId);
+    await gateway.revoke(userId);
     audit.record(actor, 'gateway.revoke', { user: name, userId });
     return reply.code(204).send();
   }

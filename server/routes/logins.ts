@@ -49,13 +49,13 @@ export function loginRoutes(app: App, { credentials, audit }: Services): void {
         response: { 200: LoginResultSchema },
       },
     },
-    ({ body }) => {
+    async ({ body }) => {
       const { confirmedBy, label, address } = logins.collect(body.secret);
       if (!confirmedBy) return {};
-      const principal = credentials.current(confirmedBy);
+      const principal = await credentials.current(confirmedBy);
       if (!principal) throw new SandtermError('UNAUTHORIZED', 'The browser that confirmed the code was signed out.');
-      const parentId = credentials.sourceOf(confirmedBy);
-      const { id, secret } = credentials.issue({ userId: principal.userId, kind: 'token', label, parentId });
+      const parentId = await credentials.sourceOf(confirmedBy);
+      const { id, secret } = await credentials.issue({ userId: principal.userId, kind: 'token', label, parentId });
       audit.record(principal, 'token.create', { credential: id, label, method: 'login', address });
       return { token: secret };
     },

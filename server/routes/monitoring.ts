@@ -14,13 +14,13 @@ const response = { 200: z.object({ status: z.literal('ok') }) };
 function createRegistry(services: Services): Registry {
   const { sandboxes, terminals, chats, connections, egress, tunnels, previews, memory } = services;
   const register = new Registry();
-  const gauge = (name: string, help: string, read: () => number) =>
+  const gauge = (name: string, help: string, read: () => number | Promise<number>) =>
     new Gauge({
       name: `sandterm_${name}`,
       help,
       registers: [register],
-      collect() {
-        this.set(read());
+      async collect() {
+        this.set(await read());
       },
     });
   const counter = (name: string, help: string, read: () => number) =>
@@ -54,7 +54,7 @@ function createRegistry(services: Services): Registry {
     () => memory.refusals,
   );
   gauge('terminals', 'Terminals whose program runs.', () => terminals.countRunning());
-  gauge('chats', 'Stored chats.', () => chats.count());
+  gauge('chats', 'Stored chats.', () => chats.catalog.stored.count());
   gauge('chat_runs', 'Chats in which an agent works or waits for an answer.', () => chats.activity().running);
   gauge('claude_processes', 'Agent processes that chats hold, warm ones included.', () => chats.activity().processes);
   gauge('sockets', 'Open WebSockets of signed-in users and guests.', () => connections.count);

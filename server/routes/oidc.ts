@@ -56,8 +56,8 @@ export function oidcRoutes(app: App, services: Services): void {
       if (!attempt) throw new Error('the browser did not begin this sign-in, or took over 10 minutes');
       const arrivedAt = new URL(new URL(request.url, 'http://unused').search, callbackUrl(request));
       const { isAllowed, ...identity } = await oidc.finish(arrivedAt, JSON.parse(attempt));
-      const user = isAllowed ? users.vouchedFor(identity) : undefined;
-      if (!user) users.noteRefused(identity);
+      const user = isAllowed ? await users.vouchedFor(identity) : undefined;
+      if (!user) await users.noteRefused(identity);
       if (!user || user.removedAt) {
         audit.record({ userId: user?.id ?? null, name: identity.name }, 'session.refuse', { address: request.ip });
         reply.setCookie(refusedCookie(request), '1', cookieOptions(services, request));
@@ -66,7 +66,7 @@ export function oidcRoutes(app: App, services: Services): void {
       if (request.cookies[refusedCookie(request)])
         reply.clearCookie(refusedCookie(request), cookieOptions(services, request));
       const how = { method: 'oidc', lifetimeMs: settings.sessionLifetime };
-      signInDevice(services, reply, { userId: user.id, name: user.name }, how);
+      await signInDevice(services, reply, { userId: user.id, name: user.name }, how);
       return toPage(reply);
     } catch (error) {
       return fail(reply, error);

@@ -133,7 +133,11 @@ export function createPeer(
     send(data, done) {
       if (socket.bufferedAmount > MAX_BACKLOG_BYTES) socket.terminate();
       const wasBackedUp = socket.bufferedAmount > 0;
-      socket.send(data, () => {
+      // As fragments of one message, since joining a long text would stop the event loop.
+      const parts = [data].flat();
+      const binary = data instanceof Uint8Array;
+      for (const part of parts.slice(0, -1)) socket.send(part, { binary, fin: false });
+      socket.send(parts.at(-1) ?? '', { binary }, () => {
         // A backlog that moves shows that the peer reads, though its pong is stuck behind it.
         if (wasBackedUp) noteAlive();
         memory.recount();

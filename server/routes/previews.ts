@@ -1,4 +1,5 @@
 // The API for ports and previews, and the fork in front of all routes that gives previews their host names.
+
 import { type IncomingMessage, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import type { FastifyRequest } from 'fastify';
@@ -6,6 +7,7 @@ import { z } from 'zod';
 import { requireReach } from '../auth/reach.ts';
 import type { Exchange } from '../previews/forward.ts';
 import { IdParamsSchema } from '../protocol/api.ts';
+import { SandtermError } from '../protocol/errors.ts';
 import { NewPreviewSchema, NewPreviewShareSchema, PortInfoSchema, PreviewShareSchema } from '../protocol/previews.ts';
 import type { Services } from '../services.ts';
 import { type App, allow } from './types.ts';
@@ -88,11 +90,11 @@ export function previewRoutes(app: App, services: Services, waitingRoom: Waiting
         response: { 200: z.object({ url: z.string() }) },
       },
     },
-    (request) => {
+    async (request) => {
       const { principal, body } = request;
       const { userId, credentialId: parentId } = principal;
       const wildcard = wildcardFor(request);
-      const link = passes.issue({ userId, port: body.port, kind: 'link', label: '', parentId }, LINK_LIFETIME_MS);
+      const link = await passes.issue({ userId, port: body.port, kind: 'link', label: '', parentId }, LINK_LIFETIME_MS);
       audit.record(principal, 'preview.open', { port: body.port, address: request.ip });
       return { url: previews.linkTo(wildcard, link, body.path) };
     },
@@ -107,7 +109,7 @@ export function previewRoutes(app: App, services: Services, waitingRoom: Waiting
         response: { 200: z.object({ shares: z.array(PreviewShareSchema) }) },
       },
     },
-    ({ principal }) => ({ shares: passes.list(principal.userId, 'share') }),
+    async ({ principal }) => ({ shares: await passes.list(principal.userId, 'share') }),
   );
 
   app.post(
@@ -120,13 +122,13 @@ export function previewRoutes(app: App, services: Services, waitingRoom: Waiting
         response: { 200: PreviewShareSchema.extend({ url: z.string() }) },
       },
     },
-    (request) => {
+    async (request) => {
       const { principal, body } = request;
       const { port, label, expiresInSeconds } = body;
       const wildcard = wildcardFor(request);
-      const parentId = credentials.sourceOf(principal.credentialId);
+      const parentId = await credentials.sourceOf(principal.credentialId);
       const fields = { userId: principal.userId, port, kind: 'share', label, parentId } as const;
-      const share = passes.issue(fields, expiresInSeconds * 1000);
+      const share = await passes.issue(fields, expiresInSeconds * 1000);
       audit.record(principal, 'preview.share', { port, label, share: share.id });
       return { ...share, url: previews.linkTo(wildcard, share) };
     },
@@ -135,9 +137,11 @@ export function previewRoutes(app: App, services: Services, waitingRoom: Waiting
   app.delete(
     '/api/previews/shares/:id',
     { config, schema: { summary: 'Revoke one, and close its connections', params: IdParamsSchema } },
-    ({ principal, params }, reply) => {
-      const { id, port, label } = passes.revoke({ userId: principal.userId, kind: 'share', id: params.id });
-      previews.closeRevoked();
+    async ({ principal, params }, reply) => {
+      const share = await passes.revoke({ userId: principal.userId, kind: 'share', id: params.id });
+      if (!share) throw new SandtermError('NOT_FOUND', 'No such share link.');
+      const { id, port, label } = share;
+      await previews.closeRevoked();
       audit.record(principal, 'preview.unshare', { port, label, share: id });
       return reply.code(204).send();
     },

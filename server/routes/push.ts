@@ -24,10 +24,10 @@ export function pushRoutes(app: App, { config, push: { subscriptions, sender }, 
   app.put(
     '/api/push/subscription',
     { ...access, schema: { summary: 'Be called on a device, while this sign-in lasts', body: PushSubscriptionSchema } },
-    ({ principal, body }, reply) => {
+    async ({ principal, body }, reply) => {
       checkEnabled();
       const detail = { service: targetOf(body.endpoint).host, showsText: body.showsText };
-      if (subscriptions.put(principal, body)) audit.record(principal, 'push.subscribe', detail);
+      if (await subscriptions.put(principal, body)) audit.record(principal, 'push.subscribe', detail);
       return reply.code(204).send();
     },
   );
@@ -35,8 +35,8 @@ export function pushRoutes(app: App, { config, push: { subscriptions, sender }, 
   app.delete(
     '/api/push/subscription',
     { ...access, schema: { summary: 'Stop being called on a device', body: PushEndpointSchema } },
-    ({ principal, body: { endpoint } }, reply) => {
-      if (subscriptions.delete(principal.userId, endpoint)) {
+    async ({ principal, body: { endpoint } }, reply) => {
+      if (await subscriptions.delete(principal.userId, endpoint)) {
         audit.record(principal, 'push.unsubscribe', { service: targetOf(endpoint).host });
       }
       return reply.code(204).send();
@@ -48,7 +48,7 @@ export function pushRoutes(app: App, { config, push: { subscriptions, sender }, 
     { ...access, schema: { summary: 'Send a test to one of your devices', body: PushEndpointSchema } },
     async ({ principal, body }, reply) => {
       checkEnabled();
-      const subscription = subscriptions.find(principal.userId, body.endpoint);
+      const subscription = await subscriptions.find(principal.userId, body.endpoint);
       if (!subscription)
         throw new SandtermError('NOT_FOUND', 'This device has no subscription. Turn notifications on.');
       await sender.send(subscription, { title: 'Notifications work on this device' });

@@ -22,7 +22,7 @@ export function cookieOptions(services: Services, request: FastifyRequest) {
 }
 
 /** Gives the browser a credential of its own, in a cookie that scripts cannot read. */
-export function signInDevice(
+export async function signInDevice(
   services: Services,
   reply: FastifyReply,
   who: Pick<Principal, 'userId' | 'name'>,
@@ -31,14 +31,20 @@ export function signInDevice(
     method,
     lifetimeMs = DEVICE_LIFETIME_MS,
   }: { parentId?: string | null; method: string; lifetimeMs?: number },
-): void {
+): Promise<void> {
   const { request } = reply;
   const label = capped(request.headers['user-agent']) || 'Unknown browser';
   const expiresAt = Date.now() + lifetimeMs;
   // The browser changes hands, and must not be called for whoever had it.
-  const earlier = services.credentials.authenticate(request.cookies[cookieName(services, request)] ?? '');
-  if (earlier && earlier.userId !== who.userId) services.push.subscriptions.deleteMadeWith(earlier.credentialId);
-  const { secret } = services.credentials.issue({ userId: who.userId, kind: 'device', label, parentId, expiresAt });
+  const earlier = await services.credentials.authenticate(request.cookies[cookieName(services, request)] ?? '');
+  if (earlier && earlier.userId !== who.userId) await services.push.subscriptions.deleteMadeWith(earlier);
+  const { secret } = await services.credentials.issue({
+    userId: who.userId,
+    kind: 'device',
+    label,
+    parentId,
+    expiresAt,
+  });
   reply.setCookie(cookieName(services, request), secret, {
     ...cookieOptions(services, request),
     expires: new Date(expiresAt),
@@ -80,8 +86,8 @@ export function sessionRoutes(app: App, services: Services): void {
   app.post(
     '/api/session',
     { config: allow('user'), schema: { summary: 'Trade a key or token for a cookie', response: { 200: MeSchema } } },
-    ({ principal }, reply) => {
-      signInDevice(services, reply, principal, { parentId: principal.credentialId, method: 'token' });
+    async ({ principal }, reply) => {
+      await signInDevice(services, reply, principal, { parentId: principal.credentialId, method: 'token' });
       return describeMe(services, principal);
     },
   );
@@ -89,10 +95,12 @@ export function sessionRoutes(app: App, services: Services): void {
   app.delete(
     '/api/session',
     { config: allow('user'), schema: { summary: 'Sign this device out' } },
-    (request, reply) => {
+    async (request, reply) => {
       const { userId, credentialId } = request.principal;
-      const isDevice = credentials.list(userId).some(({ id, kind }) => id === credentialId && kind === 'device');
-      if (isDevice) credentials.revoke(userId, credentialId);
+      const isDevice = (await credentials.list(userId)).some(
+        ({ id, kind }) => id === credentialId && kind === 'device',
+      );
+      if (isDevice) await credentials.revoke(userId, credentialId);
       audit.record(request.principal, 'session.sign-out', { address: request.ip });
       return reply.clearCookie(cookieName(services, request), cookieOptions(services, request)).code(204).send();
     },

@@ -51,8 +51,8 @@ export function settingsRoutes(app: App, { preferences, secrets, sshKeys, sandbo
       bodyLimit: MAX_SECRET_BODY_BYTES,
       schema: { summary: 'Set a variable for your programs', params: NameParamsSchema, body: SecretValueSchema },
     },
-    ({ principal, params: { name }, body }, reply) => {
-      secrets.put(principal.userId, name, body.value);
+    async ({ principal, params: { name }, body }, reply) => {
+      await secrets.put(principal.userId, name, body.value);
       audit.record(principal, 'secret.set', { name });
       return reply.code(204).send();
     },
@@ -61,8 +61,8 @@ export function settingsRoutes(app: App, { preferences, secrets, sshKeys, sandbo
   app.delete(
     '/api/secrets/:name',
     { config, schema: { summary: 'Delete a secret', params: NameParamsSchema } },
-    ({ principal, params: { name } }, reply) => {
-      secrets.delete(principal.userId, name);
+    async ({ principal, params: { name } }, reply) => {
+      await secrets.delete(principal.userId, name);
       audit.record(principal, 'secret.delete', { name });
       return reply.code(204).send();
     },

@@ -22,9 +22,9 @@ export function upkeepRoutes(app: App, { sandboxes, terminals, disks, keepAwake,
   app.put(
     '/api/sandbox/awake',
     { config, schema: { summary: 'Keep your sandbox awake for a time from now', body: KeepAwakeSchema, response } },
-    ({ principal, body }) => {
+    async ({ principal, body }) => {
       const sandbox = sandboxes.of(principal.userId);
-      keepAwake.set(sandbox, body.seconds * 1000);
+      await keepAwake.set(sandbox, body.seconds * 1000);
       audit.record(principal, 'sandbox.awake', body);
       return describeSandbox(sandbox);
     },
@@ -33,11 +33,11 @@ export function upkeepRoutes(app: App, { sandboxes, terminals, disks, keepAwake,
   app.delete(
     '/api/sandbox/awake',
     { config, schema: { summary: 'Let it stop for idleness again', response } },
-    ({ principal }) => {
+    async ({ principal }) => {
       const sandbox = sandboxes.of(principal.userId);
-      keepAwake.cancel(sandbox);
       // Or one that has been quiet for long would stop with no warning.
       sandbox.activity.noteInput();
+      await keepAwake.cancel(sandbox);
       return describeSandbox(sandbox);
     },
   );

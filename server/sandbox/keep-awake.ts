@@ -1,7 +1,7 @@
 // Users' requests that their sandbox should not stop for idleness. They are stored, and end with a stop.
-import type { Logger } from 'pino';
 import { SandtermError } from '../protocol/errors.ts';
-import type { Database } from '../store/database.ts';
+import type { Store } from '../store/store.ts';
+import { tables } from '../store/tables.ts';
 import { inWords } from './activity.ts';
 import type { ExistingSandbox } from './sandbox.ts';
 import type { Sandboxes } from './sandboxes.ts';
@@ -9,27 +9,26 @@ import type { Sandboxes } from './sandboxes.ts';
 export class KeepAwake {
   constructor(
     private readonly sandboxes: Sandboxes,
-    private readonly db: Database,
-    log: Logger,
+    private readonly store: Store,
   ) {
-    const rows = db.prepare<[], { userId: string; since: number; until: number }>('SELECT * FROM keptAwake').all();
-    for (const { userId, ...wish } of rows) sandboxes.of(userId).activity.keptAwake = wish;
     sandboxes.changes.on('state', (userId) => {
       const sandbox = sandboxes.of(userId);
       const { state, stopCause } = sandbox;
       // Behind an engine that does not answer, it may well be running.
       const isOver =
         state === 'stopping' || (stopCause && !/^(SANDBOX_UNAVAILABLE|SERVER_STOPPED)$/.test(stopCause.code));
-      try {
-        if (isOver) this.cancel(sandbox);
-      } catch (err) {
-        log.warn({ err, sandbox: userId }, 'could not forget that a sandbox was kept awake');
-      }
+      if (isOver) void this.cancel(sandbox);
     });
   }
 
+  /** Takes over from the server before. */
+  async load(): Promise<void> {
+    const rows = await this.store.lookUp(tables.selectFrom('keptAwake').selectAll());
+    for (const { userId, ...wish } of rows) this.sandboxes.of(userId).activity.keptAwake = wish;
+  }
+
   /** From now, in place of any earlier request. */
-  set(sandbox: ExistingSandbox, ms: number): void {
+  async set(sandbox: ExistingSandbox, ms: number): Promise<void> {
     const { id, activity, state } = sandbox;
     const most = activity.maxAwakeMs;
     if (most === 0)
@@ -44,16 +43,26 @@ export class KeepAwake {
       throw new SandtermError('CONFLICT', 'The sandbox is not running. Open a terminal first.');
     }
     const since = Date.now();
-    this.db.prepare('REPLACE INTO keptAwake VALUES (?, ?, ?)').run(id, since, since + ms);
-    activity.keptAwake = { since, until: since + ms };
+    const [before, wish] = [activity.keptAwake, { since, until: since + ms }];
+    // In memory first, so that a stop during the write cancels it.
+    activity.keptAwake = wish;
     activity.noteInput();
-    this.sandboxes.changes.emit('state', id);
+    try {
+      await this.store.write(id, tables.replaceInto('keptAwake').values({ userId: id, ...wish }));
+    } catch (error) {
+      if (activity.keptAwake === wish) activity.keptAwake = before;
+      throw error;
+    } finally {
+      this.sandboxes.changes.emit('state', id);
+    }
   }
 
-  cancel({ id, activity }: ExistingSandbox): void {
+  /** Never rejects. */
+  async cancel({ id, activity }: ExistingSandbox): Promise<void> {
     if (!activity.keptAwake) return;
     activity.keptAwake = undefined;
+    const forgotten = this.store.owe(id, (db) => db.write(tables.deleteFrom('keptAwake').where('userId', '=', id)));
     this.sandboxes.changes.emit('state', id);
-    this.db.prepare('DELETE FROM keptAwake WHERE userId = ?').run(id);
+    await forgotten;
   }
 }

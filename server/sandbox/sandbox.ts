@@ -182,8 +182,8 @@ export class Sandbox {
   }
 
   /** As `stop`, and no start comes before `change` is made. */
-  stopAnd(cause: SandtermError, change: () => void): Promise<void> {
-    return this.windDown(cause, async () => change());
+  stopAnd(cause: SandtermError, change: () => Promise<void>): Promise<void> {
+    return this.windDown(cause, change);
   }
 
   /** Deletes it with its files. No start comes between, which would be left with folders that it cannot write to. */

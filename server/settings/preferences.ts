@@ -29,9 +29,9 @@ export class Preferences {
   async change(userId: string, change: UserSettingsChange): Promise<SettingName[]> {
     const { userSettings } = this.folder;
     const before = JSON.stringify(this.variables(userId));
-    const changed = userSettings.set(userId, checkChange(change));
+    const changed = await userSettings.set(userId, checkChange(change));
     await this.apply(userId);
-    if (JSON.stringify(this.variables(userId)) !== before) userSettings.noteNewVariables(userId);
+    if (JSON.stringify(this.variables(userId)) !== before) await userSettings.noteNewVariables(userId);
     return changed;
   }
 

@@ -1,18 +1,18 @@
 // Users' secrets: stored encrypted, and given to nobody but their own programs.
+
 import { EventEmitter } from 'node:events';
 import type { DataFolder } from '../data-folder.ts';
 import { MAX_SECRET_BYTES, MAX_SECRET_NAME_CHARS, MAX_SECRETS, MAX_SECRETS_BYTES } from '../protocol/constants.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { SecretInfo } from '../protocol/settings.ts';
+import { type Query, SERVER_LANE } from '../store/store.ts';
+import { type Tables, tables } from '../store/tables.ts';
+import { UserRows } from '../store/user-rows.ts';
 import { Keyring, SEAL_BYTES } from './keyring.ts';
 import { type Plumbing, whyReserved } from './secret-names.ts';
 
-interface Row {
-  userId: string;
-  name: string;
-  sealed: Buffer;
-  updatedAt: number;
-}
+type Row = Tables['secrets'];
+type Folder = Pick<DataFolder, 'config' | 'store' | 'log' | 'userSettings'>;
 
 const UNREADABLE = {
   code: 'UNREADABLE',
@@ -20,6 +20,8 @@ const UNREADABLE = {
 } as const;
 
 const ownerOf = ({ userId, name }: Pick<Row, 'userId' | 'name'>) => JSON.stringify([userId, name]);
+const byName = (a: Row, b: Row) => (a.name < b.name ? -1 : 1);
+const deleting = (userId: string) => tables.deleteFrom('secrets').where('userId', '=', userId);
 
 /** No message quotes a value, or a name that is not one: a value may have been pasted in its place. */
 function checkSecret(name: string, value: string): void {
@@ -38,21 +40,25 @@ function checkSecret(name: string, value: string): void {
 export class Secrets {
   readonly changes = new EventEmitter<{ change: [userId: string] }>();
   private readonly keyring: Keyring;
-  private readonly rowsOf;
 
-  constructor(
-    private readonly folder: Pick<DataFolder, 'config' | 'db' | 'log' | 'userSettings'>,
+  private constructor(
+    private readonly folder: Folder,
+    private readonly rows: UserRows<'secrets'>,
     private readonly plumbingOf: (userId: string) => Plumbing,
   ) {
     this.keyring = new Keyring(folder.config, folder.log);
-    this.rowsOf = folder.db.prepare<[string], Row>('SELECT * FROM secrets WHERE userId = ? ORDER BY name');
   }
 
-  /** At the start: moves secrets from earlier keys to the present one, and reports those that no key opens. */
-  review(): void {
-    const { db, log } = this.folder;
-    const rows = db.prepare<[], Row>('SELECT * FROM secrets ORDER BY userId, name').all();
-    const opened = rows.map((row) => ({ row, ...this.keyring.open(row.sealed, ownerOf(row)) }));
+  static async load(folder: Folder, plumbingOf: (userId: string) => Plumbing): Promise<Secrets> {
+    const secrets = new Secrets(folder, await UserRows.load(folder.store, 'secrets'), plumbingOf);
+    await secrets.review();
+    return secrets;
+  }
+
+  /** Moves secrets from earlier keys to the present one, and reports those that no key opens. */
+  private async review(): Promise<void> {
+    const { store, log } = this.folder;
+    const opened = this.rows.all.sort(byName).map((row) => ({ row, ...this.open(row) }));
     const lost = opened.filter(({ value }) => value === undefined).map(({ row }) => row);
     for (const userId of new Set(lost.map((row) => row.userId))) {
       const names = lost.filter((row) => row.userId === userId).map(({ name }) => name);
@@ -63,9 +69,8 @@ export class Secrets {
     const outdated = opened.filter(({ hasOldKey }) => hasOldKey);
     if (outdated.length === 0) return;
     try {
-      db.transaction(() => {
-        for (const { row, value = '' } of outdated) this.save(row, value);
-      })();
+      await store.write(SERVER_LANE, ...outdated.map(({ row, value = '' }) => this.saving(row, value)));
+      await store.reread();
       log.info({ count: outdated.length }, "moved users' secrets to the new key");
     } catch (err) {
       log.warn({ err }, "could not move users' secrets to the new key: keep the old one");
@@ -81,53 +86,63 @@ export class Secrets {
     return Object.fromEntries(usable.map(({ name, value = '' }) => [name, value]));
   }
 
-  put(userId: string, name: string, value: string): void {
+  async put(userId: string, name: string, value: string): Promise<void> {
     checkSecret(name, value);
     const reserved = whyReserved(name, this.plumbingOf(userId));
     if (reserved) throw new SandtermError('INVALID_REQUEST', reserved);
-    const others = this.rowsOf.all(userId).filter((row) => row.name !== name);
-    const bytes = others.reduce((sum, row) => sum + row.name.length + row.sealed.length - SEAL_BYTES, 0);
-    if (others.length >= MAX_SECRETS || bytes + Buffer.byteLength(name + value) > MAX_SECRETS_BYTES) {
-      const limit = `${MAX_SECRETS} secrets, of ${MAX_SECRETS_BYTES / 1024} KiB together`;
-      throw new SandtermError('LIMIT_REACHED', `You may have ${limit}. Delete one first.`);
-    }
-    this.change(userId, () => this.save({ userId, name, updatedAt: Date.now() }, value));
-  }
-
-  delete(userId: string, name: string): void {
-    this.change(userId, () => {
-      const { changes } = this.folder.db.prepare('DELETE FROM secrets WHERE userId = ? AND name = ?').run(userId, name);
-      if (!changes) throw new SandtermError('NOT_FOUND', 'You have no secret of that name.');
+    await this.change(userId, () => {
+      const others = this.rows.of(userId).filter((row) => row.name !== name);
+      const bytes = others.reduce((sum, row) => sum + row.name.length + row.sealed.length - SEAL_BYTES, 0);
+      if (others.length >= MAX_SECRETS || bytes + Buffer.byteLength(name + value) > MAX_SECRETS_BYTES) {
+        const limit = `${MAX_SECRETS} secrets, of ${MAX_SECRETS_BYTES / 1024} KiB together`;
+        throw new SandtermError('LIMIT_REACHED', `You may have ${limit}. Delete one first.`);
+      }
+      return this.saving({ userId, name, updatedAt: Date.now() }, value);
     });
   }
 
-  purge(userId: string): void {
-    this.change(userId, () => this.folder.db.prepare('DELETE FROM secrets WHERE userId = ?').run(userId));
+  delete(userId: string, name: string): Promise<void> {
+    return this.change(userId, () => {
+      if (this.rows.of(userId).some((row) => row.name === name)) return deleting(userId).where('name', '=', name);
+      throw new SandtermError('NOT_FOUND', 'You have no secret of that name.');
+    });
+  }
+
+  purge(userId: string): Promise<void> {
+    return this.change(userId, () => deleting(userId));
   }
 
   private read(userId: string): (SecretInfo & { value?: string })[] {
     let plumbing: Plumbing | undefined;
-    return this.rowsOf.all(userId).map((row) => {
-      plumbing ??= this.plumbingOf(userId);
-      const { name, updatedAt } = row;
-      // The operator may have turned on the gateway or the allow-list since it was saved.
-      const message = whyReserved(name, plumbing);
-      if (message) return { name, updatedAt, problem: { code: 'RESERVED', message } };
-      const opened = this.keyring.open(row.sealed, ownerOf(row));
-      return opened ? { name, updatedAt, value: opened.value } : { name, updatedAt, problem: UNREADABLE };
+    return this.rows
+      .of(userId)
+      .toSorted(byName)
+      .map((row) => {
+        plumbing ??= this.plumbingOf(userId);
+        const { name, updatedAt } = row;
+        // The operator may have turned on the gateway or the allow-list since it was saved.
+        const message = whyReserved(name, plumbing);
+        if (message) return { name, updatedAt, problem: { code: 'RESERVED', message } };
+        const opened = this.open(row);
+        return opened ? { name, updatedAt, value: opened.value } : { name, updatedAt, problem: UNREADABLE };
+      });
+  }
+
+  private open(row: Row) {
+    return this.keyring.open(Buffer.from(row.sealed), ownerOf(row));
+  }
+
+  private saving(row: Omit<Row, 'sealed'>, value: string): Query {
+    return tables.replaceInto('secrets').values({ ...row, sealed: this.keyring.seal(value, ownerOf(row)) });
+  }
+
+  /** `decide` sees all earlier changes. */
+  private async change(userId: string, decide: () => Query): Promise<void> {
+    const { store, userSettings } = this.folder;
+    await store.turn(userId, async (db) => {
+      await this.rows.write(db, userId, decide(), userSettings.nextRevision(userId));
+      await userSettings.reread(db, userId);
     });
-  }
-
-  private save(row: Omit<Row, 'sealed'>, value: string): void {
-    const sealed = this.keyring.seal(value, ownerOf(row));
-    this.folder.db.prepare('REPLACE INTO secrets VALUES (?, ?, ?, ?)').run(row.userId, row.name, sealed, row.updatedAt);
-  }
-
-  private change(userId: string, write: () => void): void {
-    this.folder.db.transaction(() => {
-      write();
-      this.folder.userSettings.noteNewVariables(userId);
-    })();
     this.changes.emit('change', userId);
   }
 }

@@ -1,50 +1,74 @@
 // What each user has chosen, and the time zone that their browser last gave.
+
 import { EventEmitter } from 'node:events';
-import type { Database } from '../store/database.ts';
+import type { Query, Store, Turn } from '../store/store.ts';
+import { tables } from '../store/tables.ts';
+import { UserRows } from '../store/user-rows.ts';
 
 const FIELDS = ['gitName', 'gitEmail', 'timeZone', 'dotfiles', 'browserTimeZone'] as const;
 export type SettingName = (typeof FIELDS)[number];
 export type StoredSettings = Record<SettingName, string | null>;
 
-const NOTHING = Object.fromEntries(FIELDS.map((name) => [name, null])) as StoredSettings;
-
 export class UserSettingsStore {
   /** `changed` names the fields that have a new value. It is empty after a purge. */
   readonly changes = new EventEmitter<{ change: [userId: string, changed: SettingName[]] }>();
 
-  constructor(private readonly db: Database) {}
+  private constructor(
+    private readonly store: Store,
+    private readonly rows: UserRows<'userSettings'>,
+  ) {}
 
-  get(userId: string): StoredSettings {
-    const query = `SELECT ${FIELDS} FROM userSettings WHERE userId = ?`;
-    return this.db.prepare<[string], StoredSettings>(query).get(userId) ?? NOTHING;
+  static async load(store: Store): Promise<UserSettingsStore> {
+    return new UserSettingsStore(store, await UserRows.load(store, 'userSettings'));
   }
 
-  /** Takes checked values, and returns the names of those that were new. */
-  set(userId: string, values: Partial<StoredSettings>): SettingName[] {
-    const before = this.get(userId);
-    const changed = FIELDS.filter((name) => values[name] !== undefined && values[name] !== before[name]);
-    if (changed.length === 0) return changed;
-    const upsert = `INSERT INTO userSettings (userId, ${changed}) VALUES (?, ${changed.map(() => '?')})
-      ON CONFLICT DO UPDATE SET ${changed.map((name) => `${name} = excluded.${name}`)}`;
-    this.db.prepare(upsert).run(userId, ...changed.map((name) => values[name]));
-    this.changes.emit('change', userId, changed);
-    return changed;
+  get(userId: string): StoredSettings {
+    const [row] = this.rows.of(userId);
+    return Object.fromEntries(FIELDS.map((name) => [name, row?.[name] ?? null])) as StoredSettings;
+  }
+
+  /** Takes checked values, and resolves with the names of those that were new. */
+  set(userId: string, values: Partial<StoredSettings>): Promise<SettingName[]> {
+    return this.store.turn(userId, async (db) => {
+      const before = this.get(userId);
+      const changed = FIELDS.filter((name) => values[name] !== undefined && values[name] !== before[name]);
+      if (changed.length === 0) return changed;
+      const fresh: Partial<StoredSettings> = Object.fromEntries(changed.map((name) => [name, values[name]]));
+      const insert = tables.insertInto('userSettings').values({ userId, ...fresh });
+      await this.rows.write(
+        db,
+        userId,
+        insert.onConflict((row) => row.doUpdateSet(fresh)),
+      );
+      this.changes.emit('change', userId, changed);
+      return changed;
+    });
   }
 
   /** A program that was started at another revision has outdated variables. */
   revision(userId: string): number {
-    const query = 'SELECT revision FROM userSettings WHERE userId = ?';
-    return this.db.prepare<[string], number>(query).pluck().get(userId) ?? 0;
+    return this.rows.of(userId)[0]?.revision ?? 0;
   }
 
-  noteNewVariables(userId: string): void {
-    const upsert = `INSERT INTO userSettings (userId, revision) VALUES (?, 1)
-      ON CONFLICT DO UPDATE SET revision = revision + 1`;
-    this.db.prepare(upsert).run(userId);
+  noteNewVariables(userId: string): Promise<void> {
+    return this.store.turn(userId, (db) => this.rows.write(db, userId, this.nextRevision(userId)));
   }
 
-  purge(userId: string): void {
-    this.db.prepare('DELETE FROM userSettings WHERE userId = ?').run(userId);
+  /** For the transaction that changes a variable. `reread` follows it. */
+  nextRevision(userId: string): Query {
+    return tables
+      .insertInto('userSettings')
+      .values({ userId, revision: 1 })
+      .onConflict((row) => row.doUpdateSet((eb) => ({ revision: eb('revision', '+', 1) })));
+  }
+
+  reread(db: Turn, userId: string): Promise<void> {
+    return this.rows.reread(db, userId);
+  }
+
+  async purge(userId: string): Promise<void> {
+    const remove = tables.deleteFrom('userSettings').where('userId', '=', userId);
+    await this.store.turn(userId, (db) => this.rows.write(db, userId, remove));
     this.changes.emit('change', userId, []);
   }
 }

@@ -19,16 +19,16 @@ const needsShell = (what: string) =>
 export class Setup {
   readonly changes = new EventEmitter<{ change: [userId: string] }>();
   private readonly byUser = new Map<string, UserJobs>();
-  private readonly store: JobStore;
+  readonly store: JobStore;
 
   constructor(
-    private readonly folder: Pick<DataFolder, 'config' | 'db' | 'log' | 'audit' | 'users' | 'userSettings'>,
+    private readonly folder: Pick<DataFolder, 'config' | 'store' | 'log' | 'audit' | 'users' | 'userSettings'>,
     private readonly sandboxes: Sandboxes,
     private readonly secrets: Secrets,
     /** The first is the default. */
     private readonly profilesOf: (userId: string) => Profile[],
   ) {
-    this.store = new JobStore(folder.db, folder.log);
+    this.store = new JobStore(folder.store);
     sandboxes.changes.on('state', (userId) => this.of(userId).noteState());
     folder.userSettings.changes.on('change', (userId, changed) => {
       if (changed.includes('dotfiles')) void this.of(userId).noteDotfiles();
@@ -36,8 +36,8 @@ export class Setup {
   }
 
   /** Takes over from the server before. Call it before any sandbox is adopted. */
-  restore(): void {
-    for (const record of this.store.all()) this.of(record.userId).restore(record);
+  restore(records: JobRecord[]): void {
+    for (const record of records) this.of(record.userId).restore(record);
   }
 
   of(userId: string): UserJobs {

@@ -1,7 +1,7 @@
 // The stored jobs: each user's newest of each kind.
-import type { Logger } from 'pino';
 import type { SetupJob, SetupKind } from '../protocol/setup.ts';
-import type { Database } from '../store/database.ts';
+import { type Query, SERVER_LANE, type Store } from '../store/store.ts';
+import { tables } from '../store/tables.ts';
 
 export interface JobRecord extends Omit<SetupJob, 'tail' | 'question'> {
   userId: string;
@@ -14,30 +14,24 @@ export interface JobRecord extends Omit<SetupJob, 'tail' | 'question'> {
 }
 
 export class JobStore {
-  constructor(
-    private readonly db: Database,
-    private readonly log: Logger,
-  ) {}
+  constructor(private readonly store: Store) {}
 
-  all(): JobRecord[] {
-    const rows = this.db.prepare('SELECT record FROM setupJobs').pluck().all() as string[];
-    return rows.map((row) => JSON.parse(row));
+  async all(): Promise<JobRecord[]> {
+    const query = tables.selectFrom('setupJobs').select('record').orderBy('userId').orderBy('kind');
+    return (await this.store.turn(SERVER_LANE, (db) => db.readAll(query))).map(({ record }) => JSON.parse(record));
   }
 
   save(record: JobRecord): void {
-    this.write('REPLACE INTO setupJobs VALUES (?, ?, ?)', record.userId, record.kind, JSON.stringify(record));
+    const { userId, kind } = record;
+    this.write(userId, kind, tables.replaceInto('setupJobs').values({ userId, kind, record: JSON.stringify(record) }));
   }
 
   delete(userId: string, kind: SetupKind): void {
-    this.write('DELETE FROM setupJobs WHERE userId = ? AND kind = ?', userId, kind);
+    this.write(userId, kind, tables.deleteFrom('setupJobs').where('userId', '=', userId).where('kind', '=', kind));
   }
 
   /** A full disk must not keep anyone from their shell. At worst, the next server runs a job again. */
-  private write(sql: string, ...values: string[]): void {
-    try {
-      this.db.prepare(sql).run(values);
-    } catch (err) {
-      this.log.warn({ err }, 'could not store a setup job');
-    }
+  private write(userId: string, kind: SetupKind, query: Query): void {
+    void this.store.owe(userId, (db) => db.write(query), `job ${kind}`);
   }
 }

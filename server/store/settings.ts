@@ -1,7 +1,9 @@
 // What one run remembers for the next, and for the commands that work beside it.
+import { sql } from 'kysely';
 import type { ReloadOutcome } from '../config/reloader.ts';
 import type { DriverName } from '../config/schema.ts';
-import type { Database } from './database.ts';
+import { SERVER_LANE, type Store } from './store.ts';
+import { tables } from './tables.ts';
 
 interface Saved {
   /** Marks this data folder's sandboxes, so that two servers can share an engine. */
@@ -26,18 +28,40 @@ interface Saved {
 }
 
 export class SettingsStore {
-  constructor(private readonly db: Database) {}
+  private values: Partial<Saved> = {};
+
+  private constructor(private readonly store: Store) {}
+
+  static async load(store: Store): Promise<SettingsStore> {
+    const saved = new SettingsStore(store);
+    await store.keepRead(async (db) => {
+      const rows = await db.read(tables.selectFrom('settings').selectAll());
+      saved.values = Object.fromEntries(rows.map(({ name, value }) => [name, JSON.parse(value)]));
+    });
+    return saved;
+  }
 
   get instanceId(): string {
     return this.get('instanceId') as string;
   }
 
+  /** What another process has set is here after `store.refresh`. */
   get<Name extends keyof Saved>(name: Name): Saved[Name] | undefined {
-    const value = this.db.prepare<[string], string>('SELECT value FROM settings WHERE name = ?').pluck().get(name);
-    return value === undefined ? undefined : JSON.parse(value);
+    return this.values[name];
   }
 
-  set<Name extends keyof Saved>(name: Name, value: Saved[Name]): void {
-    this.db.prepare('REPLACE INTO settings VALUES (?, ?)').run(name, JSON.stringify(value));
+  async set<Name extends keyof Saved>(name: Name, value: Saved[Name]): Promise<void> {
+    await this.store.write(SERVER_LANE, tables.replaceInto('settings').values({ name, value: JSON.stringify(value) }));
+    this.values[name] = value;
+  }
+
+  /** Resolves with the number of this request, which no other command gets. */
+  async requestReload(): Promise<number> {
+    const count = tables
+      .insertInto('settings')
+      .values({ name: 'reloadRequest', value: '1' })
+      .onConflict((row) => row.doUpdateSet({ value: sql`cast(cast(value AS integer) + 1 AS text)` }));
+    const [[row]] = await this.store.write(SERVER_LANE, count.returning('value'));
+    return Number(row?.value);
   }
 }

@@ -1,5 +1,6 @@
 // The template that each user chose. Every launch asks, so they are kept read.
-import type { Database } from '../store/database.ts';
+import type { Store } from '../store/store.ts';
+import { tables } from '../store/tables.ts';
 
 export interface Choice {
   name: string;
@@ -10,10 +11,14 @@ export interface Choice {
 export class Choices {
   private readonly byUser = new Map<string, Choice>();
 
-  constructor(private readonly db: Database) {
-    const rows = db.prepare<[], { userId: string; name: string; isWithdrawn: number }>('SELECT * FROM templateChoices');
-    for (const { userId, name, isWithdrawn } of rows.all())
-      this.byUser.set(userId, { name, isWithdrawn: !!isWithdrawn });
+  private constructor(private readonly store: Store) {}
+
+  static async load(store: Store): Promise<Choices> {
+    const choices = new Choices(store);
+    for (const { userId, name, isWithdrawn } of await store.lookUp(tables.selectFrom('templateChoices').selectAll())) {
+      choices.byUser.set(userId, { name, isWithdrawn: !!isWithdrawn });
+    }
+    return choices;
   }
 
   get userIds(): string[] {
@@ -24,19 +29,20 @@ export class Choices {
     return this.byUser.get(userId);
   }
 
-  set(userId: string, name: string): void {
-    this.db.prepare('REPLACE INTO templateChoices VALUES (?, ?, 0)').run(userId, name);
+  async set(userId: string, name: string): Promise<void> {
+    await this.store.write(userId, tables.replaceInto('templateChoices').values({ userId, name, isWithdrawn: 0 }));
     this.byUser.set(userId, { name, isWithdrawn: false });
   }
 
-  clear(userId: string): void {
-    this.db.prepare('DELETE FROM templateChoices WHERE userId = ?').run(userId);
+  async clear(userId: string): Promise<void> {
+    await this.store.write(userId, tables.deleteFrom('templateChoices').where('userId', '=', userId));
     this.byUser.delete(userId);
   }
 
   /** In memory first: a full disk must not have the user's sandbox stopped again and again. */
-  markWithdrawn(userId: string, name: string): void {
+  async markWithdrawn(userId: string, name: string): Promise<void> {
     this.byUser.set(userId, { name, isWithdrawn: true });
-    this.db.prepare('UPDATE templateChoices SET isWithdrawn = 1 WHERE userId = ?').run(userId);
+    const update = tables.updateTable('templateChoices').set({ isWithdrawn: 1 }).where('userId', '=', userId);
+    await this.store.owe(userId, (db) => db.write(update));
   }
 }

@@ -39,9 +39,9 @@ export class TemplateSwitches {
       if (name === from) return;
       await this.folder.audit.attempt(who, 'template.switch', { from, to: name }, () => {
         this.checkOffered(userId, name);
-        return this.sandboxes.of(userId).stopAnd(stopped(`You switched to the template "${name}".`), () => {
-          if (name === DEFAULT_TEMPLATE) templates.choices.clear(userId);
-          else templates.choices.set(userId, name);
+        return this.sandboxes.of(userId).stopAnd(stopped(`You switched to the template "${name}".`), async () => {
+          if (name === DEFAULT_TEMPLATE) await templates.choices.clear(userId);
+          else await templates.choices.set(userId, name);
           this.changes.emit('change', userId);
         });
       });
@@ -56,7 +56,7 @@ export class TemplateSwitches {
 
   dismissLoss(userId: string): Promise<void> {
     return this.turns.add(userId, async () => {
-      if (this.templates.choices.of(userId)?.isWithdrawn) this.templates.choices.clear(userId);
+      if (this.templates.choices.of(userId)?.isWithdrawn) await this.templates.choices.clear(userId);
       this.changes.emit('change', userId);
     });
   }
@@ -81,7 +81,7 @@ export class TemplateSwitches {
       this.changes.emit('change', userId);
       await this.sandboxes.of(userId).stopAnd(cause, () => {
         folder.audit.record(SERVER, 'template.withdraw', { template: name, user: user.name, userId });
-        templates.choices.markWithdrawn(userId, name);
+        return templates.choices.markWithdrawn(userId, name);
       });
     };
     await this.turns

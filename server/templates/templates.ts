@@ -3,18 +3,18 @@ import type { Users } from '../auth/users.ts';
 import type { Config, SandboxSettings } from '../config/schema.ts';
 import { settingsWith, type Template, templateNamed } from '../config/templates.ts';
 import { DEFAULT_TEMPLATE } from '../protocol/constants.ts';
-import type { Database } from '../store/database.ts';
-import { Choices } from './choices.ts';
+import type { Choices } from './choices.ts';
 import { type Candidate, isOffered } from './offers.ts';
 
 export class Templates {
-  readonly choices: Choices;
   private readonly config: Config;
   private readonly users: Users;
 
-  constructor({ config, users, db }: { config: Config; users: Users; db: Database }) {
+  constructor(
+    { config, users }: { config: Config; users: Users },
+    readonly choices: Choices,
+  ) {
     [this.config, this.users] = [config, users];
-    this.choices = new Choices(db);
   }
 
   /** In the config's order, and without the default. */

@@ -2,9 +2,10 @@
 import { mkdirSync } from 'node:fs';
 import { readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Logger } from 'pino';
 import type { TerminalExit } from '../protocol/api.ts';
-import type { Database } from '../store/database.ts';
+import { SandtermError } from '../protocol/errors.ts';
+import { SERVER_LANE, type Store } from '../store/store.ts';
+import { flag, tables } from '../store/tables.ts';
 import { decodeScreen, encodeScreen, type SavedScreen } from './screen-file.ts';
 
 export interface TerminalRecord {
@@ -22,32 +23,35 @@ export interface TerminalRecord {
   position: number;
   exit?: TerminalExit;
 }
-type Row = Omit<TerminalRecord, 'persist' | 'exit' | 'leftBy'> & {
-  persist: number;
-  leftBy: string;
-  exit: string | null;
-};
+
+/** A lane of its own, so that writing a file holds up none of the user's queries. */
+const screenLane = (id: string) => `screen ${id}`;
+const rowKey = (id: string) => `terminal ${id}`;
+
+const saving = ({ persist, exit, leftBy, ...fields }: TerminalRecord) =>
+  tables.replaceInto('terminals').values({
+    ...fields,
+    persist: flag(persist),
+    leftBy: JSON.stringify(leftBy),
+    exit: exit ? JSON.stringify(exit) : null,
+  });
 
 export class TerminalStore {
   private readonly screens: string;
-  /** The newest file operation of each terminal, so that the next one waits for it. */
-  private readonly busy = new Map<string, Promise<void>>();
-  /** What the disk did not take, by terminal, until it does. A row that is null is to be deleted. */
-  private readonly owedRows = new Map<string, TerminalRecord | null>();
-  private readonly owedScreens = new Map<string, SavedScreen>();
+  /** Those that the disk has not taken yet. */
+  private readonly unsavedScreens = new Map<string, SavedScreen>();
 
   constructor(
-    private readonly db: Database,
+    private readonly store: Store,
     dataDir: string,
-    private readonly log: Logger,
   ) {
     this.screens = join(dataDir, 'screens');
     mkdirSync(this.screens, { recursive: true, mode: 0o700 });
   }
 
-  all(): TerminalRecord[] {
-    const rows = this.db.prepare<[], Row>('SELECT * FROM terminals ORDER BY createdAt').all();
-    return rows.map((row) => ({
+  async all(): Promise<TerminalRecord[]> {
+    const query = tables.selectFrom('terminals').selectAll().orderBy('createdAt').orderBy('id');
+    return (await this.store.turn(SERVER_LANE, (db) => db.readAll(query))).map((row) => ({
       ...row,
       persist: row.persist === 1,
       leftBy: JSON.parse(row.leftBy),
@@ -55,108 +59,59 @@ export class TerminalStore {
     }));
   }
 
-  save({ persist, exit, leftBy, ...fields }: TerminalRecord): void {
-    this.db
-      .prepare(
-        'REPLACE INTO terminals VALUES (:id, :userId, :profile, :name, :persist, :createdAt, :exit, :position, :program, :leftBy)',
-      )
-      .run({
-        ...fields,
-        persist: Number(persist),
-        leftBy: JSON.stringify(leftBy),
-        exit: exit ? JSON.stringify(exit) : null,
-      });
+  rename(record: TerminalRecord, name: string | null): Promise<void> {
+    return this.store.turn(record.userId, async (db) => {
+      await db.write(saving({ ...record, name }));
+      record.name = name;
+    });
   }
 
-  async rename(record: TerminalRecord, name: string | null): Promise<void> {
-    this.save({ ...record, name });
-    record.name = name;
-  }
-
-  /** All or none. */
-  async reorder(records: TerminalRecord[]): Promise<void> {
-    this.db.transaction(() => {
-      for (const [position, record] of records.entries()) this.save({ ...record, position });
-    })();
-    for (const [position, record] of records.entries()) record.position = position;
+  /** Of one user. All or none. */
+  reorder(records: TerminalRecord[]): Promise<void> {
+    return this.store.turn(records[0]?.userId ?? SERVER_LANE, async (db) => {
+      await db.write(...records.map((record, position) => saving({ ...record, position })));
+      for (const [position, record] of records.entries()) record.position = position;
+    });
   }
 
   /** Resolves once the disk has taken it or refused it, so that terminals keep working on a full disk. */
   async trySave(record: TerminalRecord): Promise<void> {
-    this.writeRow(record.id, record);
+    await this.store.owe(record.userId, (db) => db.write(saving(record)), rowKey(record.id));
   }
 
-  async delete(id: string): Promise<void> {
-    await this.inTurn(id, (file) => {
-      this.owedScreens.delete(id);
-      return rm(file, { force: true });
-    });
-    this.writeRow(id, null);
+  async delete({ id, userId }: TerminalRecord): Promise<void> {
+    this.unsavedScreens.delete(id);
+    await this.store.owe(screenLane(id), () => rm(join(this.screens, id), { force: true }), id);
+    const row = tables.deleteFrom('terminals').where('id', '=', id);
+    const shares = tables.deleteFrom('credentials').where('userId', '=', userId).where('terminalId', '=', id);
+    await this.store.owe(userId, (db) => db.write(row, shares), rowKey(id));
   }
 
-  owes(id: string): boolean {
-    return this.owedRows.has(id) || this.owedScreens.has(id);
-  }
-
-  /** Tries again all that the disk did not take. */
-  async catchUp(): Promise<void> {
-    for (const [id, record] of this.owedRows) this.writeRow(id, record);
-    // One that is busy has a newer screen on its way.
-    for (const [id, screen] of [...this.owedScreens]) {
-      if (!this.busy.has(id) && this.owedScreens.get(id) === screen) await this.saveScreen(id, screen);
-    }
+  owes({ id, userId }: TerminalRecord): boolean {
+    return this.store.owes(userId, rowKey(id)) || this.store.owes(screenLane(id));
   }
 
   /** Resolves with whether the disk took it. */
-  async saveScreen(id: string, screen: SavedScreen): Promise<boolean> {
-    await this.inTurn(id, async (file) => {
+  saveScreen(id: string, screen: SavedScreen): Promise<boolean> {
+    const file = join(this.screens, id);
+    this.unsavedScreens.set(id, screen);
+    const write = async () => {
       try {
         await writeFile(`${file}.new`, encodeScreen(screen), { mode: 0o600 });
         await rename(`${file}.new`, file);
-        this.owedScreens.delete(id);
-      } catch (error) {
-        this.noteFailure(error);
-        this.owedScreens.set(id, screen);
+      } catch (cause) {
         await rm(`${file}.new`, { force: true });
+        throw new SandtermError('STORAGE_FAILED', `The server could not save a screen: ${(cause as Error).message}.`, {
+          cause,
+        });
       }
-    });
-    return !this.owedScreens.has(id);
+      if (this.unsavedScreens.get(id) === screen) this.unsavedScreens.delete(id);
+    };
+    return this.store.owe(screenLane(id), write, id);
   }
 
   async loadScreen(id: string): Promise<SavedScreen | undefined> {
-    await this.busy.get(id);
-    if (this.owedScreens.has(id)) return this.owedScreens.get(id);
-    return readFile(join(this.screens, id))
-      .then(decodeScreen)
-      .catch(() => undefined);
-  }
-
-  private writeRow(id: string, record: TerminalRecord | null): void {
-    const deleteRow = () => {
-      this.db.prepare('DELETE FROM terminals WHERE id = ?').run(id);
-      this.db.prepare('DELETE FROM credentials WHERE terminalId = ?').run(id);
-    };
-    try {
-      if (record) this.save(record);
-      else this.db.transaction(deleteRow)();
-      this.owedRows.delete(id);
-    } catch (error) {
-      this.noteFailure(error);
-      this.owedRows.set(id, record);
-    }
-  }
-
-  /** Only the first is logged: on a full disk, every terminal fails every second. */
-  private noteFailure(err: unknown): void {
-    if (this.owedRows.size + this.owedScreens.size === 0) this.log.error({ err }, 'could not save terminals');
-  }
-
-  private inTurn(id: string, operation: (file: string) => Promise<void>): Promise<void> {
-    const done = (this.busy.get(id) ?? Promise.resolve())
-      .then(() => operation(join(this.screens, id)))
-      .catch((err) => this.log.error({ err, terminal: id }, 'could not delete a screen'))
-      .finally(() => this.busy.get(id) === done && this.busy.delete(id));
-    this.busy.set(id, done);
-    return done;
+    const read = () => readFile(join(this.screens, id)).then(decodeScreen);
+    return this.unsavedScreens.get(id) ?? read().catch(() => undefined);
   }
 }

@@ -168,7 +168,7 @@ export class Terminals {
     if (own?.delete(terminal) && own.size === 0) this.byUser.delete(userId);
     this.changes.emit('change', userId);
     await terminal.kill();
-    await this.context.store.delete(id);
+    await this.context.store.delete(terminal.record);
   }
 
   /** The plain protocol, whose terminal is not listed and ends with its socket. */
@@ -204,12 +204,10 @@ export class Terminals {
     await new PQueue({ concurrency: PRUNED_AT_ONCE }).addAll(deletions);
   }
 
-  /** Saves what a full disk did not take, and warns the viewers of each terminal that it still does not. */
-  async catchUp(): Promise<void> {
-    const { store } = this.context;
-    await store.catchUp();
-    for (const [id, { audience }] of this.byId)
-      for (const viewer of audience.viewers) viewer.noteUnsaved(store.owes(id));
+  /** Tells the viewers of each terminal whether a full disk keeps it from being saved. */
+  warnOfUnsaved(): void {
+    for (const { record, audience } of this.byId.values())
+      for (const viewer of audience.viewers) viewer.noteUnsaved(this.context.store.owes(record));
   }
 
   /** Once the sandboxes have ended their programs or let go of them: waits until every last screen is saved. */

@@ -70,20 +70,21 @@ test('a flood of changes goes out as a few frames, and ends on the last', async 
   expect(stream.all('terminals').length).toBeLessThanOrEqual(2 + (Date.now() - startedAt) / 100);
 });
 
-test('nothing queues for a client that does not read, and it gets the newest value when it does', () => {
+test('nothing queues for a client that does not read, and it gets the newest value when it does', async () => {
   vi.useFakeTimers();
   onTestFinished(() => void vi.useRealTimers());
   const unread = [];
   const peer = { onMessage() {}, onClose() {}, send: (text, read) => unread.push({ ...JSON.parse(text), read }) };
   let at = 0;
-  const stream = new EventStream(peer, { activity: () => ({ at }) }, () => ({}));
+  const stream = new EventStream(peer, { activity: () => ({ at }) }, async () => ({}));
+  await vi.runAllTimersAsync();
   while (at < 50) {
     at++;
     stream.noteChange('activity');
-    vi.runAllTimers();
+    await vi.runAllTimersAsync();
   }
   unread[0].read();
-  vi.runAllTimers();
+  await vi.runAllTimersAsync();
   expect(unread.map((frame) => frame.at)).toEqual([0, 50]);
 });
 

@@ -11,11 +11,13 @@ import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Chats } from '../../server/chat/chats.ts';
 import { claudeCode, STREAM_JSON_FLAGS } from '../../server/chat/claude/backend.ts';
-import { ChatStore } from '../../server/chat/store.ts';
+import { insertChat } from '../../server/chat/store.ts';
 import { openDataFolder } from '../../server/data-folder.ts';
 import { MemoryBudget } from '../../server/memory/budget.ts';
+import { openDatabase } from '../../server/store/sqlite/open.ts';
 import { claudeFromImage, startMockApi } from '../support/claude.ts';
 import { withDocker } from '../support/needs.ts';
+import { storeOn } from '../support/store.ts';
 
 const OWNER = { userId: 'owner', name: 'owner', credentialId: 'key' };
 const MESSAGES = ['mock:bash touch 世界', 'mock:think héllo 🌍 again', 'mock:bash touch refused', 'mock:slow 20 0'];
@@ -54,7 +56,7 @@ class Tape {
   }
 }
 
-function serverOn(folder, db, tape: Tape, cuts = { output: Infinity, input: Infinity }) {
+async function serverOn(folder, db, tape: Tape, cuts = { output: Infinity, input: Infinity }) {
   const sandbox = {
     isolated: true,
     claims: new Set(),
@@ -66,23 +68,26 @@ function serverOn(folder, db, tape: Tape, cuts = { output: Infinity, input: Infi
   };
   const parts = {
     ...folder,
-    db,
+    store: storeOn(db),
     saved: { instanceId: 'replay' },
     userSettings: { revision: () => 0 },
-    audit: { record() {} },
-    credentials: { current: () => OWNER },
+    credentials: { revokedAmong: async () => new Set() },
   };
-  const chats = new Chats(
+  const chats = await Chats.load(
     parts,
     { driver: sandbox, of: () => sandbox, changes: { on() {} } },
     new MemoryBudget(),
     'docker',
     claudeCode,
   );
-  chats.restore();
-  const conversation = chats.get('owner', 'chat');
+  chats.restore(await chats.findLeftovers());
+  const conversation = await chats.load('owner', 'chat');
   return {
     conversation,
+    async send() {
+      for (const text of MESSAGES) conversation.send(OWNER, text, {});
+      await conversation.recorder.saved();
+    },
     /** Lets the bytes flow, and answers as the user. */
     async step() {
       tape.pump();
@@ -91,9 +96,14 @@ function serverOn(folder, db, tape: Tape, cuts = { output: Infinity, input: Infi
         chats.answer(OWNER, { requestId, allow: !input.command.includes('refused') });
       }
     },
-    stored() {
-      const { storedMessages, runs } = chats.history.page('chat');
-      const messages = storedMessages.map((body) => ({ ...JSON.parse(body), id: 0, runId: 0, createdAt: 0 }));
+    async stored() {
+      const { storedMessages, runs } = await conversation.chat.history.page();
+      const messages = JSON.parse(`[${Buffer.concat(storedMessages)}]`).map((message) => ({
+        ...message,
+        id: 0,
+        runId: 0,
+        createdAt: 0,
+      }));
       const input = linesIn(tape.input).map((line) => ({ ...JSON.parse(line), uuid: 0 }));
       return { messages, runs: runs.map((run) => ({ ...run, runId: 0 })), input };
     },
@@ -113,7 +123,7 @@ withDocker('a recorded run', () => {
       mock.close();
       rmSync(home, { recursive: true, force: true, maxRetries: 3 });
     });
-    const folder = openDataFolder({ dataDir: join(home, 'data'), env: {} });
+    const folder = await openDataFolder({ dataDir: join(home, 'data'), env: {} });
     const settings = {
       title: '',
       cwd: home,
@@ -123,26 +133,29 @@ withDocker('a recorded run', () => {
       sessionId: null,
     };
     const times = { createdAt: Date.now(), updatedAt: Date.now() };
-    new ChatStore(folder.db).save({
+    const record = {
       id: 'chat',
       userId: 'owner',
       driver: 'docker',
       backend: 'claude',
       ...settings,
       ...times,
-    });
-    folder.db.pragma('journal_mode = DELETE');
-    const empty = folder.db.serialize();
-    folder.db.close();
+    };
+    await folder.store.write('owner', insertChat(record, false));
+    await folder.store.close();
+    const file = openDatabase(folder.config.dataDir);
+    file.pragma('journal_mode = DELETE');
+    const empty = file.serialize();
+    file.close();
     vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'setInterval', 'clearInterval'] });
 
     const recording = new Tape();
     recording.onInput = (bytes) => claude.stdin.write(bytes);
     claude.stdout.on('data', (bytes) => recording.output.push({ after: linesIn(recording.input).length, bytes }));
-    const first = serverOn(folder, new Sqlite(empty), recording);
-    for (const text of MESSAGES) first.conversation.send(OWNER, text, {});
+    const first = await serverOn(folder, new Sqlite(empty), recording);
+    await first.send();
     while (first.conversation.run) await first.step().then(() => sleep(5));
-    const expected = first.stored();
+    const expected = await first.stored();
     expect(expected.runs.map(({ status }) => status)).toEqual(MESSAGES.map(() => 'success'));
     expect(expected.messages.filter(({ isDenied }) => isDenied)).toHaveLength(1);
     expect(expected.input.filter(({ type }) => type === 'user')).toHaveLength(MESSAGES.length);
@@ -151,7 +164,7 @@ withDocker('a recorded run', () => {
     const death = fc.record({
       output: fc.noBias(fc.nat(recording.output.reduce((sum, { bytes }) => sum + bytes.length, 0))),
       input: fc.noBias(fc.nat(recording.input.length * 2)),
-      steps: fc.nat(20),
+      steps: fc.nat(200),
       savesText: fc.boolean(),
       losesReceipts: fc.boolean(),
     });
@@ -159,18 +172,22 @@ withDocker('a recorded run', () => {
       const tape = new Tape(recording.output);
       let db = new Sqlite(empty);
       for (const [index, cuts] of deaths.entries()) {
-        const server = serverOn(folder, db, tape, cuts);
-        if (index === 0) for (const text of MESSAGES) server.conversation.send(OWNER, text, {});
+        const server = await serverOn(folder, db, tape, cuts);
+        if (index === 0) await server.send();
         await turn();
         for (let step = 0; step < cuts.steps; step++) await server.step();
         if (cuts.savesText) vi.advanceTimersByTime(400);
+        if (cuts.savesText) await server.conversation.recorder.settled();
         server.conversation.keeper.hasLetGo = true;
         vi.clearAllTimers();
-        db = new Sqlite(db.serialize());
+        // A commit may be on its way to the database, or its answer on the way back.
+        const left = db.serialize();
+        db.close();
+        db = new Sqlite(left);
       }
-      const last = serverOn(folder, db, tape);
+      const last = await serverOn(folder, db, tape);
       for (let step = 0; last.conversation.run && step < 1000; step++) await last.step();
-      expect(last.stored()).toEqual(expected);
+      expect(await last.stored()).toEqual(expected);
       vi.clearAllTimers();
     });
     await fc.assert(property, { seed: 12, numRuns: 100 });

@@ -5,9 +5,12 @@ import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import fc from 'fast-check';
 import { afterAll, expect, test } from 'vitest';
-import { History } from '../../server/chat/history.ts';
 import { MessageSearch } from '../../server/chat/search.ts';
-import { DATABASE_FILE, openDatabase } from '../../server/store/database.ts';
+import { dequeueMessage, newMessage, replaceMessage } from '../../server/chat/writes.ts';
+import { openStore } from '../../server/data-folder.ts';
+import { DATABASE_FILE } from '../../server/store/files.ts';
+import { openDatabase } from '../../server/store/sqlite/open.ts';
+import { execute } from '../support/store.ts';
 
 const MIGRATIONS = 'server/store/migrations';
 const RELEASED_FORMAT = 5;
@@ -30,11 +33,16 @@ for (const user of ['ann', 'bob']) {
 old.close();
 
 const db = openDatabase(folder);
-const history = new History(db, { chatBytesPerUser: Infinity });
-const search = new MessageSearch(db);
-const add = (text, fields = {}) => history.add('ann', { role: 'user', text, ...fields }).id;
+const store = openStore(folder);
+const search = new MessageSearch(store);
+function add(text, fields = {}, chatId = 'ann') {
+  const { message, queries } = newMessage(chatId, { role: 'user', text, ...fields });
+  execute(db, queries);
+  return message.id;
+}
 const find = async (query, user = 'ann') => (await search.find(user, query)).map(({ messageId }) => messageId);
-afterAll(() => {
+afterAll(async () => {
+  await store.close();
   db.close();
   rmSync(folder, { recursive: true });
 });
@@ -90,14 +98,16 @@ test('the newest come first, tools after what was said, and a snippet shows the 
 test('the index follows the queue, a retraction and a deletion', async () => {
   const [queued, wrong] = [add('patience', { delivery: 'queued' }), add('mistake', { role: 'assistant' })];
   expect([await find('patience'), await find('mistake')]).toEqual([[queued], [wrong]]);
-  history.dequeue(queued);
-  history.retract(wrong, 'That mistake was taken back.');
+  execute(db, [
+    dequeueMessage(queued),
+    replaceMessage({ id: wrong, role: 'system', text: 'That mistake was taken back.' }),
+  ]);
   expect([await find('patience'), await find('mistake')]).toEqual([[queued], []]);
 
   add('never indexed');
   db.exec("DELETE FROM chats WHERE id = 'ann'");
   // It takes the position of one that was deleted.
-  const { id } = history.add('bob', { role: 'user', text: 'fresh' });
+  const id = add('fresh', {}, 'bob');
   expect([await find('cafe'), await find('fresh'), await find('fresh', 'bob')]).toEqual([[], [], [id]]);
   expect(db.prepare('SELECT count(*) FROM messageWords').pluck().get()).toBe(2);
 });

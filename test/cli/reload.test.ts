@@ -3,7 +3,7 @@ import { readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { spawn } from 'node-pty';
 import { expect, onTestFinished, test } from 'vitest';
-import { isServerRunning } from '../../server/store/database.ts';
+import { isServerRunning } from '../../server/store/locks.ts';
 import { docker, withDocker } from '../support/needs.ts';
 import { CLI, freePort, newServer, startServer } from '../support/server.ts';
 import { V1Client } from '../support/terminal-clients.ts';

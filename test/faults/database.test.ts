@@ -3,7 +3,7 @@ import { cpSync, existsSync, readFileSync, truncateSync, writeFileSync } from 'n
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { beforeAll, expect, test } from 'vitest';
-import { openDatabase } from '../../server/store/database.ts';
+import { openDatabase } from '../../server/store/sqlite/open.ts';
 import { newServer, sharedServer } from '../support/server.ts';
 
 const PAGE_BYTES = 4096;

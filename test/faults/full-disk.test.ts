@@ -29,7 +29,7 @@ needing(missingRoot)('a full data disk', () => {
     fresh.type('exit 3\r');
     await fresh.frame('exit');
     await new V1Client(server, { terminal: await fresh.id() }).sees('>during<');
-    expect(server.log.match(/could not save terminals/g)).toHaveLength(1);
+    expect(server.log.match(/could not save/g)).toHaveLength(1);
 
     // The log may be on that disk too.
     server.child.stderr.destroy();

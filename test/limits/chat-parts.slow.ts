@@ -35,7 +35,7 @@ test.each([
   const agent = new ClaudeAgent({}, { process }, options, () => {});
   const refusal = (message) => agent.decide({ id: 'a' }, { allow: false, message });
   refusal('x');
-  agent.noteSaved();
+  agent.markSaved()();
   const lineBytes = process.input.writableLength;
   refusal('x'.repeat(bytes - 2 * lineBytes + 1));
   agent.send('hi', []);
@@ -66,12 +66,12 @@ test('time to obey a stop: 3 s', () => {
 test.each([
   [16 * MIB, []],
   [16 * MIB + 1, [4008]],
-])('unread events: %i characters', (chars, codes) => {
+])('unread events: %i characters', async (chars, codes) => {
   const EMPTY_EVENT_COST = '{"a":""}'.length + 256;
   const [audience, peer] = [new Subscribers(), { send() {}, onClose() {}, close: vi.fn() }];
   audience.join(peer);
   audience.tell({ a: 'x'.repeat(chars - EMPTY_EVENT_COST) });
   audience.tell({});
-  audience.flush();
+  await audience.settled();
   expect(peer.close.mock.calls.map(([code]) => code)).toEqual(codes);
 });

@@ -4,10 +4,11 @@ import { connect } from 'node:net';
 import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { MAX_TICKETS_PER_CREDENTIAL, Tickets } from '../../server/auth/tickets.ts';
 import { Audit, MAX_AUDIT_ENTRIES, MAX_UNSAVED_AUDIT_ENTRIES } from '../../server/store/audit.ts';
-import { openDatabase } from '../../server/store/database.ts';
+import { openDatabase } from '../../server/store/sqlite/open.ts';
 import { ChatClient } from '../support/chat-client.ts';
 import { withDocker } from '../support/needs.ts';
 import { newServer, sharedServer } from '../support/server.ts';
+import { storeOn } from '../support/store.ts';
 import { PlainClient, V1Client } from '../support/terminal-clients.ts';
 
 const MIB = 1024 * 1024;
@@ -237,31 +238,33 @@ test('unused tickets: 1,000, for 30 seconds', () => {
   expect(tickets.redeem(third)).toBeUndefined();
 });
 
-test("audit entries: 100,000, and a flood leaves other users' and other actions' alone", () => {
+test("audit entries: 100,000, and a flood leaves other users' and other actions' alone", async () => {
   const db = openDatabase(newServer().dataDir);
-  const audit = new Audit(db, console);
+  const audit = new Audit(storeOn(db), console);
   audit.record({ userId: 'quiet', name: 'quiet' }, 'test');
   audit.record({ userId: 'loud', name: 'loud' }, 'worth.hiding');
+  await audit.written;
   const numbers = 'WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < ?)';
   const flood = db.prepare(`${numbers} INSERT INTO audit SELECT NULL, ?, 'loud', 'loud', 'test', '{}' FROM n`);
   flood.run(MAX_AUDIT_ENTRIES, Date.now());
-  audit.prune(60_000);
+  await audit.prune(60_000);
   expect(db.prepare('SELECT count(*) FROM audit GROUP BY userId ORDER BY userId').pluck().all()).toEqual([100_001, 1]);
   db.close();
 });
 
-test('audit entries that the database does not take: 10,000 wait, in order', () => {
+test('audit entries that the database does not take: 10,000 wait, in order', async () => {
   const db = openDatabase(newServer().dataDir);
   const error = vi.fn();
-  const audit = new Audit(db, { error });
+  const store = Object.assign(storeOn(db), { log: { error, info() {} } });
+  const audit = new Audit(store, { error });
   db.pragma('query_only = ON');
   for (let n = 0; n <= MAX_UNSAVED_AUDIT_ENTRIES; n++) audit.record({ userId: null, name: 'test' }, 'test', { n });
+  await audit.written;
   expect(error.mock.calls.map(([, said]) => said)).toEqual([
-    'could not write the audit log',
     'lost an entry of the audit log',
+    'could not save; trying again until the disk takes it',
   ]);
   db.pragma('query_only = OFF');
-  audit.catchUp();
-  expect(audit.page({ limit: 1 })).toMatchObject([{ id: 10_000, detail: { n: 9999 } }]);
+  await expect.poll(() => audit.page({ limit: 1 })).toMatchObject([{ id: 10_000, detail: { n: 9999 } }]);
   db.close();
 });

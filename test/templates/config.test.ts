@@ -1,4 +1,5 @@
 // What a template may say, the settings that follow from it, and who is offered it.
+
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -7,16 +8,17 @@ import { admit } from '../../server/auth/admission.ts';
 import { MAX_GROUPS, Users } from '../../server/auth/users.ts';
 import { loadConfig } from '../../server/config/load.ts';
 import { MAX_TEMPLATES, settingsWith } from '../../server/config/templates.ts';
+import { openStore } from '../../server/data-folder.ts';
 import { readApiKey } from '../../server/gateway/key.ts';
-import { openDatabase } from '../../server/store/database.ts';
 import { checkTemplates } from '../../server/templates/check.ts';
+import { Choices } from '../../server/templates/choices.ts';
 import { Templates } from '../../server/templates/templates.ts';
 
 const root = mkdtempSync(join(tmpdir(), 'sandterm-'));
 const [dataDir, file] = [join(root, 'data'), join(root, 'sandterm.yaml')];
-const db = openDatabase(dataDir);
-afterAll(() => {
-  db.close();
+const store = openStore(dataDir);
+afterAll(async () => {
+  await store.close();
   rmSync(root, { recursive: true });
 });
 
@@ -101,14 +103,27 @@ test.each([
   expect(() => readApiKey(load(`gateway: { ${gateway} }\ntemplates: { a: { ${keys} } }`))).toThrow(problem);
 });
 
-test('a template is offered by id, proven name or group, and never by a display name', () => {
-  const users = new Users(db);
-  const byProvider = (sub: string, claims: object) =>
-    users.vouchedFor(admit({ domains: [], groups: [], groupsClaim: 'groups' }, { iss: 'id', sub, ...claims }, {})).id;
-  const byProxy = (name: string) =>
-    users.vouchedFor({ issuer: 'proxy', subject: name, name, admin: false, email: null, fullName: null, groups: [] })
-      .id;
-  const nameless = byProvider('nameless', {});
+test('a template is offered by id, proven name or group, and never by a display name', async () => {
+  const users = await Users.load(store);
+  const byProvider = async (sub: string, claims: object) =>
+    (
+      await users.vouchedFor(
+        admit({ domains: [], groups: [], groupsClaim: 'groups' }, { iss: 'id', sub, ...claims }, {}),
+      )
+    ).id;
+  const byProxy = async (name: string) =>
+    (
+      await users.vouchedFor({
+        issuer: 'proxy',
+        subject: name,
+        name,
+        admin: false,
+        email: null,
+        fullName: null,
+        groups: [],
+      })
+    ).id;
+  const nameless = await byProvider('nameless', {});
   const config = load(`templates:
     all: {}
     nobody: { users: [] }
@@ -116,25 +131,31 @@ test('a template is offered by id, proven name or group, and never by a display 
       groups:
     named: { users: [Kim@Example.com, bob, owner, ${nameless}] }
     team: { groups: [research] }`);
-  const templates = new Templates({ config, users, db });
+  const templates = new Templates({ config, users }, await Choices.load(store));
   const offers = (id: string) => [...templates.offeredTo(id).keys()].join(' ');
 
   const [email, verified] = ['kim@example.COM', { email_verified: true }];
-  const named = [byProvider('1', { email, ...verified }), byProxy(email), users.add('bob').id, 'owner', nameless];
+  const named = [
+    await byProvider('1', { email, ...verified }),
+    await byProxy(email),
+    (await users.add('bob')).id,
+    'owner',
+    nameless,
+  ];
   expect(named.map(offers)).toEqual(named.map(() => 'all named'));
   const others = [
-    byProvider('2', { email }),
-    byProvider('3', { preferred_username: email, name: 'bob' }),
-    byProvider('bob', {}),
-    byProvider('4', { email: '\u212aim@example.com', ...verified }),
-    byProvider('5', { groups: ['Research', { name: 'research' }] }),
-    byProxy('owner'),
-    users.add('Bob').id,
+    await byProvider('2', { email }),
+    await byProvider('3', { preferred_username: email, name: 'bob' }),
+    await byProvider('bob', {}),
+    await byProvider('4', { email: '\u212aim@example.com', ...verified }),
+    await byProvider('5', { groups: ['Research', { name: 'research' }] }),
+    await byProxy('owner'),
+    (await users.add('Bob')).id,
   ];
   expect(others.map(offers)).toEqual(others.map(() => 'all'));
 
   const after = (count: number) => ({ groups: [...Array.from({ length: count }, (_, n) => `g${n}`), 'research'] });
-  expect(offers(byProvider('6', { groups: 'research' }))).toBe('all team');
-  expect(offers(byProvider('6', after(MAX_GROUPS - 1)))).toBe('all team');
-  expect(offers(byProvider('6', after(MAX_GROUPS)))).toBe('all');
+  expect(offers(await byProvider('6', { groups: 'research' }))).toBe('all team');
+  expect(offers(await byProvider('6', after(MAX_GROUPS - 1)))).toBe('all team');
+  expect(offers(await byProvider('6', after(MAX_GROUPS)))).toBe('all');
 });

@@ -6,8 +6,8 @@ import type { RequestOf } from '../../protocol/chat.ts';
 import { SandtermError } from '../../protocol/errors.ts';
 import { KeyedQueues } from '../../queues.ts';
 import type { Sandboxes } from '../../sandbox/sandboxes.ts';
-import type { ConversationContext } from '../context.ts';
 import type { Conversation } from '../conversation.ts';
+import type { ChatRecord } from '../store.ts';
 import { type Change, describeChange, isCovered, sumOf } from './changes.ts';
 import { type Step, Steps } from './steps.ts';
 import { Stores } from './stores.ts';
@@ -16,12 +16,10 @@ import { addWorktree, canHaveWorktree } from './worktrees.ts';
 
 /** Per user. They take turns, so that a view of many files does not use up the sandbox's processes. */
 const MAX_WAITING_REQUESTS = 100;
-const IMPORTED = 'No snapshots were taken before this conversation was opened as a chat.';
 
 const notesOf = (steps: Step[]) => [...new Set(steps.flatMap(({ problem }) => problem || []))];
 
 export class Review {
-  readonly steps: Steps;
   readonly stores: Stores;
   private readonly requests = new KeyedQueues();
 
@@ -30,20 +28,23 @@ export class Review {
     private readonly sandboxes: Sandboxes,
     private readonly driver: DriverName,
   ) {
-    this.steps = new Steps(data.db);
     this.stores = new Stores(data, sandboxes, driver);
   }
 
   get isClosed(): boolean {
-    return !this.data.db.open;
+    return this.data.store.isClosed;
+  }
+
+  stepsOf({ id, userId }: ChatRecord): Steps {
+    return new Steps(this.data.store, userId, id);
   }
 
   /** The database has them, so a stopped sandbox is started only for a run that was cut short. */
-  async changes(conversation: Conversation, runId?: string) {
-    const { id: chatId, userId, cwd, driver } = conversation.chat.record;
-    const messageId = this.steps.firstMessageId(chatId, runId);
-    if (driver === this.driver) await conversation.tracker.catchUp(() => this.sandboxes.of(userId).ensureRunning());
-    const steps = this.stepsOf(chatId, runId);
+  async changes({ chat, tracker }: Conversation, runId?: string) {
+    const { id: chatId, userId, cwd, driver } = chat.record;
+    const messageId = await tracker.steps.firstMessageId(runId);
+    if (driver === this.driver) await tracker.catchUp(() => this.sandboxes.of(userId).ensureRunning());
+    const steps = await tracker.steps.list(runId);
     return {
       chatId,
       messageId,
@@ -52,7 +53,7 @@ export class Review {
     };
   }
 
-  diff({ chat }: Conversation, { runId, path }: RequestOf<'chat.diff'>) {
+  diff({ chat, tracker }: Conversation, { runId, path }: RequestOf<'chat.diff'>) {
     const { id, userId, cwd } = chat.record;
     return this.inTurn(userId, async () => {
       // Summing up thousands of files for each one's diff would hold up the server.
@@ -62,7 +63,7 @@ export class Review {
           .split(/[^ -~]/)
           .at(-1) ?? '';
       const isNamed = ([other]: Change) => other.endsWith(asciiEnd);
-      const steps = this.stepsOf(id, runId).map((step) => ({ ...step, files: step.files.filter(isNamed) }));
+      const steps = (await tracker.steps.list(runId)).map((step) => ({ ...step, files: step.files.filter(isNamed) }));
       const change = sumOf(steps).find((each) => describeChange(each, cwd).path === path);
       if (!change) throw new SandtermError('NOT_FOUND', 'That file is not among these changes.');
       if (!isCovered(change))
@@ -76,12 +77,8 @@ export class Review {
     });
   }
 
-  async undo(
-    conversation: Conversation,
-    request: RequestOf<'chat.undo'>,
-    context: Pick<ConversationContext, 'history' | 'subscribers'>,
-  ) {
-    const { chat, tracker } = conversation;
+  async undo(conversation: Conversation, request: RequestOf<'chat.undo'>) {
+    const { chat, tracker, recorder } = conversation;
     const { id: chatId, userId } = chat.record;
     const sandbox = this.sandboxes.of(userId);
     const storeOf = (folder: string) => this.stores.of(userId, folder);
@@ -89,13 +86,14 @@ export class Review {
       if (chat.isDeleted) throw new SandtermError('CHAT_NOT_FOUND', 'There is no such chat.');
       if (conversation.run) throw new SandtermError('CHAT_BUSY', 'This chat is working. Wait, or stop it first.');
     };
-    const steps = () => this.steps.from(chatId, request.messageId);
+    const steps = () => tracker.steps.from(request.messageId);
     checkIdle();
     return this.inTurn(userId, async () => {
       await tracker.catchUp(() => sandbox.ensureRunning());
+      const known = await steps();
       // In one order, so that two undos cannot wait for each other.
-      const folders = [...new Set(steps().flatMap(({ folder, files }) => (files.length ? folder : [])))].sort();
-      const notes = notesOf(steps());
+      const folders = [...new Set(known.flatMap(({ folder, files }) => (files.length ? folder : [])))].sort();
+      const notes = notesOf(known);
       if (notes.length && !folders.length && !request.dryRun) {
         throw new SandtermError('NOT_FOUND', `These changes cannot be undone. ${notes.join(' ')}`);
       }
@@ -104,7 +102,7 @@ export class Review {
         (inner, folder) => () => storeOf(folder).turns.add(inner),
         async () => {
           checkIdle();
-          return undo(steps(), request, { ...context, chat, steps: this.steps, storeOf, checkIdle });
+          return undo(await steps(), request, { recorder, chat, steps: tracker.steps, storeOf, checkIdle });
         },
       );
       const result = await inTurns();
@@ -114,21 +112,12 @@ export class Review {
     });
   }
 
-  /** For a chat's messages so far, which were said before it was one. */
-  noteImport(chatId: string, folder: string): void {
-    this.steps.add({ chatId, kind: 'run', folder, problem: IMPORTED });
-  }
-
   canHaveWorktree(userId: string, cwd: string): Promise<boolean> {
     return this.inTurn(userId, () => canHaveWorktree(this.sandboxes.of(userId), cwd));
   }
 
   addWorktree(userId: string, cwd: string): Promise<string> {
     return this.inTurn(userId, () => addWorktree(this.sandboxes.of(userId), cwd));
-  }
-
-  private stepsOf(chatId: string, runId?: string): Step[] {
-    return runId === undefined ? this.steps.ofChat(chatId) : this.steps.ofRun(chatId, runId);
   }
 
   private inTurn<Result>(userId: string, work: () => Promise<Result>): Promise<Result> {

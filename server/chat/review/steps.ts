@@ -1,9 +1,11 @@
 // The steps of chats in the database: what each run and each undo did to the files. The migration explains the columns.
+import { type Selectable, type SqlBool, sql } from 'kysely';
 import type { RunChanges } from '../../protocol/chat-review.ts';
 import { SandtermError } from '../../protocol/errors.ts';
-import type { Database } from '../../store/database.ts';
+import type { Query, Store } from '../../store/store.ts';
+import { flag, listOf, type Tables, tables } from '../../store/tables.ts';
+import { ROLE } from '../history.ts';
 import type { Change, Omitted } from './changes.ts';
-import type { Bytes } from './shell.ts';
 
 export interface Step {
   id: number;
@@ -23,125 +25,157 @@ export interface Step {
   endedAt: number | null;
 }
 
-type Row = Omit<Step, 'omitted' | 'files' | 'isUncertain'> & {
-  omitted: string | null;
-  files: string;
-  isUncertain: number;
-};
+type NewStep = Pick<Step, 'chatId' | 'kind' | 'folder'> & Partial<Step>;
+
+const IMPORTED = 'No snapshots were taken before this conversation was opened as a chat.';
 
 /** Not a gap: that stays open until its chat's next run, however long ago its command ended. */
-const IS_RUNNING = "endedAt IS NULL AND kind = 'run' AND before IS NOT NULL";
+const isRunning = (step: string) =>
+  sql<SqlBool>`(${sql.id(step, 'endedAt')} IS NULL AND ${sql.id(step, 'kind')} = 'run' AND ${sql.id(step, 'before')} IS NOT NULL)`;
+const otherChats = (chatId: string) =>
+  sql<string>`(SELECT other.id FROM chats JOIN chats AS other USING (userId, driver) WHERE chats.id = ${chatId} AND other.id != chats.id AND NOT other.isHidden)`;
 
-const stepOf = (row: Row): Step => ({
+const stepOf = (row: Selectable<Tables['chatSteps']>): Step => ({
   ...row,
   omitted: JSON.parse(row.omitted ?? 'null'),
   files: JSON.parse(row.files),
   isUncertain: !!row.isUncertain,
 });
-const columnOf = (value: unknown) =>
-  typeof value === 'boolean' ? Number(value) : value && typeof value === 'object' ? JSON.stringify(value) : value;
 
+function columnsOf<Fields extends Partial<Step>>({ omitted, files, isUncertain, ...plain }: Fields) {
+  return {
+    ...plain,
+    omitted: omitted && JSON.stringify(omitted),
+    files: files && JSON.stringify(files),
+    isUncertain: isUncertain === undefined ? undefined : flag(isUncertain),
+  };
+}
+
+export function insertStep(fields: NewStep): Query {
+  const anchor = sql<number>`(SELECT coalesce(max(position), 0) FROM messages WHERE chatId = ${fields.chatId} AND isQueued = 0)`;
+  return tables.insertInto('chatSteps').values({ anchor, startedAt: Date.now(), ...columnsOf(fields) });
+}
+
+/** For a chat's messages so far, which were said before it was one. */
+export const importedStep = (chatId: string, folder: string): Query =>
+  insertStep({ chatId, kind: 'run', folder, problem: IMPORTED });
+
+/** For a chat that is deleted, and its steps with it: other chats' steps may hold its work too. */
+export function doubtStepsBeside(chatId: string): Query {
+  const overlaps = sql<SqlBool>`EXISTS (SELECT 1 FROM chatSteps AS gone WHERE gone.chatId = ${chatId}
+    AND (gone.endedAt IS NOT NULL OR ${isRunning('gone')})
+    AND chatSteps.startedAt < coalesce(gone.endedAt, ${Date.now()})
+    AND (chatSteps.endedAt > gone.startedAt OR ${isRunning('chatSteps')})
+    AND (instr(gone.folder || '/', chatSteps.folder || '/') = 1 OR instr(chatSteps.folder || '/', gone.folder || '/') = 1))`;
+  return tables
+    .updateTable('chatSteps')
+    .set({ isUncertain: 1 })
+    .where('chatId', 'in', otherChats(chatId))
+    .where(overlaps);
+}
+
+const all = tables.selectFrom('chatSteps').selectAll().orderBy('id');
+
+/** One chat's. */
 export class Steps {
-  constructor(private readonly db: Database) {}
+  private readonly own;
+  private readonly messages;
 
-  add(fields: Pick<Step, 'chatId' | 'kind' | 'folder'> & Partial<Step>): number {
-    const newest = 'SELECT coalesce(max(position), 0) FROM messages WHERE chatId = ? AND isQueued = 0';
-    const row = { anchor: this.value(newest, fields.chatId), startedAt: Date.now(), ...fields };
-    const names = Object.keys(row);
-    const insert = this.db.prepare(`INSERT INTO chatSteps (${names}) VALUES (${names.map(() => '?')})`);
-    return Number(insert.run(Object.values(row).map(columnOf)).lastInsertRowid);
+  constructor(
+    private readonly store: Store,
+    private readonly userId: string,
+    private readonly chatId: string,
+  ) {
+    this.own = all.where('chatId', '=', chatId);
+    this.messages = tables.selectFrom('messages').where('chatId', '=', chatId);
   }
 
-  update(id: number, fields: Partial<Step>): void {
-    const settings = Object.keys(fields).map((name) => `${name} = ?`);
-    this.db.prepare(`UPDATE chatSteps SET ${settings} WHERE id = ?`).run(...Object.values(fields).map(columnOf), id);
+  async add(fields: Omit<NewStep, 'chatId'>): Promise<void> {
+    await this.store.write(this.userId, insertStep({ ...fields, chatId: this.chatId }));
   }
 
-  delete(id: number): void {
-    this.db.prepare('DELETE FROM chatSteps WHERE id = ?').run(id);
+  async update(id: number, fields: Partial<Step>): Promise<void> {
+    await this.store.write(this.userId, tables.updateTable('chatSteps').set(columnsOf(fields)).where('id', '=', id));
   }
 
-  ofChat(chatId: string): Step[] {
-    return this.where('chatId = ?', chatId);
+  async delete(id: number): Promise<void> {
+    await this.store.write(this.userId, tables.deleteFrom('chatSteps').where('id', '=', id));
   }
 
-  ofRun(chatId: string, runId: string): Step[] {
-    return this.where('chatId = ? AND runId = ?', chatId, runId);
+  /** Of a run, or of the whole chat. */
+  list(runId?: string): Promise<Step[]> {
+    return this.read(runId === undefined ? this.own : this.own.where('runId', '=', runId));
   }
 
-  open(chatId: string): Step[] {
-    return this.where('chatId = ? AND omitted IS NOT NULL', chatId);
+  open(): Promise<Step[]> {
+    return this.read(this.own.where('omitted', 'is not', null));
   }
 
   /** From the run that a message belongs to, or else from the message itself. */
-  from(chatId: string, messageId: string): Step[] {
-    const query = 'SELECT position, runId FROM messages WHERE chatId = ? AND id = ?';
-    const message = this.db.prepare(query).raw().get(chatId, messageId) as [number, string | null] | undefined;
+  async from(messageId: string): Promise<Step[]> {
+    const query = this.messages.select(['position', 'runId']).where('id', '=', messageId);
+    const [message] = await this.store.read(this.userId, query);
     if (!message) throw new SandtermError('NOT_FOUND', 'There is no such message in this chat.');
-    const first = 'SELECT min(id) FROM chatSteps WHERE chatId = ? AND (anchor >= ? OR runId = ?)';
-    return this.where(`chatId = ? AND id >= (${first})`, chatId, chatId, ...message);
+    const first = sql<number>`(SELECT min(id) FROM chatSteps
+      WHERE chatId = ${this.chatId} AND (anchor >= ${message.position} OR runId = ${message.runId}))`;
+    return this.read(this.own.where('id', '>=', first));
   }
 
   /** Those of the same user's other chats that ran at the same time. */
-  beside({ chatId, startedAt, endedAt }: Step): Step[] {
-    const others = 'SELECT other.id FROM chats JOIN chats AS other USING (userId, driver) WHERE chats.id = ?';
-    const overlaps = `startedAt < ? AND (endedAt > ? OR ${IS_RUNNING})`;
-    const times = [endedAt ?? Date.now(), startedAt];
-    return this.where(`chatId IN (${others}) AND chatId != ? AND ${overlaps}`, chatId, chatId, ...times);
+  beside({ startedAt, endedAt }: Step): Promise<Step[]> {
+    const begunBefore = all
+      .where('chatId', 'in', otherChats(this.chatId))
+      .where('startedAt', '<', endedAt ?? Date.now());
+    return this.read(begunBefore.where(({ eb, or }) => or([eb('endedAt', '>', startedAt), isRunning('chatSteps')])));
   }
 
-  /** Before a chat is deleted, and its steps with it: other chats' steps may hold its work too. */
-  doubtThoseBeside(chatId: string): void {
-    const isWithin = (inner: Step, outer: Step) => `${inner.folder}/`.startsWith(`${outer.folder}/`);
-    for (const step of this.where(`chatId = ? AND (endedAt IS NOT NULL OR ${IS_RUNNING})`, chatId)) {
-      const touched = this.beside(step).filter((other) => isWithin(step, other) || isWithin(other, step));
-      for (const { id } of touched) this.update(id, { isUncertain: true });
-    }
-  }
-
-  /** The paths that the chat's undos have touched in a step's folder since it began. */
-  undoneSince({ chatId, folder, id }: Step): Set<Bytes> {
-    const undos = this.where("chatId = ? AND kind = 'undo' AND folder = ? AND id > ?", chatId, folder, id);
-    return new Set(undos.flatMap(({ files }) => files.map(([path]) => path)));
+  /** The chat's undos in a folder, after the step with this id. */
+  undos(folder: string, afterId = 0): Promise<Step[]> {
+    return this.read(this.own.where('kind', '=', 'undo').where('folder', '=', folder).where('id', '>', afterId));
   }
 
   /** The undos that the agent has not heard of, which the message of `runId` now tells. */
-  takeUntold(chatId: string, runId: string): Step[] {
-    const failed = "SELECT 1 FROM runs WHERE runs.id = toldIn AND outcome ->> 'isUndelivered'";
-    const untold = `chatId = ? AND kind = 'undo' AND (toldIn IS NULL OR toldIn = ? OR EXISTS (${failed}))`;
-    const steps = this.where(untold, chatId, runId);
-    if (steps.length) this.db.prepare(`UPDATE chatSteps SET toldIn = ? WHERE ${untold}`).run(runId, chatId, runId);
+  async takeUntold(runId: string): Promise<Step[]> {
+    const failed = sql<SqlBool>`EXISTS (SELECT 1 FROM runs WHERE runs.id = toldIn AND outcome ->> 'isUndelivered')`;
+    const undos = this.own.where('kind', '=', 'undo');
+    const steps = await this.read(
+      undos.where(({ eb, or }) => or([eb('toldIn', 'is', null), eb('toldIn', '=', runId), failed])),
+    );
+    const told = tables
+      .updateTable('chatSteps')
+      .set({ toldIn: runId })
+      .where('id', 'in', listOf(steps.map(({ id }) => id)));
+    if (steps.length) await this.store.write(this.userId, told);
     return steps;
   }
 
   /** The first message of a run, or of the chat. */
-  firstMessageId(chatId: string, runId?: string): string | undefined {
-    if (runId !== undefined && !this.value('SELECT 1 FROM runs WHERE chatId = ? AND id = ?', chatId, runId)) {
-      throw new SandtermError('NOT_FOUND', 'There is no such run in this chat.');
+  async firstMessageId(runId?: string): Promise<string | undefined> {
+    let query = this.messages.select('id').where('isQueued', '=', 0).orderBy('position').limit(1);
+    if (runId !== undefined) {
+      const run = tables.selectFrom('runs').select('id').where('chatId', '=', this.chatId).where('id', '=', runId);
+      if (!(await this.store.read(this.userId, run)).length)
+        throw new SandtermError('NOT_FOUND', 'There is no such run in this chat.');
+      query = query.where('runId', '=', runId);
     }
-    const query = 'SELECT id FROM messages WHERE chatId = ? AND isQueued = 0 AND (? IS NULL OR runId = ?)';
-    return this.value(`${query} ORDER BY position`, chatId, runId, runId);
+    return (await this.store.read(this.userId, query))[0]?.id;
   }
 
-  hasUsedTools({ chatId, runId, anchor }: Step): boolean {
-    const query = 'SELECT 1 FROM messages WHERE chatId = ? AND isQueued = 0 AND position >= ? AND runId = ?';
-    return !!this.value(`${query} AND body ->> 'role' = 'tool_use'`, chatId, anchor, runId);
+  async hasUsedTools({ runId, anchor }: Step): Promise<boolean> {
+    const later = this.messages.select('id').where('isQueued', '=', 0).where('position', '>=', anchor);
+    return (
+      (await this.store.read(this.userId, later.where('runId', '=', runId).where(ROLE, '=', 'tool_use').limit(1)))
+        .length > 0
+    );
   }
 
-  /** Puts them in the run's outcome. */
-  saveChanges(runId: string, changes?: RunChanges): void {
-    const patch = `json_patch(json_remove(outcome, '$.changes'), ?)`;
-    this.db.prepare(`UPDATE runs SET outcome = ${patch} WHERE id = ?`).run(JSON.stringify({ changes }), runId);
+  private async read(query: typeof all): Promise<Step[]> {
+    return (await this.store.turn(this.userId, (db) => db.readAll(query))).map(stepOf);
   }
+}
 
-  private where(condition: string, ...values: unknown[]): Step[] {
-    return this.db
-      .prepare<unknown[], Row>(`SELECT * FROM chatSteps WHERE ${condition} ORDER BY id`)
-      .all(values)
-      .map(stepOf);
-  }
-
-  private value<T>(query: string, ...values: unknown[]): T | undefined {
-    return this.db.prepare(query).pluck().get(values) as T | undefined;
-  }
+/** Puts them in the run's outcome. */
+export function saveRunChanges(runId: string, changes?: RunChanges): Query {
+  const outcome = sql<string>`json_patch(json_remove(outcome, '$.changes'), ${JSON.stringify({ changes })})`;
+  return tables.updateTable('runs').set({ outcome }).where('id', '=', runId);
 }

@@ -1,8 +1,13 @@
 // Every user's stores of snapshots, one for each folder, and their pruning. Nothing here starts a sandbox.
+
 import { createHash } from 'node:crypto';
+import { type SqlBool, sql } from 'kysely';
 import type { DriverName } from '../../config/schema.ts';
 import type { DataFolder } from '../../data-folder.ts';
 import type { Sandboxes } from '../../sandbox/sandboxes.ts';
+import type { Query } from '../../store/store.ts';
+import { listOf, tables } from '../../store/tables.ts';
+import { chatsOf } from '../store.ts';
 import { Snapshots } from './snapshots.ts';
 
 const DAY_MS = 86_400_000;
@@ -10,9 +15,19 @@ const KEPT_DAYS = 30;
 const KEPT_STEPS_PER_CHAT = 200;
 const PRUNED = `Snapshots are kept for ${KEPT_DAYS} days, and for a chat's last ${KEPT_STEPS_PER_CHAT} changes. Older ones were pruned.`;
 
-const OWN_CHATS = 'SELECT id FROM chats WHERE userId = :userId AND driver = :driver';
-const OF_STORE = 'userId = :userId AND driver = :driver AND folder = :folder';
-const KEPT = `chatId IN (${OWN_CHATS}) AND folder = :folder AND before IS NOT NULL`;
+/** For chats that are being deleted. */
+export function markStoresDue(userId: string, chatIds: string[]): Query {
+  const folders = tables
+    .selectFrom('chatSteps')
+    .select('folder')
+    .where('chatId', 'in', listOf(chatIds))
+    .union(tables.selectFrom('chats').select('cwd as folder').where('id', 'in', listOf(chatIds)));
+  return tables
+    .updateTable('snapshotStores')
+    .set({ prunedAt: 0 })
+    .where('userId', '=', userId)
+    .where('folder', 'in', folders);
+}
 
 export class Stores {
   private readonly stores = new Map<string, Snapshots>();
@@ -37,53 +52,55 @@ export class Stores {
   }
 
   /** Before a snapshot is written, so that none is ever left behind. */
-  register(userId: string, folder: string): void {
-    const insert = this.data.db.prepare('INSERT OR IGNORE INTO snapshotStores VALUES (?, ?, ?, ?)');
-    insert.run(userId, this.driver, folder, Date.now());
-  }
-
-  /** Call it before the chat's rows are deleted. */
-  markDue(userId: string, chatId: string): void {
-    const query = `UPDATE snapshotStores SET prunedAt = 0 WHERE userId = :userId AND folder IN
-      (SELECT folder FROM chatSteps WHERE chatId = :chatId UNION SELECT cwd FROM chats WHERE id = :chatId)`;
-    this.data.db.prepare(query).run({ userId, chatId });
+  async register(userId: string, folder: string): Promise<void> {
+    const row = { userId, driver: this.driver, folder, prunedAt: Date.now() };
+    await this.data.store.write(userId, tables.insertInto('snapshotStores').orIgnore().values(row));
   }
 
   /** Prunes the stores whose turn it is, if the sandbox runs. */
   prune(userId: string): void {
-    const { db, log } = this.data;
-    if (!db.open || !this.sandboxes.of(userId).running) return;
-    const query = 'SELECT folder FROM snapshotStores WHERE userId = ? AND driver = ? AND prunedAt < ?';
-    const folders = db
-      .prepare<unknown[], string>(query)
-      .pluck()
-      .all(userId, this.driver, Date.now() - DAY_MS);
-    void (async () => {
-      for (const folder of folders) {
+    if (!this.sandboxes.of(userId).running) return;
+    const report = (err: unknown) => this.data.log.debug({ err, userId }, 'could not prune snapshots');
+    const query = tables
+      .selectFrom('snapshotStores')
+      .select('folder')
+      .where('prunedAt', '<', Date.now() - DAY_MS);
+    const pruneAll = async () => {
+      const own = query.where('userId', '=', userId).where('driver', '=', this.driver);
+      for (const { folder } of await this.data.store.read(userId, own)) {
         const store = this.of(userId, folder);
         if (this.due.has(store)) continue;
         this.due.add(store);
-        await store.turns
-          .add(() => this.pruneStore(userId, store))
-          .catch((err) => log.debug({ err, userId }, 'could not prune snapshots'));
+        await store.turns.add(() => this.pruneStore(userId, store)).catch(report);
       }
-    })();
+    };
+    pruneAll().catch(report);
   }
 
   private async pruneStore(userId: string, store: Snapshots): Promise<void> {
     this.due.delete(store);
-    const { db } = this.data;
-    const now = Date.now();
-    const values = { userId, driver: this.driver, folder: store.folder, now, oldest: now - KEPT_DAYS * DAY_MS, PRUNED };
-    const newer =
-      'SELECT count(*) FROM chatSteps AS later WHERE later.chatId = chatSteps.chatId AND later.id > chatSteps.id';
-    db.prepare(`UPDATE chatSteps SET before = NULL, after = NULL, omitted = NULL, files = '[]', problem = :PRUNED
-      WHERE ${KEPT} AND (startedAt < :oldest OR (${newer}) >= ${KEPT_STEPS_PER_CHAT})`).run(values);
-    const kept = db.prepare(`SELECT before, after FROM chatSteps WHERE ${KEPT}`).raw().all(values) as string[][];
-    const isInUse = kept.length || db.prepare(`${OWN_CHATS} AND cwd = :folder AND updatedAt > :oldest`).get(values);
-    // First, so that a chat that is deleted meanwhile makes it due again. A store that is to go stays due until it has.
-    if (isInUse) db.prepare(`UPDATE snapshotStores SET prunedAt = :now WHERE ${OF_STORE}`).run(values);
-    await store.prune(isInUse ? kept.flat().filter(Boolean) : undefined);
-    if (!isInUse) db.prepare(`DELETE FROM snapshotStores WHERE ${OF_STORE}`).run(values);
+    const [{ driver }, { folder }, now] = [this, store, Date.now()];
+    const oldest = now - KEPT_DAYS * DAY_MS;
+    const chats = chatsOf(userId).select('id').where('driver', '=', driver);
+    const isKept = sql<SqlBool>`chatId IN ${chats} AND folder = ${folder} AND before IS NOT NULL`;
+    const isThisStore = sql<SqlBool>`userId = ${userId} AND driver = ${driver} AND folder = ${folder}`;
+    const newer = sql`SELECT count(*) FROM chatSteps AS later WHERE later.chatId = chatSteps.chatId AND later.id > chatSteps.id`;
+    const wanted = await this.data.store.turn(userId, async (db) => {
+      const [, kept, inUse] = await db.write(
+        tables
+          .updateTable('chatSteps')
+          .set({ before: null, after: null, omitted: null, files: '[]', problem: PRUNED })
+          .where(isKept)
+          .where(sql<SqlBool>`(startedAt < ${oldest} OR (${newer}) >= ${KEPT_STEPS_PER_CHAT})`),
+        tables.selectFrom('chatSteps').select(['before', 'after']).where(isKept),
+        chats.where('cwd', '=', folder).where('updatedAt', '>', oldest).limit(1),
+      );
+      if (!kept.length && !inUse.length) return undefined;
+      // First, so that a chat that is deleted meanwhile makes it due again. A store that is to go stays due until it has.
+      await db.write(tables.updateTable('snapshotStores').set({ prunedAt: now }).where(isThisStore));
+      return kept.flatMap(({ before, after }) => [before, after]).filter((id) => id !== null);
+    });
+    await store.prune(wanted);
+    if (!wanted) await this.data.store.write(userId, tables.deleteFrom('snapshotStores').where(isThisStore));
   }
 }

@@ -1,10 +1,10 @@
 // Puts files back as they were before a message. All of them are checked before any is touched.
-import type { ChatMessage, RequestOf } from '../../protocol/chat.ts';
+import type { RequestOf } from '../../protocol/chat.ts';
 import { UNDONE } from '../../protocol/chat-constants.ts';
 import type { ChangedFile } from '../../protocol/chat-review.ts';
 import { SandtermError, userError } from '../../protocol/errors.ts';
 import type { StoredChat } from '../chat.ts';
-import type { ConversationContext } from '../context.ts';
+import type { Recorder } from '../recorder.ts';
 import {
   CHANGED_SINCE,
   type Change,
@@ -20,7 +20,7 @@ import {
 import { countOf, nameSome } from './notes.ts';
 import { type Bytes, toBytes } from './shell.ts';
 import type { Snapshots } from './snapshots.ts';
-import type { Step, Steps } from './steps.ts';
+import { insertStep, type Step, type Steps } from './steps.ts';
 
 const NAMED_IN_MESSAGE = 5;
 /** A version that no file has. */
@@ -40,17 +40,18 @@ interface Plan {
   skipped: ChangedFile[];
 }
 
-export type UndoContext = Pick<ConversationContext, 'history' | 'subscribers'> & {
+export interface UndoContext {
+  recorder: Recorder;
   chat: StoredChat;
   steps: Steps;
   storeOf(folder: string): Snapshots;
   checkIdle(): void;
-};
+}
 
 /** A snapshot shows what changed during a step, and not who changed it. */
-function doubtsOf(step: Step, steps: Steps): (file: Bytes) => string | undefined {
+async function doubtsOf(step: Step, steps: Steps): Promise<(file: Bytes) => string | undefined> {
   if (step.isUncertain) return () => 'Perhaps changed by someone else, or by another chat';
-  const beside = step.files.length ? steps.beside(step) : [];
+  const beside = step.files.length ? await steps.beside(step) : [];
   const shared = new Set(beside.flatMap(({ folder, files }) => files.map(([path]) => fileOf(folder, path))));
   // What these changed is not known, or not yet.
   const busyFolders = beside.filter(({ after }) => !after).map(({ folder }) => `${toBytes(folder)}/`);
@@ -82,22 +83,21 @@ async function planIn(store: Snapshots, wanted: NetChange[], cwd: string, plan: 
 }
 
 /** It is stored before it is done, so that whatever it overwrites can be had back even if the server dies meanwhile. */
-async function carryOut({ parts, files }: Plan, { chat, steps, history, subscribers }: UndoContext): Promise<string> {
-  const { id: chatId, userId } = chat.record;
+async function carryOut({ parts, files }: Plan, { chat, steps, recorder }: UndoContext): Promise<string> {
+  const chatId = chat.record.id;
   const names = nameSome(
     files.map(({ path }) => path),
     NAMED_IN_MESSAGE,
   );
-  history.checkRoom(userId);
-  const [message, stepIds] = history.together((): [ChatMessage, number[]] => [
-    history.add(chatId, { role: 'system', code: UNDONE, text: `Undid the changes to ${countOf(files)}: ${names}` }),
+  const message = chat.add({ role: 'system', code: UNDONE, text: `Undid the changes to ${countOf(files)}: ${names}` });
+  recorder.write(
     parts.map(({ store: { folder }, snapshotId: before, changes: files }) =>
-      steps.add({ chatId, kind: 'undo', folder, before, after: before, files, endedAt: Date.now() }),
+      insertStep({ chatId, kind: 'undo', folder, before, after: before, files, endedAt: Date.now() }),
     ),
-  ]);
-  subscribers.tell({ type: 'message.added', chatId, message });
+  );
+  await recorder.saved();
   let failure: SandtermError<string> | undefined;
-  for (const [index, { store, changes }] of parts.entries()) {
+  for (const { store, changes } of parts) {
     try {
       await store.restore(changes);
     } catch (error) {
@@ -108,7 +108,8 @@ async function carryOut({ parts, files }: Plan, { chat, steps, history, subscrib
       const files = left
         ? done.filter(([, was, now]) => was !== now)
         : changes.map(([path, was]): Change => [path, was, UNKNOWN]);
-      steps.update(stepIds[index] as number, { files, after: left?.id ?? null });
+      const step = (await steps.undos(store.folder)).at(-1);
+      if (step) await steps.update(step.id, { files, after: left?.id ?? null });
     }
   }
   if (!failure) return message.id;
@@ -121,7 +122,8 @@ async function carryOut({ parts, files }: Plan, { chat, steps, history, subscrib
 export async function undo(steps: Step[], request: RequestOf<'chat.undo'>, context: UndoContext) {
   const { cwd } = context.chat.record;
   const paths = request.paths && new Set(request.paths);
-  const wanted = sumOf(steps, (step) => doubtsOf(step, context.steps)).filter(
+  const doubts = await Promise.all(steps.map((step) => doubtsOf(step, context.steps)));
+  const wanted = sumOf(steps, (step) => (file) => doubts[steps.indexOf(step)]?.(file)).filter(
     (change) => paths?.has(describeChange(change, cwd).path) ?? true,
   );
   const skipped = wanted.filter((change) => !isCovered(change)).map((change) => describeChange(change, cwd));

@@ -7,20 +7,25 @@ import { openDataFolder } from '../../data-folder.ts';
 import { HelperServer } from '../../helper-server.ts';
 import type { ReplyTo, RequestOf, RequestType, ServerMessage } from '../../protocol/chat.ts';
 import { SandtermError } from '../../protocol/errors.ts';
-import { isServerRunning } from '../../store/database.ts';
+import { isServerRunning } from '../../store/locks.ts';
 
 type ServerOptions = Omit<ConfigSources, 'settings'>;
-export type ServerFacts = NonNullable<ReturnType<typeof lookUp>['server']>;
+export type ServerFacts = NonNullable<Awaited<ReturnType<typeof lookUp>>['server']>;
 
 const CONNECT_TIMEOUT_MS = 10_000;
 
-function lookUp({ dataDir, config: file, env }: ServerOptions) {
-  const { config, db, saved, pairingKey } = openDataFolder({ dataDir, config: file, env });
+async function lookUp({ dataDir, config: file, env }: ServerOptions) {
+  const { config, store, saved, pairingKey } = await openDataFolder({ dataDir, config: file, env });
   try {
     const { driver } = config.sandbox;
-    return { isRunning: isServerRunning(config.dataDir), server: saved.get('server'), key: pairingKey.read(), driver };
+    return {
+      isRunning: isServerRunning(config.dataDir),
+      server: saved.get('server'),
+      key: await pairingKey.read(),
+      driver,
+    };
   } finally {
-    db.close();
+    await store.close();
   }
 }
 
@@ -54,11 +59,11 @@ export class Link {
     onEvent: (event: ServerMessage) => void,
     beforeOwnServer: (usualDriver?: string) => Promise<void>,
   ): Promise<Link> {
-    const { isRunning, driver } = lookUp(options);
+    const { isRunning, driver } = await lookUp(options);
     if (!isRunning) await beforeOwnServer(driver);
     const own = isRunning ? undefined : await startOwnServer(options);
     try {
-      const { server, key } = lookUp(options);
+      const { server, key } = await lookUp(options);
       if (!server) throw new SandtermError('CONFLICT', 'A server is just starting on this data folder. Try again.');
       return new Link(await dial(server, key), server, own, onEvent);
     } catch (error) {

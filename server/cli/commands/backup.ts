@@ -7,15 +7,17 @@ import { SandtermError } from '../../protocol/errors.ts';
 import { recordingsFolderOf } from '../../recordings/recordings.ts';
 import { keyFileOf } from '../../settings/keyring.ts';
 import { COMMAND_LINE } from '../../store/audit.ts';
-import { DATABASE_FILE, type Database } from '../../store/database.ts';
+import { DATABASE_FILE } from '../../store/files.ts';
+import type { Store } from '../../store/store.ts';
+import { tables } from '../../store/tables.ts';
 import { globalsOf, withDataFolder } from '../shared.ts';
 
 /** Under another name until it is whole, so that a file with this one is always a backup. */
-function copyDatabase(db: Database, file: string): void {
+async function copyDatabase(store: Store, file: string): Promise<void> {
   const partial = `${file}.${process.pid}.partial`;
   try {
     writeFileSync(partial, '', { mode: 0o600 });
-    db.prepare('VACUUM INTO ?').run(partial);
+    await store.copyTo(partial);
     // Unlike a rename, a link never replaces a file.
     linkSync(partial, file);
   } catch (cause) {
@@ -35,16 +37,16 @@ export function backupCommand(program: Command): void {
       if (!existsSync(join(dataDir, DATABASE_FILE))) {
         throw new SandtermError('NOT_FOUND', `There is no database in ${dataDir}. Name the server's with --data-dir.`);
       }
-      return withDataFolder(self, ({ config, db, audit }) => {
+      return withDataFolder(self, async ({ config, store, audit }) => {
         const file = resolve(given ?? `sandterm-${new Date().toISOString().replace(/:|\..*/g, '')}.db`);
-        copyDatabase(db, file);
+        await copyDatabase(store, file);
         audit.record(COMMAND_LINE, 'database.backup', { file });
         console.log(file);
         const recordings = recordingsFolderOf(config);
         if (existsSync(recordings) && readdirSync(recordings).length > 0) {
           console.error(`Recordings are not in it. To keep them, copy ${recordings}.`);
         }
-        if (db.prepare('SELECT 1 FROM secrets').get()) {
+        if ((await store.lookUp(tables.selectFrom('secrets').select('name').limit(1))).length) {
           const key = config.secrets.key ? 'secrets.key' : keyFileOf(config);
           console.error(
             `Users' secrets are encrypted in it. To restore them you also need ${key}: store it elsewhere.`,

@@ -12,7 +12,7 @@ export function pairCommand(program: Command): void {
     .action(({ open }: { open: boolean }, self: Command) =>
       withDataFolder(self, async (folder) => {
         const { linkBase, port, publicUrl } = addressOf(folder);
-        const key = folder.pairingKey.read();
+        const key = await folder.pairingKey.read();
         if (publicUrl) console.error(renderUnicodeCompact(pairingUrl(publicUrl, key, port), { border: 2 }));
         console.log(pairingUrl(linkBase, key, port));
         if (open) await openInBrowser(pairingUrl(linkBase, key, port));

@@ -3,8 +3,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { dataDirOf } from '../../config/load.ts';
 import type { ReloadOutcome } from '../../config/reloader.ts';
+import { openStore } from '../../data-folder.ts';
 import { SandtermError } from '../../protocol/errors.ts';
-import { isServerRunning, openDatabase } from '../../store/database.ts';
+import { isServerRunning } from '../../store/locks.ts';
 import { SettingsStore } from '../../store/settings.ts';
 import { globalsOf } from '../shared.ts';
 
@@ -14,17 +15,13 @@ const ANSWER_TIMEOUT_MS = 80_000;
 
 /** It reads no config itself: the server's file, variables and flags are the ones that count. */
 async function askServer(dataDir: string): Promise<ReloadOutcome> {
-  const db = openDatabase(dataDir);
+  const store = openStore(dataDir);
   try {
-    const saved = new SettingsStore(db);
-    const ask = db.transaction(() => {
-      const number = (saved.get('reloadRequest') ?? 0) + 1;
-      saved.set('reloadRequest', number);
-      return number;
-    });
-    const request = ask.immediate();
+    const saved = await SettingsStore.load(store);
+    const request = await saved.requestReload();
     for (const deadline = Date.now() + ANSWER_TIMEOUT_MS; Date.now() < deadline; await sleep(ANSWER_CHECK_MS)) {
       const isRunning = isServerRunning(dataDir);
+      await store.refresh();
       const answer = saved.get('reloadAnswer');
       if (answer && answer.request >= request) return answer.outcome;
       if (!isRunning) {
@@ -33,7 +30,7 @@ async function askServer(dataDir: string): Promise<ReloadOutcome> {
     }
     throw new SandtermError('CONFLICT', 'The server has not answered. Its log says whether it reloaded.');
   } finally {
-    db.close();
+    await store.close();
   }
 }
 

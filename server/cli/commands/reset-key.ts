@@ -9,9 +9,9 @@ export function resetKeyCommand(program: Command): void {
     .command('reset-key')
     .description('replace the pairing key, and sign out everything that used the old one')
     .action((_, self: Command) =>
-      withDataFolder(self, (folder) => {
+      withDataFolder(self, async (folder) => {
         const { linkBase, port } = addressOf(folder);
-        const key = folder.pairingKey.reset();
+        const key = await folder.pairingKey.reset();
         folder.audit.record(COMMAND_LINE, 'key.reset');
         console.error('The old key no longer works. The new link is:');
         console.log(pairingUrl(linkBase, key, port));

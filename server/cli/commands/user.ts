@@ -6,8 +6,8 @@ import { OWNER_ID } from '../../protocol/constants.ts';
 import { COMMAND_LINE } from '../../store/audit.ts';
 import { withDataFolder } from '../shared.ts';
 
-function printNewToken({ credentials, audit }: DataFolder, { id, name }: User, action: string): void {
-  console.log(credentials.replace({ userId: id, kind: 'token', label: 'From the command line' }));
+async function printNewToken({ credentials, audit }: DataFolder, { id, name }: User, action: string): Promise<void> {
+  console.log(await credentials.replace({ userId: id, kind: 'token', label: 'From the command line' }));
   audit.record(COMMAND_LINE, action, { user: name, userId: id });
 }
 
@@ -19,7 +19,7 @@ export function userCommand(program: Command): void {
     .description('add a user, and print their token')
     .option('--admin', 'let them manage users and sandboxes')
     .action((name: string, { admin }: { admin?: boolean }, self: Command) =>
-      withDataFolder(self, (folder) => printNewToken(folder, folder.users.add(name, admin), 'user.add')),
+      withDataFolder(self, async (folder) => printNewToken(folder, await folder.users.add(name, admin), 'user.add')),
     );
 
   user
@@ -44,9 +44,9 @@ export function userCommand(program: Command): void {
     .command('remove <name>')
     .description('remove a user and stop their sandbox; their files stay until an admin purges them')
     .action((name: string, _, self: Command) =>
-      withDataFolder(self, ({ users, audit }) => {
+      withDataFolder(self, async ({ users, audit }) => {
         const removed = users.byName(name);
-        users.remove(removed.id);
+        await users.remove(removed.id);
         audit.record(COMMAND_LINE, 'user.remove', { user: removed.name, userId: removed.id });
       }),
     );
@@ -55,11 +55,11 @@ export function userCommand(program: Command): void {
     .command('restore <name>')
     .description('let a removed user in again, and print a new token if they sign in with one')
     .action((name: string, _, self: Command) =>
-      withDataFolder(self, (folder) => {
+      withDataFolder(self, async (folder) => {
         const restored = folder.users.byName(name, { removed: true });
-        folder.users.restore(restored.id);
+        await folder.users.restore(restored.id);
         folder.audit.record(COMMAND_LINE, 'user.restore', { user: restored.name, userId: restored.id });
-        if (!restored.issuer) printNewToken(folder, restored, 'user.token');
+        if (!restored.issuer) await printNewToken(folder, restored, 'user.token');
       }),
     );
 }

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:net';
 import WebSocket from 'ws';
 import type { DataFolder } from '../../data-folder.ts';
-import { isServerRunning } from '../../store/database.ts';
+import { isServerRunning } from '../../store/locks.ts';
 import type { Finding } from './finding.ts';
 
 const TIMEOUT_MS = 10_000;

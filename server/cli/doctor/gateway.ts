@@ -7,7 +7,7 @@ import { GatewayTokens } from '../../gateway/tokens.ts';
 import { Upstream } from '../../gateway/upstream.ts';
 import { MemoryBudget } from '../../memory/budget.ts';
 import { OWNER_ID } from '../../protocol/constants.ts';
-import { isServerRunning } from '../../store/database.ts';
+import { isServerRunning } from '../../store/locks.ts';
 import { checkPort } from './addresses.ts';
 import type { Finding } from './finding.ts';
 
@@ -17,7 +17,7 @@ const TIMEOUT_MS = 10_000;
 /** Through a gateway of its own, so by the way that a sandbox's request takes. Counting tokens costs nothing. */
 async function countNothing(folder: DataFolder, apiKey: string) {
   const gateway = { ...folder.config.gateway, host: '127.0.0.1', port: 0, dailyTokens: undefined };
-  const tokens = new GatewayTokens(folder.db, apiKey);
+  const tokens = await GatewayTokens.load(folder, apiKey);
   const upstream = new Upstream(gateway.upstream, apiKey, folder.config.hostEnv);
   const listener = new Listener(
     { ...folder, config: { ...folder.config, gateway } },

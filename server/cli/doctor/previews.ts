@@ -5,7 +5,7 @@ import type { LookupFunction } from 'node:net';
 import WebSocket from 'ws';
 import type { DataFolder } from '../../data-folder.ts';
 import { NOTICE_HEADER } from '../../previews/notice.ts';
-import { isServerRunning } from '../../store/database.ts';
+import { isServerRunning } from '../../store/locks.ts';
 import type { Finding } from './finding.ts';
 
 const TIMEOUT_MS = 10_000;

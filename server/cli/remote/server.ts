@@ -12,7 +12,7 @@ import { type ConfigSources, dataDirOf } from '../../config/load.ts';
 import { openDataFolder } from '../../data-folder.ts';
 import { SandtermError } from '../../protocol/errors.ts';
 import { streamOf } from '../../remote/socket-stream.ts';
-import { isServerRunning } from '../../store/database.ts';
+import { isServerRunning } from '../../store/locks.ts';
 import { readLogin } from './saved-login.ts';
 
 export interface ServerOptions extends Pick<ConfigSources, 'dataDir' | 'config'> {
@@ -56,7 +56,7 @@ export class RemoteServer {
     setGlobalDispatcher(new Agent({ connect: this.trust }));
   }
 
-  static find({ server, owner, dataDir, config }: ServerOptions): RemoteServer {
+  static async find({ server, owner, dataDir, config }: ServerOptions): Promise<RemoteServer> {
     const token = tokenFromEnvironment();
     if (server && token) return new RemoteServer(serverUrl(server), token);
     const saved = owner ? undefined : readLogin();
@@ -66,18 +66,18 @@ export class RemoteServer {
     return saved ? new RemoteServer(saved.url, saved.token) : RemoteServer.ofDataFolder({ dataDir, config });
   }
 
-  private static ofDataFolder(options: ConfigSources): RemoteServer {
+  private static async ofDataFolder(options: ConfigSources): Promise<RemoteServer> {
     const none = 'No server runs on this data folder. Start one, or run sandterm login URL for one elsewhere.';
     const dataDir = dataDirOf(options);
     if (!existsSync(dataDir) || !isServerRunning(dataDir)) throw new SandtermError('SERVER_STOPPED', none);
-    const { config, db, saved, pairingKey } = openDataFolder(options);
+    const { config, store, saved, pairingKey } = await openDataFolder(options);
     try {
       const facts = saved.get('server');
       if (!facts) throw new SandtermError('SERVER_STOPPED', none);
       const flags = ['--owner', '--data-dir', config.dataDir, ...(config.file ? ['--config', config.file] : [])];
-      return new RemoteServer(facts.url, pairingKey.read(), { flags, cert: facts.cert });
+      return new RemoteServer(facts.url, await pairingKey.read(), { flags, cert: facts.cert });
     } finally {
-      db.close();
+      await store.close();
     }
   }
 

@@ -2,16 +2,10 @@
 import { closeSync, existsSync, mkdirSync, openSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
-import { SandtermError } from '../protocol/errors.ts';
+import { DATABASE_FILE, LOCK_FILE } from '../files.ts';
 
-export interface Database extends Sqlite.Database {}
-
-export const DATABASE_FILE = 'sandterm.db';
 /** One file per version, applied in the order of their names. A released one never changes. */
-const MIGRATIONS = new URL('migrations/', import.meta.url);
-const LOCK_FILE = 'server.lock';
-/** A command takes the lock for a moment, to learn whether a server has it. */
-const LOCK_WAIT_MS = 250;
+const MIGRATIONS = new URL('../migrations/', import.meta.url);
 /** Table by table, since a check of the whole also reads every word of the search index, which takes ten times as long. */
 const FIRST_DAMAGE = `SELECT quick_check FROM pragma_table_list AS tables, pragma_quick_check(tables.name)
   WHERE tables.schema = 'main' AND type <> 'virtual' AND quick_check <> 'ok'`;
@@ -34,7 +28,7 @@ function inspect(file: string): void {
   }
 }
 
-function migrate(db: Database): void {
+function migrate(db: Sqlite.Database): void {
   const files = readdirSync(MIGRATIONS).sort();
   const version = () => db.pragma('user_version', { simple: true }) as number;
   db.pragma('journal_mode = WAL');
@@ -46,9 +40,9 @@ function migrate(db: Database): void {
   }).immediate();
 }
 
-export function openDatabase(dataDir: string): Database {
+export function openDatabase(dataDir: string): Sqlite.Database {
   const file = join(dataDir, DATABASE_FILE);
-  let db: Database | undefined;
+  let db: Sqlite.Database | undefined;
   try {
     mkdirSync(dataDir, { recursive: true, mode: 0o700 });
     // SQLite would take an empty file for a new database, and every sandbox would lose its owner.
@@ -68,29 +62,6 @@ export function openDatabase(dataDir: string): Database {
     const { code, message } = cause as NodeJS.ErrnoException;
     const damaged = /^SQLITE_(CORRUPT|NOTADB)/.test(code ?? '');
     const problem = damaged ? `it is damaged (${message}). Restore a backup` : message;
-    throw new SandtermError('STORAGE_FAILED', `Cannot open ${file}: ${problem}. It was left as it is.`, { cause });
-  }
-}
-
-/** Two servers on one folder would end each other's terminals. The kernel drops the lock if this process dies. */
-export function lockDataDir(dataDir: string): () => void {
-  const lock = new Sqlite(join(dataDir, LOCK_FILE), { timeout: LOCK_WAIT_MS });
-  try {
-    lock.pragma('journal_mode = MEMORY');
-    lock.exec('BEGIN EXCLUSIVE');
-  } catch (cause) {
-    lock.close();
-    const message = `A server is already running on ${dataDir}. \`sandterm pair\` prints its link; --data-dir starts another.`;
-    throw new SandtermError('CONFLICT', message, { cause });
-  }
-  return () => lock.close();
-}
-
-export function isServerRunning(dataDir: string): boolean {
-  try {
-    lockDataDir(dataDir)();
-    return false;
-  } catch {
-    return true;
+    throw new Error(`Cannot open ${file}: ${problem}. It was left as it is.`, { cause });
   }
 }

@@ -1,0 +1,26 @@
+// The entry point of the database's thread, which alone runs queries. It answers jobs in the order in which they came.
+import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
+import type { Answer, Job } from '../connection.ts';
+import { Jobs } from './jobs.ts';
+import { openDatabase } from './open.ts';
+
+export type Reply = { answer: Answer } | { error: { code?: string; message: string } };
+
+const port = parentPort as MessagePort;
+const db = openDatabase(workerData.dataDir);
+const jobs = new Jobs(db, workerData.isRestarted);
+
+function replyTo(job: Job): Reply {
+  try {
+    return { answer: jobs.answer(job) };
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException;
+    return { error: { code, message } };
+  }
+}
+
+port.on('message', (job: Job | 'close') => {
+  if (job !== 'close') return port.postMessage(replyTo(job));
+  db.close();
+  port.close();
+});
