@@ -40,9 +40,10 @@ async function open(path: string, token = server.key) {
 
 /** The start of a frame that never ends. */
 async function stall(bytes: number) {
-  const [before, opened] = [await used(), await open('/chat')];
+  const opened = await open('/chat');
   opened.socket.send(Buffer.alloc(bytes), { fin: false });
-  await expect.poll(used).toBeGreaterThanOrEqual(before + bytes);
+  opened.socket.ping();
+  await once(opened.socket, 'pong');
   return opened;
 }
 
@@ -59,6 +60,7 @@ test('half-sent frames count, and the heaviest user is refused while they and an
   await typist.id();
   await stall(20 * MIB);
   await stall(20 * MIB);
+  expect(Math.round((await used()) / MIB)).toBe(40);
   const third = await open('/chat');
   third.socket.send(Buffer.alloc(20 * MIB));
   expect(await third.closed).toEqual({ code: 1013, reason: expect.stringMatching(SHORT) });
