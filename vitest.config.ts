@@ -15,7 +15,11 @@ class LongestFirst extends BaseSequencer {
 }
 
 /** Upper bounds for a loaded machine. Tests wait for events, so a passing one never gets near them. */
-const PATIENCE = { testTimeout: 180_000, hookTimeout: 180_000, expect: { poll: { timeout: 60_000, interval: 25 } } };
+export const PATIENCE = {
+  testTimeout: 180_000,
+  hookTimeout: 180_000,
+  expect: { poll: { timeout: 60_000, interval: 25 } },
+};
 
 export default defineConfig({
   test: {

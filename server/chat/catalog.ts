@@ -30,7 +30,7 @@ export class Catalog {
   }
 
   async list(userId: string): Promise<Chat[]> {
-    const records = await this.stored.list(userId);
+    const records = await this.stored.list(userId, this.chats.memory.of(userId));
     return records.map((record) => this.chats.findOpen(userId, record.id)?.chat.describe() ?? describeChat(record));
   }
 

@@ -86,7 +86,7 @@ export class Conversation {
         if (isUnsaved) this.chat.announce();
       },
     });
-    this.permissions = new Permissions(this.chat, this.keeper, recorder, () => this.standing.settle());
+    this.permissions = new Permissions(this.chat, this.keeper, context, () => this.standing.settle());
   }
 
   /** Whether its process could be closed without anyone noticing. */

@@ -6,8 +6,8 @@ import type { AgentKeeper } from './agent-keeper.ts';
 import type { Decision, ToolRequest } from './backend.ts';
 import type { StoredChat } from './chat.ts';
 import type { Checkpoint } from './checkpoints.ts';
+import type { ConversationContext } from './context.ts';
 import { type OpenPrompt, Prompts } from './prompts.ts';
-import type { Recorder } from './recorder.ts';
 
 /** Enough for a client that lost its link before the reply, and answers again. */
 const REMEMBERED_ANSWERS = 100;
@@ -27,10 +27,10 @@ export class Permissions {
   constructor(
     private readonly chat: StoredChat,
     private readonly keeper: AgentKeeper,
-    private readonly recorder: Recorder,
+    private readonly context: Pick<ConversationContext, 'recorder' | 'memory'>,
     private readonly onChange: () => void,
   ) {
-    this.prompts = new Prompts(chat.record.id, recorder);
+    this.prompts = new Prompts(chat.record.id, context.recorder, context.memory);
   }
 
   save(): Pick<Checkpoint, 'prompts' | 'answered'> {
@@ -97,7 +97,7 @@ export class Permissions {
 
   private apply(who: Actor, request: ToolRequest, decision: Decision, always?: boolean): void {
     const detail = { chat: this.chat.record.id, tool: request.toolName, toolUseId: request.toolUseId, always };
-    this.recorder.write([auditEntry(who, decision.allow ? 'tool.allow' : 'tool.deny', detail)]);
+    this.context.recorder.write([auditEntry(who, decision.allow ? 'tool.allow' : 'tool.deny', detail)]);
     this.keeper.agent?.decide(request, decision);
   }
 }

@@ -1,6 +1,8 @@
 // The chats in the database. history.ts and writes.ts have their messages.
+
 import { type Selectable, sql } from 'kysely';
 import type { DriverName } from '../config/schema.ts';
+import type { UserMemory } from '../memory/budget.ts';
 import { type Query, SLICE_BYTES, type Store, type Turn } from '../store/store.ts';
 import { flag, listOf, type Tables, tables } from '../store/tables.ts';
 import type { AgentOptions } from './backend.ts';
@@ -75,9 +77,9 @@ export class ChatStore {
     private readonly driver: DriverName,
   ) {}
 
-  async list(userId: string): Promise<ChatRecord[]> {
+  async list(userId: string, memory: UserMemory): Promise<ChatRecord[]> {
     const query = chatsOf(userId).selectAll().orderBy('updatedAt', 'desc').orderBy('rowid', 'desc');
-    return (await this.store.turn(userId, (db) => db.readAll(query))).map(recordOf);
+    return (await this.store.turn(userId, (db) => db.readAll(query, memory))).map(recordOf);
   }
 
   /** Over all users. */

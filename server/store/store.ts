@@ -1,6 +1,8 @@
 // The one way to the database. Work is ordered within a lane, which is mostly a user's id, and lanes take turns.
+
 import type { Compilable } from 'kysely';
 import type { Logger } from 'pino';
+import type { UserMemory } from '../memory/budget.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import { KeyedQueues } from '../queues.ts';
 import type { Answer, Connection, Job, Statement } from './connection.ts';
@@ -22,8 +24,8 @@ export interface Turn {
   read<Row>(query: Query<Row>): Promise<Row[]>;
   /** As many of the first rows as make a slice. */
   readSlice<Row>(query: Query<Row>, maxBytes?: number): Promise<{ rows: Row[]; hasMore: boolean }>;
-  /** All rows, slice by slice. They need an order, and no other lane may change them. */
-  readAll<Row>(query: Pageable<Row>): Promise<Row[]>;
+  /** All rows, slice by slice. They need an order, and no other lane may change them. `memory` must have room for them. */
+  readAll<Row>(query: Pageable<Row>, memory?: UserMemory): Promise<Row[]>;
   /** All or none. Resolves, with what each returns, once it is on the disk. */
   write<Queries extends Query[]>(...queries: Queries): Promise<RowsOf<Queries>>;
 }
@@ -46,7 +48,7 @@ export class Store {
   private readonly direct: Turn = {
     read: async <Row>(query: Query<Row>) => (await this.select(query)).rows,
     readSlice: (query, maxBytes = SLICE_BYTES) => this.select(query, maxBytes),
-    readAll: (query) => this.selectAll(query),
+    readAll: (query, memory) => this.selectAll(query, memory),
     write: async <Queries extends Query[]>(...queries: Queries) =>
       (queries.length
         ? (await this.run({ type: 'write', statements: queries.map(compile) })).results
@@ -133,9 +135,10 @@ export class Store {
     return { rows: results[0] as Row[], hasMore: isCut };
   }
 
-  private async selectAll<Row>(query: Pageable<Row>): Promise<Row[]> {
+  private async selectAll<Row>(query: Pageable<Row>, memory?: UserMemory): Promise<Row[]> {
     const all: Row[] = [];
-    for (let hasMore = true; hasMore; ) {
+    for (let [hasMore, slices] = [true, 0]; hasMore; slices++) {
+      if (slices) memory?.check(slices * SLICE_BYTES);
       const slice = await this.select(query.limit(Number.MAX_SAFE_INTEGER).offset(all.length), SLICE_BYTES);
       all.push(...(slice.rows as Row[]));
       hasMore = slice.hasMore;

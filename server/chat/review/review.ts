@@ -1,7 +1,9 @@
 // What users ask about the changes of their chats: the list, one file's diff, undo, and worktrees.
+
 import { posix } from 'node:path';
 import type { DriverName } from '../../config/schema.ts';
 import type { DataFolder } from '../../data-folder.ts';
+import type { UserMemory } from '../../memory/budget.ts';
 import type { RequestOf } from '../../protocol/chat.ts';
 import { SandtermError } from '../../protocol/errors.ts';
 import { KeyedQueues } from '../../queues.ts';
@@ -35,8 +37,8 @@ export class Review {
     return this.data.store.isClosed;
   }
 
-  stepsOf({ id, userId }: ChatRecord): Steps {
-    return new Steps(this.data.store, userId, id);
+  stepsOf({ id, userId }: ChatRecord, memory: UserMemory): Steps {
+    return new Steps(this.data.store, userId, id, memory);
   }
 
   /** The database has them, so a stopped sandbox is started only for a run that was cut short. */

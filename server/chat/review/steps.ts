@@ -1,5 +1,7 @@
 // The steps of chats in the database: what each run and each undo did to the files. The migration explains the columns.
+
 import { type Selectable, type SqlBool, sql } from 'kysely';
+import type { UserMemory } from '../../memory/budget.ts';
 import type { RunChanges } from '../../protocol/chat-review.ts';
 import { SandtermError } from '../../protocol/errors.ts';
 import type { Query, Store } from '../../store/store.ts';
@@ -85,6 +87,7 @@ export class Steps {
     private readonly store: Store,
     private readonly userId: string,
     private readonly chatId: string,
+    private readonly memory: UserMemory,
   ) {
     this.own = all.where('chatId', '=', chatId);
     this.messages = tables.selectFrom('messages').where('chatId', '=', chatId);
@@ -170,7 +173,7 @@ export class Steps {
   }
 
   private async read(query: typeof all): Promise<Step[]> {
-    return (await this.store.turn(this.userId, (db) => db.readAll(query))).map(stepOf);
+    return (await this.store.turn(this.userId, (db) => db.readAll(query, this.memory))).map(stepOf);
   }
 }
 

@@ -20,7 +20,7 @@ const NOTICE = 'Taking a snapshot of the folder, for undo…';
 const TOO_SLOW = `The snapshot took over ${PATIENCE_MS / 1000} seconds, so the run went ahead without it.`;
 const TOO_MANY = `The run changed over ${MAX_CHANGED_FILES.toLocaleString('en')} files. List those that need no undo in a .gitignore.`;
 
-type Context = Pick<ConversationContext, 'review' | 'sandbox' | 'recorder' | 'explain'>;
+type Context = Pick<ConversationContext, 'review' | 'sandbox' | 'recorder' | 'memory' | 'explain'>;
 
 /** The conversation, as it is at each moment. */
 interface Tracked {
@@ -40,7 +40,7 @@ export class RunTracker {
     private readonly tracked: Tracked,
     private readonly context: Context,
   ) {
-    this.steps = context.review.stepsOf(tracked.chat.record);
+    this.steps = context.review.stepsOf(tracked.chat.record, context.memory);
   }
 
   /** Resolves when the run may have its message. Never rejects. */
