@@ -147,7 +147,7 @@ describe('flow', () => {
     });
     const process = { input: new PassThrough(), output, ended: new Promise(() => {}) };
     const sandbox = { whenSetUp() {}, openPty: () => process, activity: { noteOutput() {} } };
-    void new PlainTerminal(peer, sandbox, size).run(Promise.resolve({}));
+    void new PlainTerminal(peer, sandbox, size).run(Promise.resolve({}), () => {});
     const isPausedAfter = async (bytes) => {
       output.write('x'.repeat(bytes));
       await turn();
