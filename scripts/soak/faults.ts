@@ -8,6 +8,7 @@ import type { User } from './user.ts';
 export interface Scene {
   server: TestServer;
   disk: ReturnType<typeof mountSmallDisk>;
+  users: User[];
   victim: User;
 }
 export interface Fault {
@@ -56,8 +57,11 @@ export const FAULTS: Fault[] = [
     name: 'Fill the data disk',
     hits: 'everyone',
     cause: /disk is full/,
-    async inflict({ disk }) {
+    async inflict({ disk, users }) {
       disk.fill();
+      // Only a terminal with something to save is warned, and after a long pause a user might have none.
+      const recorded = users.flatMap(({ typists }) => typists).filter(({ kind }) => kind === 'recorded');
+      for (const typist of [...users.map(({ typists }) => typists[0]), ...recorded]) typist.hurry(DISK_FULL_MS / 3);
       await sleep(DISK_FULL_MS);
       disk.free();
     },

@@ -88,7 +88,7 @@ async function suffer({ name, hits, cause, inflict }: Fault) {
   const heardBy = (user: User) => user.notices.slice(marks.get(user));
   const startedAt = Date.now();
   crowd.expectFault(victims);
-  await inflict({ server, disk, victim });
+  await inflict({ server, disk, users, victim });
   const stuck = await crowd.awaitWork(awaited);
   const untold = victims.filter((user) => !heardBy(user).some(({ text }) => cause.test(text)));
   const harm = users.filter((user) => !victims.includes(user)).flatMap(heardBy);
