@@ -142,7 +142,8 @@ export function checkMemoryCap(report: Report, { cgroup, peakResidentBytes }: Ca
     "MiB at the cgroup's peak, and its cap",
     `${mebibytes(cgroup.peakBytes)} ${mebibytes(cgroup.limitBytes)}`,
   );
-  report.count("MiB resident at the server's peak", mebibytes(peakResidentBytes));
+  // A server that the kernel killed took its own record with it.
+  if (cgroup.kills === 0) report.count("MiB resident at the server's peak", mebibytes(peakResidentBytes));
   report.expectNone('Processes killed for passing the cap', cgroup.kills);
 }
 

@@ -25,12 +25,17 @@ export class Counter {
     this.watching = (async () => {
       while (this.total === undefined) await this.watch().then(() => sleep(RETRY_MS));
     })();
-    await until(() => this.terminalId);
+    // The command is typed once, so a kill must not come before it has arrived.
+    await until(() => this.seen.size);
   }
 
   async finish(): Promise<{ lines: number; faults: string[] }> {
     await until(async () => (await this.user.api('PUT /api/files/content?path=counted', ''))?.status === 201);
-    if (!(await until(() => this.total !== undefined))) this.faults.push('The count never ended.');
+    if (!(await until(() => this.total !== undefined))) {
+      this.faults.push(
+        `The count never ended: ${this.seen.size} lines were seen, ${this.isWhole ? 'with' : 'without'} the scrollback.`,
+      );
+    }
     this.total ??= 0;
     await this.user.api(`DELETE /api/terminals/${this.terminalId}`);
     await this.watching;

@@ -38,10 +38,10 @@ function fill(server: LoadedServer, accounts: Account[], count: number): Promise
 
 const remove = (server: LoadedServer, { id, token }: Terminal) => server.call(`DELETE /api/terminals/${id}`, token);
 
-async function memoryLeft(server: LoadedServer, atStart: number, count: number, scale: Scale): Promise<Figure> {
+async function memoryLeft(server: LoadedServer, untouched: LoadedServer, count: number, scale: Scale): Promise<Figure> {
   await rest(AFTER_DELETION_MS, scale);
   const title = `Three minutes after deleting ${counted(count, 'terminal')}: MB above the start`;
-  return { title, value: server.megabytes - atStart, atMost: 50 };
+  return { title, value: server.megabytes - untouched.megabytes, atMost: 50 };
 }
 
 async function wake(server: LoadedServer, terminals: Terminal[]): Promise<Figure[]> {
@@ -56,7 +56,7 @@ async function wake(server: LoadedServer, terminals: Terminal[]): Promise<Figure
       return client.ready.finally(() => client.close());
     }
     const { id, token } = terminals[Math.floor((woken++ * terminals.length) / rounds)] as Terminal;
-    const client = new Client(contender, server.urlOf(token, { terminal: id }), { command: 2 });
+    const client = new Client(contender, server.urlOf(token, { terminal: id }));
     const ms = await client.ready;
     // A server that had dropped the scrollback would look cheap and quick.
     await client.until(() => client.hasFullScrollback);
@@ -72,29 +72,27 @@ async function wake(server: LoadedServer, terminals: Terminal[]): Promise<Figure
   ];
 }
 
-export const sleepers: Row = async (server, scale) => {
+export const sleepers: Row = async (server, scale, untouched) => {
   const sandboxes = scaled(50, scale);
   const wanted = scaled(5000, scale);
   const { count: room, why } = terminalsThatFit(wanted);
   const count = room - (room % sandboxes);
   if (why) console.log(`\n${why} This run has ${count}.`);
-  const atStart = server.megabytes;
   const accounts = await severalAtOnce(sandboxes, (index) => server.addAccount(`user-${index}`));
   const terminals = await fill(server, accounts, count);
   await rest(QUIET_MS, scale);
   const shortfall = why ? ` (of ${wanted.toLocaleString('en')}: the kernel allows no more)` : '';
   const title = `${counted(count, 'idle terminal')}${shortfall} in ${counted(sandboxes, 'sandbox', 'sandboxes')}, MB each`;
   const findings = [
-    { title, value: (server.megabytes - atStart) / count, atMost: 0.2 },
+    { title, value: (server.megabytes - untouched.megabytes) / count, atMost: 0.2 },
     ...(await wake(server, terminals)),
   ];
   await severalAtOnce(count, (index) => remove(server, terminals[index] as Terminal));
-  return { findings, later: memoryLeft(server, atStart, count, scale) };
+  return { findings, later: memoryLeft(server, untouched, count, scale) };
 };
 
-export const hoard: Row = async (server, scale) => {
+export const hoard: Row = async (server, scale, untouched) => {
   const count = scaled(500, scale);
-  const atStart = server.megabytes;
   const account = await server.addAccount('heavy');
   let terminals: Terminal[] = [];
   const filling = await besideNeighbour(server, async () => {
@@ -106,5 +104,5 @@ export const hoard: Row = async (server, scale) => {
     await Promise.all(terminals.map((terminal) => remove(server, terminal)));
     return `Deleting ${counted(count, 'idle terminal')} at once`;
   });
-  return { findings: [filling, deleting], later: memoryLeft(server, atStart, count, scale) };
+  return { findings: [filling, deleting], later: memoryLeft(server, untouched, count, scale) };
 };

@@ -33,7 +33,7 @@ async function typist(url: string): Promise<Work> {
       client.terminal.input(`\r${typed}.`);
       await sleep(KEY_GAP_MS);
     }
-    await client.until(() => waiting.length === 0);
+    await client.until(() => shown() === typed);
     return times;
   };
 }
@@ -42,7 +42,7 @@ function reattacher(url: string): Work {
   return async (isOver) => {
     const times: number[] = [];
     while (!isOver()) {
-      const client = new Client('socket', url, { command: 2 });
+      const client = new Client('socket', url);
       times.push(await client.ready);
       client.close();
       await sleep(REATTACH_GAP_MS);

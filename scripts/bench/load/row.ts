@@ -13,7 +13,8 @@ export interface Outcome {
   /** A reading that needs minutes of rest. The next rows run meanwhile, on servers of their own. */
   later?: Promise<Finding>;
 }
-export type Row = (server: LoadedServer, scale: Scale) => Promise<Outcome>;
+/** `untouched` stands for the start: a server that has just started still holds tens of megabytes that it soon frees. */
+export type Row = (server: LoadedServer, scale: Scale, untouched: LoadedServer) => Promise<Outcome>;
 
 export const scaled = (full: number, { share }: Scale): number => Math.max(1, Math.round(full * share));
 export const counted = (count: number, one: string, many = `${one}s`): string =>

@@ -8,7 +8,7 @@ import { PS1, SCROLLBACK } from '../terminals/client.ts';
 import { residentMegabytesOf } from '../terminals/processes.ts';
 import { SIZE } from '../terminals/protocols.ts';
 import { SHELL } from '../terminals/rival.ts';
-import { printLines, TEXT } from './text.ts';
+import { FILL_SCRIPT, TEXT } from './text.ts';
 import { Viewer } from './viewer.ts';
 
 const ROOM = 2000;
@@ -22,12 +22,15 @@ export class LoadedServer extends TestServer {
   /** The owner's, with a full scrollback. */
   neighboursTerminal = '';
   private readonly children: ChildProcess[] = [];
-  private filled = 0;
 
   constructor() {
     super({
       sandbox: { driver: 'docker', network: 'none', pids: ROOM },
-      profiles: { shell: { command: SHELL, env: { PS1 } } },
+      profiles: {
+        shell: { command: SHELL, env: { PS1 } },
+        // Typing the command instead would make the other fills give way, and take minutes more.
+        filled: { command: ['sh', '-c', `${FILL_SCRIPT}; exec ${SHELL.join(' ')}`], env: { PS1 } },
+      },
       terminals: { scrollback: SCROLLBACK },
       limits: { terminalsPerUser: ROOM, screenBytesPerUser: '4g' },
     });
@@ -69,10 +72,10 @@ export class LoadedServer extends TestServer {
     return `ws://127.0.0.1:${this.port}/ws?${pairs.join('&')}`;
   }
 
-  /** Returns the id of a new terminal with a full screen and scrollback, at its second prompt, and with no viewer. */
+  /** Returns the id of a new terminal with a full screen and scrollback, at its prompt, and with no viewer. */
   async fillTerminal(token: string, size = SIZE): Promise<string> {
-    const viewer = await Viewer.open(this.urlOf(token, size));
-    await viewer.run(printLines(this.filled++, SCROLLBACK + size.rows, size.cols));
+    const viewer = new Viewer(this.urlOf(token, { profile: 'filled', ...size }));
+    await viewer.shows('[1]$ ');
     viewer.close();
     return viewer.terminalId;
   }

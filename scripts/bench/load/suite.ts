@@ -23,7 +23,8 @@ export async function benchLoad(rows: LoadRowName[], { isQuick = false, isTenthO
   const missing = missingEngine || (rows.includes('sleepers') && missingProgram('ttyd'));
   if (missing) throw new Error(`${missing} See docs/performance.md.`);
   const shares = isQuick ? [0.02] : isTenthOnly ? [0.1] : [0.1, 1];
-  const servers: LoadedServer[] = [];
+  const untouched = new LoadedServer();
+  const servers = [untouched];
   /** Of each run of a row, so that a late reading stays beside the others. */
   const findings: Finding[][] = [];
   const resting: Promise<unknown>[] = [];
@@ -39,7 +40,7 @@ export async function benchLoad(rows: LoadRowName[], { isQuick = false, isTenthO
     servers.push(server);
     try {
       await server.startWithNeighbour();
-      const { findings: found, later } = await LOAD_ROWS[name](server, { share, isQuick });
+      const { findings: found, later } = await LOAD_ROWS[name](server, { share, isQuick }, untouched);
       findings.push(found);
       if (later) resting.push(later.then((finding) => found.push(finding), fail));
       else server.destroy();
@@ -51,6 +52,7 @@ export async function benchLoad(rows: LoadRowName[], { isQuick = false, isTenthO
   }
 
   const runRows = async () => {
+    await untouched.startWithNeighbour();
     for (const name of rows) {
       for (const share of name === 'calm' ? shares.slice(0, 1) : shares) await runRow(name, share);
     }

@@ -40,7 +40,7 @@ export const resize: Row = async (server, scale) => {
   const size = { cols: scaled(1000, scale), rows: 500 };
   const terminal = await server.fillTerminal(token, size);
   const viewer = await Viewer.open(server.urlOf(token, { terminal, ...size }));
-  await viewer.run(':');
+  await viewer.type('echo live$((1+1))\r', 'live2');
   const found = await besideNeighbour(server, async () => {
     const tiny = { cols: 2, rows: 2 };
     viewer.socket.send(JSON.stringify({ type: 'resize', ...tiny }));

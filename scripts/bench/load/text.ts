@@ -1,6 +1,7 @@
 // Text to fill terminals and chats with: this project's own source, which compresses as real output does.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { SCROLLBACK } from '../terminals/client.ts';
 
 const SOURCES = join(import.meta.dirname, '../../../server');
 /** A prime, so that excerpts begin at different places. */
@@ -14,14 +15,13 @@ export const TEXT = readdirSync(SOURCES, { recursive: true, encoding: 'utf8' })
   .join(' ')
   .replace(/[^!-~]+/g, ' ');
 
-const startOf = (index: number) => (index * STRIDE_CHARS) % TEXT.length;
-
 export function excerpt(index: number, chars: number): string {
-  const start = Math.min(startOf(index), TEXT.length - chars);
+  const start = Math.min((index * STRIDE_CHARS) % TEXT.length, TEXT.length - chars);
   return TEXT.slice(start, start + chars);
 }
 
-/** Prints full lines of the sandbox's file `text`, with some words in colour. */
-export const printLines = (index: number, lines: number, cols: number): string =>
-  `cat text text text text | tail -c +${startOf(index) + 1} | head -c ${lines * (cols - 1)} | fold -w ${cols - 1} | ` +
-  `LC_ALL=C grep --color=always -F -e return -e import -e ''`;
+/** Fills the screen and the scrollback from the sandbox's file `text`, with some words in colour. Its pid picks the part. */
+export const FILL_SCRIPT = `
+  set -- $(stty size); width=$(($2 - 1))
+  { tail -c +$(($$ * ${STRIDE_CHARS} % ${TEXT.length} + 1)) text; cat text text; } | head -c $((($1 + ${SCROLLBACK}) * width)) |
+    fold -b -w $width | LC_ALL=C grep --color=always -E 'return|import|$'`;

@@ -43,8 +43,8 @@ export class Viewer {
     return (await this.whileOpen(once(this.events, `frame ${type}`)))[0];
   }
 
-  /** Types `keys`, and waits until the output holds `text`. */
-  async type(keys: string, text: string): Promise<void> {
+  /** Waits until the output from now on holds `text`. */
+  async shows(text: string): Promise<void> {
     let tail = '';
     const shown = new Promise<void>((resolve) => {
       this.events.on('output', (data: Buffer) => {
@@ -52,13 +52,12 @@ export class Viewer {
         if (tail.includes(text)) resolve();
       });
     });
-    this.socket.send(Buffer.from(keys));
     await this.whileOpen(shown).finally(() => this.events.removeAllListeners('output'));
   }
 
-  /** The sum keeps the typed line from being taken for the answer. */
-  run(command: string): Promise<void> {
-    return this.type(`${command}; echo finished$((1+1))\r`, 'finished2');
+  type(keys: string, answer: string): Promise<void> {
+    this.socket.send(Buffer.from(keys));
+    return this.shows(answer);
   }
 
   close(): void {
