@@ -8,7 +8,6 @@ import { SandtermError } from '../protocol/errors.ts';
 import { KeyedQueues } from '../queues.ts';
 import type { RunScreen } from './run-screen.ts';
 import { type Emulator, type EmulatorOptions, EmulatorPool } from './screen/pool.ts';
-import { Trimmer } from './screen/trimmer.ts';
 import type { SavedScreen } from './screen-file.ts';
 import type { TerminalStore } from './store.ts';
 
@@ -29,7 +28,6 @@ export class Screens {
   private readonly awakeByUser = new Map<string, Set<RunScreen>>();
   private readonly rebuilds = new KeyedQueues();
   private readonly reads = new PQueue({ concurrency: READS_AT_ONCE });
-  private readonly trimmer = new Trimmer();
   private readonly stopWatchingPressure: () => void;
   private sweepTimer?: NodeJS.Timeout;
 
@@ -73,7 +71,7 @@ export class Screens {
     const awake = this.awakeByUser.get(screen.userId);
     if (awake?.delete(screen) && awake.size === 0) this.awakeByUser.delete(screen.userId);
     if (this.awakeByUser.size === 0) this.sweepTimer = void clearInterval(this.sweepTimer);
-    this.trimmer.noteFreed();
+    this.pool.noteFreed();
   }
 
   /** Ends a terminal only if the screens in use are too much by themselves: the others are about to sleep. */
@@ -90,7 +88,7 @@ export class Screens {
   async close(): Promise<void> {
     this.stopWatchingPressure();
     clearInterval(this.sweepTimer);
-    await Promise.all([this.pool.close(), this.trimmer.close()]);
+    await this.pool.close();
   }
 
   private sweep(): void {

@@ -4,6 +4,7 @@ import { Worker } from 'node:worker_threads';
 import { packagePath } from '../../package.ts';
 import { type Emulator, type EmulatorOptions, RemoteEmulator } from './emulator.ts';
 import type { Request, Response } from './messages.ts';
+import { Trimmer } from './trimmer.ts';
 
 export type { Emulator, EmulatorOptions } from './emulator.ts';
 export type { Colors, Extent } from './messages.ts';
@@ -13,7 +14,7 @@ const MAX_THREADS = Math.max(1, Math.min(4, availableParallelism() - 1));
 /** A thread costs as much memory as several full terminals, so one person's tabs share one. */
 const TERMINALS_BEFORE_NEXT_THREAD = 16;
 /** An empty thread ends after this, which frees its whole heap at once. A new one starts in about 100 ms. */
-const RETIRE_AFTER_MS = 10_000;
+const RETIRE_AFTER_MS = 5000;
 
 interface Thread {
   worker: Worker;
@@ -23,6 +24,7 @@ interface Thread {
 
 export class EmulatorPool {
   readonly #threads = new Set<Thread>();
+  readonly #trimmer = new Trimmer();
   #nextId = 1;
 
   open(options: EmulatorOptions): Emulator {
@@ -51,17 +53,22 @@ export class EmulatorPool {
     return emulator;
   }
 
+  /** A screen is gone or asleep, and its memory should go back to the system. */
+  noteFreed(): void {
+    this.#trimmer.noteFreed();
+  }
+
   /** Disposes of every emulator and ends the threads. */
   async close(): Promise<void> {
     const threads = [...this.#threads];
     this.#threads.clear();
     for (const { emulators } of threads) for (const emulator of emulators.values()) emulator.dispose();
-    await Promise.all(threads.map(({ worker }) => worker.terminate()));
+    await Promise.all([...threads.map(({ worker }) => worker.terminate()), this.#trimmer.close()]);
   }
 
   #retire(thread: Thread): void {
     this.#threads.delete(thread);
-    void thread.worker.terminate();
+    void thread.worker.terminate().then(() => this.#trimmer.trim());
   }
 
   #pickThread(): Thread {

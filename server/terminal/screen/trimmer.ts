@@ -17,7 +17,10 @@ export class Trimmer {
   noteFreed(): void {
     if (this.#isOff) return;
     this.#trimsLeft = TRIMS_AFTER_FREEING;
-    this.#timer ??= setInterval(() => this.#trim(), TRIM_EVERY_MS).unref();
+    this.#timer ??= setInterval(() => {
+      if (--this.#trimsLeft === 0) this.#timer = void clearInterval(this.#timer);
+      this.trim();
+    }, TRIM_EVERY_MS).unref();
   }
 
   async close(): Promise<void> {
@@ -27,9 +30,9 @@ export class Trimmer {
   }
 
   /** In a thread of its own, since it takes about 150 ms for each gigabyte. */
-  #trim(): void {
-    if (--this.#trimsLeft === 0) this.#timer = void clearInterval(this.#timer);
+  trim(): void {
+    if (this.#isOff) return;
     const worker = new Worker(packagePath('dist/server/terminal/screen/trim-worker.js'), { execArgv: [] });
-    this.#trimming = once(worker, 'exit').catch(() => {});
+    this.#trimming = Promise.allSettled([this.#trimming, once(worker, 'exit')]).then(() => {});
   }
 }
