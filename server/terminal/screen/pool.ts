@@ -79,8 +79,8 @@ export class EmulatorPool {
   }
 
   #startThread(): Thread {
-    // The parent's flags, such as a test runner's loaders, would only slow the start.
-    const worker = new Worker(packagePath('dist/server/terminal/screen/worker.js'), { execArgv: [] });
+    // The parent's flags, such as a test runner's loaders, would only slow the start. `measureMemory` warns that it is experimental.
+    const worker = new Worker(packagePath('dist/server/terminal/screen/worker.js'), { execArgv: ['--no-warnings'] });
     const thread: Thread = { worker, emulators: new Map() };
     const fail = (error: Error) => {
       this.#threads.delete(thread);

@@ -1,4 +1,5 @@
 // The entry point of an emulator thread: gives its terminals turns.
+import { measureMemory } from 'node:vm';
 import { parentPort } from 'node:worker_threads';
 import { JobQueue } from './job-queue.ts';
 import type { Report, Request, Response } from './messages.ts';
@@ -10,6 +11,7 @@ const TURN_MS = 2;
 const terminals = new Map<number, { userId: string; queue: JobQueue }>();
 const turns = new Turns();
 let scheduled = false;
+let drops = 0;
 
 parentPort?.on('message', (requests: Request[]) => requests.forEach(receive));
 
@@ -59,6 +61,18 @@ function isolate(id: number, work: () => void): void {
 function dispose(id: number): void {
   terminals.get(id)?.queue.dispose();
   terminals.delete(id);
+  void collectGarbage();
+}
+
+/**
+ * A thread with little to do would keep dropped screens for ever. Measuring makes V8 collect within 20 seconds, and in
+ * small steps, where `gc()` would stop every terminal for the whole of it.
+ */
+async function collectGarbage(): Promise<void> {
+  if (drops++ > 0) return;
+  // What is dropped during one collection may need the next.
+  for (let seen = 0; seen < drops; await measureMemory()) seen = drops;
+  drops = 0;
 }
 
 function report(id: number, reports: Report[]): void {
