@@ -1,7 +1,7 @@
 // Every secret that lets someone in: the pairing key, tokens, signed-in devices and share links. Stored hashed.
 import type { ExpressionBuilder } from 'kysely';
 import { SandtermError } from '../protocol/errors.ts';
-import type { Query, Store, Turn } from '../store/store.ts';
+import { accessLane, type Query, type Store, type Turn } from '../store/store.ts';
 import { listOf, type Tables, tables } from '../store/tables.ts';
 import { hashSecret, newId, newSecret } from './secrets.ts';
 
@@ -75,7 +75,7 @@ export class Credentials {
   constructor(private readonly store: Store) {}
 
   issue(fields: NewCredential): Promise<{ id: string; secret: string }> {
-    return this.store.turn(fields.userId, async (db) => {
+    return this.store.turn(accessLane(fields.userId), async (db) => {
       const held = await db.read(newestFirst(fields.userId));
       return this.add(db, fields, newSecret(), held, makeRoom(held, fields));
     });
@@ -85,7 +85,7 @@ export class Credentials {
   async replace(fields: NewCredential, secret = newSecret()): Promise<string> {
     const { userId, kind } = fields;
     const revoke = tables.deleteFrom('credentials').where('userId', '=', userId).where('kind', '=', kind);
-    await this.store.turn(userId, (db) => this.add(db, fields, secret, [], [revoke]));
+    await this.store.turn(accessLane(userId), (db) => this.add(db, fields, secret, [], [revoke]));
     return secret;
   }
 
@@ -118,7 +118,7 @@ export class Credentials {
   }
 
   list(userId: string): Promise<Credential[]> {
-    return this.store.read(userId, newestFirst(userId));
+    return this.store.read(accessLane(userId), newestFirst(userId));
   }
 
   /** The id of the user's device with this label. */
@@ -136,7 +136,7 @@ export class Credentials {
   /** Resolves with what it was. */
   async revoke(userId: string, id: string): Promise<Credential> {
     const query = tables.deleteFrom('credentials').where('userId', '=', userId).where('id', '=', id);
-    const [[revoked]] = await this.store.write(userId, query.where('kind', '!=', 'key').returningAll());
+    const [[revoked]] = await this.store.write(accessLane(userId), query.where('kind', '!=', 'key').returningAll());
     if (!revoked) throw new SandtermError('NOT_FOUND', 'No such credential.');
     return revoked;
   }
@@ -159,6 +159,6 @@ export class Credentials {
   private markUsed({ id, userId }: Credential): void {
     const now = Date.now();
     const update = tables.updateTable('credentials').set({ lastUsedAt: now }).where('id', '=', id);
-    this.store.write(userId, update).catch(() => {});
+    this.store.write(accessLane(userId), update).catch(() => {});
   }
 }

@@ -4,7 +4,7 @@ import { EventEmitter } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
 import { MAX_NAME_CHARS, OWNER_ID } from '../protocol/constants.ts';
 import { SandtermError } from '../protocol/errors.ts';
-import type { Query, Store } from '../store/store.ts';
+import { accessLane, type Query, type Store } from '../store/store.ts';
 import { flag, tables } from '../store/tables.ts';
 import { UserRows } from '../store/user-rows.ts';
 import { newId } from './secrets.ts';
@@ -104,7 +104,7 @@ export class Users {
       .insertInto('users')
       .values(row)
       .onConflict((taken) => taken.doNothing());
-    const [[user]] = await this.store.write(row.id, insert.returningAll());
+    const [[user]] = await this.store.write(accessLane(row.id), insert.returningAll());
     if (!user) throw new SandtermError('CONFLICT', `There is already a user named ${JSON.stringify(name)}.`);
     this.all.set(user.id, user);
     return user;
@@ -123,7 +123,7 @@ export class Users {
         .insertInto('users')
         .values({ id, ...given, issuer, subject, createdAt: Date.now() })
         .onConflict((known) => known.columns(['issuer', 'subject']).doUpdateSet(given));
-      user = (await this.store.write(id, upsert.returningAll()))[0][0] as User;
+      user = (await this.store.write(accessLane(id), upsert.returningAll()))[0][0] as User;
       this.all.set(user.id, user);
     }
     await this.saveClaims(user.id, identity);
@@ -176,7 +176,7 @@ export class Users {
 
   /** Triggers and cascades carry it to other tables that are kept in memory. */
   private async change(id: string, ...queries: Query[]): Promise<void> {
-    await this.store.write(id, ...queries);
+    await this.store.write(accessLane(id), ...queries);
     await this.store.reread();
   }
 
@@ -193,7 +193,7 @@ export class Users {
     };
     if (isDeepStrictEqual(claims, this.claimsOf(userId))) return;
     const replace = tables.replaceInto('claims').values({ ...claims, userId, groups: JSON.stringify(claims.groups) });
-    await this.store.turn(userId, (db) => this.claims.write(db, userId, replace));
+    await this.store.turn(accessLane(userId), (db) => this.claims.write(db, userId, replace));
     this.changes.emit('claims', userId);
   }
 }

@@ -12,7 +12,7 @@ import { describeChat } from './chat.ts';
 import type { Chats } from './chats.ts';
 import { doubtStepsBeside, importedStep } from './review/steps.ts';
 import { markStoresDue } from './review/stores.ts';
-import { type ChatRecord, ChatStore, countChats, insertChat, setHidden } from './store.ts';
+import { type ChatRecord, ChatStore, countChats, finishImport, hideChats, insertChat } from './store.ts';
 import { newMessage } from './writes.ts';
 
 /** The queries of one commit of an import, unless a slice's bytes are reached first. */
@@ -60,7 +60,9 @@ export class Catalog {
       const last = past.length ? await this.storePast(record, past) : [insertChat(record, false)];
       await this.folder.store.turn(userId, async (db) => {
         await this.checkCount(db, userId);
-        await db.write(...last);
+        const [finished] = await db.write(...last);
+        if (past.length && !finished?.length)
+          throw new SandtermError('CHAT_NOT_FOUND', 'The chat was deleted meanwhile.');
       });
     } catch (error) {
       if (past.length) this.eraseSoon(userId, record.id);
@@ -102,7 +104,7 @@ export class Catalog {
 
   private async hide(db: Turn, userId: string, ids: string[], ...alongside: Query[]): Promise<void> {
     const { chats } = this;
-    await db.write(markStoresDue(userId, ids), setHidden(ids, true), ...alongside);
+    await db.free(markStoresDue(userId, ids), hideChats(ids), ...alongside);
     for (const id of ids) chats.discard(userId, id);
     chats
       .roomOf(userId)
@@ -127,7 +129,7 @@ export class Catalog {
       [queries, bytes] = [[], 0];
     }
     const hasUsedTools = past.some(({ message }) => message.role === 'tool_use');
-    return [setHidden([id], false), ...(hasUsedTools ? [importedStep(id, cwd)] : [])];
+    return [finishImport(id), ...(hasUsedTools ? [importedStep(id, cwd)] : [])];
   }
 
   private async checkCount(db: Turn, userId: string): Promise<void> {

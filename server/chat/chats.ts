@@ -173,6 +173,10 @@ export class Chats {
     return conversation;
   }
 
+  checkNotClosed(): void {
+    if (this.isClosed) throw new SandtermError('SERVER_STOPPED', 'The server is shutting down.');
+  }
+
   /** A chat that can go on. One made under another driver, or whose backend is gone, can only be read. */
   resumable(userId: string, id: string): Conversation {
     const conversation = this.inThisSandbox(userId, id);
@@ -182,7 +186,7 @@ export class Chats {
 
   /** A chat whose files this server can reach. */
   inThisSandbox(userId: string, id: string): Conversation {
-    if (this.isClosed) throw new SandtermError('SERVER_STOPPED', 'The server is shutting down.');
+    this.checkNotClosed();
     const conversation = this.get(userId, id);
     const { driver } = conversation.chat.record;
     if (driver === this.driver) return conversation;
@@ -293,7 +297,7 @@ export class Chats {
   /** At the limit, the process that has rested longest gives way. */
   private makeRoom(userId: string): void {
     const limit = this.folder.config.limits.claudeProcessesPerUser;
-    const live = this.conversations(userId).filter(({ keeper }) => keeper.hasProcess);
+    const live = this.conversations(userId).filter(({ run, keeper }) => run || keeper.hasProcess);
     if (live.length < limit) return;
     const [stalest] = live
       .filter(({ isResting }) => isResting)

@@ -82,6 +82,7 @@ export class ChatConnection {
   }
 
   private async handle(request: ClientMessage): Promise<object> {
+    if (request.type !== 'ping') this.services.chats.checkNotClosed();
     return (this.handlers[request.type] as (request: ClientMessage) => object)(request);
   }
 

@@ -203,7 +203,7 @@ export class Conversation {
     if (!isComingBack || !outlives) return void this.abort(SERVER_STOPPED);
     keeper.hasLetGo = true;
     this.recorder.tryStep();
-    this.recorder.close();
+    this.recorder.close(new SandtermError('SERVER_STOPPED', 'The server is shutting down.'));
     run?.clearTimers();
     this.standing.keepProcess();
   }
@@ -211,7 +211,7 @@ export class Conversation {
   /** Once it is deleted. Something may have begun while that was being stored. */
   discard(): void {
     this.chat.isDeleted = true;
-    this.recorder.close();
+    this.recorder.close(new SandtermError('CHAT_NOT_FOUND', 'There is no such chat.'));
     void this.abort({ status: 'stopped' });
   }
 
@@ -332,10 +332,12 @@ export class Conversation {
       case 'turn.started':
         if (!run) return this.beginUnasked();
         this.tracker.hurry();
-        run.undelivered = undefined;
+        if (run.isUnderWay) run.undelivered = undefined;
         return chat.progress.dropFinishedPlan();
       case 'turn.ended':
         if (this.delivery.startOver(event.outcome)) return;
+        // The agent began that turn by itself, and the run's message is still to come.
+        if (run && !run.isUnderWay && !event.isSpent && event.outcome.status === 'success') return;
         return event.isSpent ? void this.abort(event.outcome) : this.windUp(event.outcome);
       case 'request':
         this.permissions.ask(event.request);

@@ -8,6 +8,7 @@ import { type Flag, listOf, tables } from '../store/tables.ts';
 
 /** Of one reply. `hasMore` tells the client to ask for the rest. */
 const MAX_PAGE_CHARS = 32 * 1024 * 1024;
+const SEARCHED_FOR_REPLY = 30;
 const RUNS_PER_SLICE = 1000;
 const NEWEST = Number.MAX_SAFE_INTEGER;
 const COMMA = Buffer.from(',');
@@ -36,10 +37,11 @@ export class History {
     private readonly memory: UserMemory,
   ) {}
 
-  /** Whether the agent has ever said or done anything in this chat. */
+  /** Whether the agent has ever said or done anything in this chat. One with many messages is taken to have. */
   async hasReply(): Promise<boolean> {
-    const query = this.messages.select('id').where(ROLE, 'in', ['assistant', 'tool_use']).limit(1);
-    return (await this.store.read(this.userId, query)).length > 0;
+    const query = this.messages.select(ROLE.as('role')).where('isQueued', '=', 0).orderBy('position');
+    const first = await this.store.read(this.userId, query.limit(SEARCHED_FOR_REPLY));
+    return first.length === SEARCHED_FOR_REPLY || first.some(({ role }) => role === 'assistant' || role === 'tool_use');
   }
 
   /** Of these codes, the one that a message outside any run had last. */

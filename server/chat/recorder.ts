@@ -39,7 +39,8 @@ export class Recorder {
   private unsaved: Batch[] = [];
   private open?: Batch;
   private isInStep = false;
-  private isClosed = false;
+  /** Set once it is closed. */
+  private refusal?: Error;
   private timer?: NodeJS.Timeout;
 
   constructor(
@@ -57,7 +58,7 @@ export class Recorder {
 
   /** Call it before memory is changed, or within a step. `bytes` is the size of large values. */
   write(queries: Query[], bytes = 0): void {
-    if (this.isClosed) return;
+    if (this.refusal) return;
     const batch = this.begin();
     batch.queries.push(...queries);
     batch.bytes += bytes;
@@ -65,6 +66,7 @@ export class Recorder {
 
   /** Clients hear it once all before it is stored, and never if that fails. */
   tell(event: ServerMessage | (() => Promise<ServerMessage>)): void {
+    if (this.refusal) return;
     const batch = this.unsaved.at(-1);
     this.subscribers.tell(
       event,
@@ -102,6 +104,7 @@ export class Recorder {
 
   /** Resolves when all so far is on the disk. If it rejects, none of what was not has happened. */
   async saved(): Promise<void> {
+    if (this.refusal) throw this.refusal;
     const batch = this.unsaved.at(-1);
     await batch?.settled;
     if (batch?.failure) throw batch.failure.error;
@@ -136,11 +139,11 @@ export class Recorder {
     }
   }
 
-  /** The chat is deleted, or left to the next server. Nothing more is written. */
-  close(): void {
+  /** The chat is deleted, or left to the next server. Nothing more is written, told or acknowledged. */
+  close(refusal: Error): void {
     this.cut();
     clearTimeout(this.timer);
-    this.isClosed = true;
+    this.refusal = refusal;
   }
 
   private begin(): Batch {
@@ -169,7 +172,7 @@ export class Recorder {
   private fail(batch: Batch, error: unknown): void {
     for (const each of this.unsaved.splice(this.unsaved.indexOf(batch))) each.failure = { error };
     // The next server reads on from the checkpoint before.
-    if (this.isClosed) return;
+    if (this.refusal) return;
     batch.undo();
     const ending = new Batch(() => {});
     this.open = ending;

@@ -4,7 +4,7 @@ import { type Selectable, sql } from 'kysely';
 import type { DriverName } from '../config/schema.ts';
 import type { UserMemory } from '../memory/budget.ts';
 import { type Query, SLICE_BYTES, type Store, type Turn } from '../store/store.ts';
-import { flag, listOf, type Tables, tables } from '../store/tables.ts';
+import { listOf, type Tables, tables } from '../store/tables.ts';
 import type { AgentOptions } from './backend.ts';
 
 export interface ChatRecord extends AgentOptions {
@@ -19,6 +19,8 @@ export interface ChatRecord extends AgentOptions {
   updatedAt: number;
 }
 
+/** Why a chat is hidden. */
+const [IMPORTING, DELETING] = [1, 2] as const;
 const RECENT_FOLDERS = 20;
 /** What one commit deletes. A step can list 10,000 files. */
 const DELETED_AT_ONCE = { chats: 50, messages: 200, runs: 1000, chatSteps: 20 };
@@ -30,10 +32,10 @@ function recordOf({ rowid: _, bytes: __, isHidden: ___, ...row }: Selectable<Tab
   return { ...row, allowedTools: JSON.parse(row.allowedTools) };
 }
 
-export const insertChat = (record: ChatRecord, isHidden: boolean): Query =>
+export const insertChat = (record: ChatRecord, isImporting: boolean): Query =>
   tables
     .insertInto('chats')
-    .values({ ...record, allowedTools: JSON.stringify(record.allowedTools), isHidden: flag(isHidden) });
+    .values({ ...record, allowedTools: JSON.stringify(record.allowedTools), isHidden: isImporting ? IMPORTING : 0 });
 
 export function updateChat({
   id,
@@ -57,11 +59,17 @@ export function updateChat({
   return tables.updateTable('chats').set(fields).where('id', '=', id);
 }
 
-export const setHidden = (ids: string[], isHidden: boolean): Query =>
+export const hideChats = (ids: string[]): Query =>
+  tables.updateTable('chats').set({ isHidden: DELETING }).where('id', 'in', listOf(ids));
+
+/** It returns no row if the chat was deleted meanwhile. */
+export const finishImport = (id: string): Query =>
   tables
     .updateTable('chats')
-    .set({ isHidden: flag(isHidden) })
-    .where('id', 'in', listOf(ids));
+    .set({ isHidden: 0 })
+    .where('id', '=', id)
+    .where('isHidden', '=', IMPORTING)
+    .returning('id');
 
 export async function findChat(db: Turn, userId: string, id: string): Promise<ChatRecord | undefined> {
   return (await db.read(chatsOf(userId).selectAll().where('id', '=', id))).map(recordOf)[0];
@@ -106,20 +114,21 @@ export class ChatStore {
 
   /** Those whose import or deletion an earlier server did not finish. */
   hidden(): Promise<{ userId: string; id: string }[]> {
-    return this.store.lookUp(tables.selectFrom('chats').select(['userId', 'id']).where('isHidden', '=', 1));
+    return this.store.lookUp(tables.selectFrom('chats').select(['userId', 'id']).where('isHidden', '!=', 0));
   }
 
   /** Deletes hidden chats in small commits, between which all other work goes on. */
   async erase(userId: string, ids: string[]): Promise<void> {
+    const free = (query: Query) => this.store.turn(userId, (db) => db.free(query));
     for (let start = 0; start < ids.length; start += DELETED_AT_ONCE.chats) {
       const some = listOf(ids.slice(start, start + DELETED_AT_ONCE.chats));
       while (await this.store.turn(userId, (db) => eraseMessages(db, some)));
       for (const table of ['runs', 'chatSteps'] as const) {
         const slice = tables.selectFrom(table).select('id').where('chatId', 'in', some).limit(DELETED_AT_ONCE[table]);
         const query = tables.deleteFrom(table).where('id', 'in', slice).returning('chatId');
-        while ((await this.store.write(userId, query))[0].length === DELETED_AT_ONCE[table]);
+        while ((await free(query))[0].length === DELETED_AT_ONCE[table]);
       }
-      await this.store.write(userId, tables.deleteFrom('chats').where('id', 'in', some));
+      await free(tables.deleteFrom('chats').where('id', 'in', some));
     }
   }
 }
@@ -136,6 +145,6 @@ async function eraseMessages(db: Turn, chatIds: ReturnType<typeof listOf<string>
     room -= bytes;
     return room + bytes > 0 ? position : [];
   });
-  if (positions.length) await db.write(tables.deleteFrom('messages').where('position', 'in', listOf(positions)));
+  if (positions.length) await db.free(tables.deleteFrom('messages').where('position', 'in', listOf(positions)));
   return positions.length > 0;
 }

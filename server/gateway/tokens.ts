@@ -3,7 +3,7 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import { hashSecret, newSecret } from '../auth/secrets.ts';
 import type { Users } from '../auth/users.ts';
-import type { Store } from '../store/store.ts';
+import { accessLane, type Store } from '../store/store.ts';
 import { tables } from '../store/tables.ts';
 import { UserRows } from '../store/user-rows.ts';
 
@@ -39,7 +39,7 @@ export class GatewayTokens {
 
   revoke(userId: string): Promise<void> {
     const remove = tables.deleteFrom('gatewayTokens').where('userId', '=', userId);
-    return this.store.turn(userId, (db) => this.rows.write(db, userId, remove));
+    return this.store.turn(accessLane(userId), (db) => this.rows.write(db, userId, remove));
   }
 
   private isPresent(userId: string): boolean {
@@ -54,7 +54,7 @@ export class GatewayTokens {
       .replaceInto('gatewayTokens')
       .columns(['userId', 'salt'])
       .expression(unlessRemoved.select(({ val }) => ['id', val(salt).as('salt')]));
-    void this.store.owe(userId, async (db) => {
+    void this.store.owe(accessLane(userId), async (db) => {
       await this.rows.write(db, userId, insert);
       this.unsaved.delete(userId);
     });

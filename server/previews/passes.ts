@@ -1,7 +1,7 @@
 // The secrets that let a browser into one preview. They are stored hashed, and are no credentials: the API takes none.
 import { hashSecret, newId, newSecret } from '../auth/secrets.ts';
 import { SandtermError } from '../protocol/errors.ts';
-import type { Query, Store } from '../store/store.ts';
+import { accessLane, type Query, type Store } from '../store/store.ts';
 import { listOf, tables } from '../store/tables.ts';
 
 /** Of each kind. One more share is refused; a link or a visit replaces the oldest. */
@@ -36,7 +36,7 @@ export class Passes {
 
   issue(fields: Omit<Pass, 'id' | 'createdAt' | 'expiresAt'>, lifetimeMs: number): Promise<Pass & { secret: string }> {
     const { userId, kind, parentId } = fields;
-    return this.store.turn(userId, async (db) => {
+    return this.store.turn(accessLane(userId), async (db) => {
       const [parent] = await db.read(tables.selectFrom('credentials').select('expiresAt').where('id', '=', parentId));
       if (parentId && !parent) throw new SandtermError('UNAUTHORIZED', 'The credential was revoked or has expired.');
       const [id, secret, createdAt] = [newId(), newSecret(), Date.now()];
@@ -62,12 +62,12 @@ export class Passes {
 
   /** Newest first. */
   list(userId: string, kind: Pass['kind']): Promise<Pass[]> {
-    return this.store.read(userId, newestFirst(userId, kind));
+    return this.store.read(accessLane(userId), newestFirst(userId, kind));
   }
 
   /** Resolves with what it was, for only one of two who ask at once. */
   async revoke({ userId, kind, id }: Pick<Pass, 'userId' | 'kind' | 'id'>): Promise<Pass | undefined> {
     const query = tables.deleteFrom('previewPasses').where('userId', '=', userId).where('kind', '=', kind);
-    return (await this.store.write(userId, query.where('id', '=', id).returningAll()))[0][0];
+    return (await this.store.write(accessLane(userId), query.where('id', '=', id).returningAll()))[0][0];
   }
 }

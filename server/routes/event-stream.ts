@@ -47,7 +47,7 @@ export class EventStream {
       for (const timer of [this.flushTimer, ...this.rechecks.values()]) clearTimeout(timer);
     });
     for (const kind of Object.keys(readers)) this.stale.add(kind as EventKind);
-    void this.flush();
+    this.flushIn(0);
   }
 
   noteChange(kind: EventKind): void {
@@ -68,7 +68,12 @@ export class EventStream {
   /** A client that does not read is owed one frame of each kind at most. */
   private schedule(): void {
     if (this.isClosed || this.unsentFrames > 0 || this.stale.size === 0) return;
-    this.flushTimer ??= setTimeout(() => void this.flush(), COALESCE_MS);
+    this.flushIn(COALESCE_MS);
+  }
+
+  /** The timer stays set until its flush has read what is out of date. */
+  private flushIn(ms: number): void {
+    this.flushTimer ??= setTimeout(() => void this.flush(), ms);
   }
 
   private async flush(): Promise<void> {

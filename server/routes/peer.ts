@@ -108,7 +108,8 @@ export function createPeer(
       const handle = (data: Buffer, isBinary: boolean) => {
         try {
           const result = closed || listener(data, isBinary);
-          return result instanceof Promise ? result.catch(onFault) : undefined;
+          // A listener that waits, as for the store, still holds the frame.
+          return result instanceof Promise ? result.catch(onFault).finally(memory.keep(data)) : undefined;
         } catch (error) {
           return onFault(error);
         }

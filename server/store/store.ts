@@ -1,22 +1,26 @@
 // The one way to the database. Work is ordered within a lane, which is mostly a user's id, and lanes take turns.
 
-import type { Compilable } from 'kysely';
+import { type Compilable, type SelectQueryBuilder, sql } from 'kysely';
 import type { Logger } from 'pino';
 import type { UserMemory } from '../memory/budget.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import { KeyedQueues } from '../queues.ts';
 import type { Answer, Connection, Job, Statement } from './connection.ts';
 import { Debts } from './debts.ts';
+import { listOf, type Tables } from './tables.ts';
 
 /** For work that is no user's. */
 export const SERVER_LANE = 'the server';
+/** For a user's account and credentials, so that whoever holds one cannot put off its revocation with other work. */
+export const accessLane = (userId: string) => `access of ${userId}`;
 /** The most that one job should read or write, since all other lanes wait for it. A single row may be larger. */
 export const SLICE_BYTES = 1024 * 1024;
+const SLICE_ROWS = 1000;
 const PAY_AGAIN_MS = 2000;
 
 export type Query<Row = unknown> = Compilable<Row>;
 type RowsOf<Queries extends Query[]> = { [At in keyof Queries]: Queries[At] extends Query<infer Row> ? Row[] : never };
-type Pageable<Row> = Query<Row> & { limit(count: number): { offset(count: number): Query } };
+type OfOneTable<Table extends keyof Tables, Row> = SelectQueryBuilder<Tables, Table, Row>;
 
 /** The database, for work whose turn it is. Nothing else of its lane comes between, while other lanes do. */
 export interface Turn {
@@ -24,15 +28,17 @@ export interface Turn {
   read<Row>(query: Query<Row>): Promise<Row[]>;
   /** As many of the first rows as make a slice. */
   readSlice<Row>(query: Query<Row>, maxBytes?: number): Promise<{ rows: Row[]; hasMore: boolean }>;
-  /** All rows, slice by slice. They need an order, and no other lane may change them. `memory` must have room for them. */
-  readAll<Row>(query: Pageable<Row>, memory?: UserMemory): Promise<Row[]>;
+  /** All rows, slice by slice. `memory` must have room for them. */
+  readAll<Table extends keyof Tables, Row>(query: OfOneTable<Table, Row>, memory?: UserMemory): Promise<Row[]>;
   /** All or none. Resolves, with what each returns, once it is on the disk. */
   write<Queries extends Query[]>(...queries: Queries): Promise<RowsOf<Queries>>;
+  /** A write that deletes, and so goes ahead of what the lane owes: it may make the room for that. */
+  free: Turn['write'];
 }
 
 function compile(query: Query): Statement {
-  const { sql, parameters } = query.compile();
-  return { sql, parameters };
+  const compiled = query.compile();
+  return { sql: compiled.sql, parameters: compiled.parameters };
 }
 
 export class Store {
@@ -49,10 +55,8 @@ export class Store {
     read: async <Row>(query: Query<Row>) => (await this.select(query)).rows,
     readSlice: (query, maxBytes = SLICE_BYTES) => this.select(query, maxBytes),
     readAll: (query, memory) => this.selectAll(query, memory),
-    write: async <Queries extends Query[]>(...queries: Queries) =>
-      (queries.length
-        ? (await this.run({ type: 'write', statements: queries.map(compile) })).results
-        : []) as RowsOf<Queries>,
+    write: (...queries) => this.commit(queries),
+    free: (...queries) => this.commit(queries),
   };
 
   constructor(private readonly connection: Connection) {}
@@ -135,15 +139,30 @@ export class Store {
     return { rows: results[0] as Row[], hasMore: isCut };
   }
 
-  private async selectAll<Row>(query: Pageable<Row>, memory?: UserMemory): Promise<Row[]> {
-    const all: Row[] = [];
-    for (let [hasMore, slices] = [true, 0]; hasMore; slices++) {
+  /** Finds and sorts the rows once, by their ids alone. With an offset, each slice would sort them all again. */
+  private async selectAll<Table extends keyof Tables, Row>(
+    query: OfOneTable<Table, Row>,
+    memory?: UserMemory,
+  ): Promise<Row[]> {
+    const rowid = sql<number>`rowid`;
+    const ids = (await this.direct.read(query.clearSelect().select(rowid.as('at')))).map(({ at }) => at);
+    const byId = query.clearWhere().clearOrderBy().select(rowid.as('_at'));
+    const found = new Map<number, Row>();
+    for (let [rest, slices] = [ids, 0]; rest.length; slices++) {
       if (slices) memory?.check(slices * SLICE_BYTES);
-      const slice = await this.select(query.limit(Number.MAX_SAFE_INTEGER).offset(all.length), SLICE_BYTES);
-      all.push(...(slice.rows as Row[]));
-      hasMore = slice.hasMore;
+      const { rows, hasMore } = await this.select(
+        byId.where(rowid, 'in', listOf(rest.slice(0, SLICE_ROWS))),
+        SLICE_BYTES,
+      );
+      for (const { _at, ...row } of rows as { _at: number }[]) found.set(_at, row as Row);
+      rest = hasMore ? rest.filter((id) => !found.has(id)) : rest.slice(SLICE_ROWS);
     }
-    return all;
+    return ids.flatMap((id) => found.get(id) ?? []);
+  }
+
+  private async commit<Queries extends Query[]>(queries: Queries): Promise<RowsOf<Queries>> {
+    const answer = queries.length ? await this.run({ type: 'write', statements: queries.map(compile) }) : undefined;
+    return (answer?.results ?? []) as RowsOf<Queries>;
   }
 
   private async run(job: Job): Promise<Answer> {

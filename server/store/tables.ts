@@ -77,7 +77,7 @@ export interface Tables {
     bytes: Generated<number>;
     createdAt: number;
     updatedAt: number;
-    isHidden: Generated<Flag>;
+    isHidden: Generated<0 | 1 | 2>;
   };
   runs: Ordered & { id: string; chatId: string; partialText: Generated<string>; outcome: Json | null; isPending: Flag };
   messages: {

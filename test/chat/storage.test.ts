@@ -63,6 +63,20 @@ withDocker('stored chats', () => {
     ]);
   });
 
+  test('what is acknowledged while the server shuts down is stored', async () => {
+    const client = server.chat();
+    const chatId = await client.create();
+    await client.say(chatId, 'mock:say warm');
+    let count = 0;
+    const rename = () => client.request('chat.rename', { chatId, title: `title ${++count}` }).catch(() => ({}));
+    let kept = (await rename()).chat.title;
+    const stopping = server.stop();
+    for (let reply = await rename(); reply.chat; reply = await rename()) kept = reply.chat.title;
+    await stopping;
+    await server.start();
+    expect((await server.chat().call('chat.open', { chatId })).chat.title).toBe(kept);
+  });
+
   test('each reply to chat.open holds all the events before it, and none after it', async () => {
     const client = server.chat();
     const chatId = await client.create();

@@ -45,7 +45,7 @@ test('a large read comes in slices, whole and in order', async () => {
   const names = [...'abcdefg'];
   await store.write('ann', ...names.map((name) => put(name, 'x'.repeat(SLICE_BYTES / 2))));
   expect((await store.turn('ann', (db) => db.readAll(all))).map(({ name }) => name)).toEqual(names);
-  expect(reads).toHaveLength(4);
+  expect(reads).toHaveLength(1 + 4);
 });
 
 test('what a full disk did not take is written later, in order and before anything newer', async () => {

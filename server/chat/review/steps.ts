@@ -9,22 +9,11 @@ import { flag, listOf, type Tables, tables } from '../../store/tables.ts';
 import { ROLE } from '../history.ts';
 import type { Change, Omitted } from './changes.ts';
 
-export interface Step {
-  id: number;
-  chatId: string;
-  kind: 'run' | 'undo' | 'gap';
-  runId: string | null;
-  anchor: number;
-  folder: string;
-  before: string | null;
-  after: string | null;
+export interface Step extends Omit<Selectable<Tables['chatSteps']>, 'omitted' | 'files' | 'isUncertain'> {
   /** Set while it waits for its second snapshot. */
   omitted: Omitted | null;
   files: Change[];
-  problem: string | null;
   isUncertain: boolean;
-  startedAt: number;
-  endedAt: number | null;
 }
 
 type NewStep = Pick<Step, 'chatId' | 'kind' | 'folder'> & Partial<Step>;

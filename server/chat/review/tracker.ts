@@ -55,7 +55,7 @@ export class RunTracker {
     return ready;
   }
 
-  /** The agent has begun by itself. Were the message to wait on, the end of that turn would end its run. */
+  /** The agent has begun by itself, so the folder is changing already, and the message need not wait. */
   hurry(): void {
     this.starting?.hurry();
   }
