@@ -1,5 +1,12 @@
 // Carries one request to an app and its answer back, as streams.
-import { Agent, type ClientRequestArgs, type IncomingMessage, type ServerResponse, request as send } from 'node:http';
+import {
+  Agent,
+  type ClientRequest,
+  type ClientRequestArgs,
+  type IncomingMessage,
+  type ServerResponse,
+  request as send,
+} from 'node:http';
 import type { Duplex } from 'node:stream';
 import { splice } from '../../supervisor/duplex.ts';
 import { SandtermError } from '../protocol/errors.ts';
@@ -32,8 +39,10 @@ export class SandboxAgent extends Agent {
     return true;
   }
 
-  override reuseSocket(connection: Duplex): void {
+  /** Node.js takes its listener off, marks the request, and calls `ref`, which only a socket has. */
+  override reuseSocket(connection: Duplex, request: ClientRequest): void {
     clearTimeout(this.idle.get(connection));
+    super.reuseSocket(Object.assign(connection, { ref() {} }), request);
   }
 }
 

@@ -9,6 +9,9 @@ import type { Screens } from './screens.ts';
 const MAX_KEPT_BYTES = 64 * 1024;
 const BLANK = '\x1bc';
 
+/** A repaint rejects only if its emulator has failed, which `onFailure` tells, or the server is closing. */
+const ignore = () => {};
+
 export interface RunScreenOptions extends Pick<EmulatorOptions, 'size' | 'onReply' | 'onTitle' | 'onDrain'> {
   userId: string;
   terminalId: string;
@@ -21,8 +24,11 @@ export interface RunScreenOptions extends Pick<EmulatorOptions, 'size' | 'onRepl
 
 type State =
   | { name: 'blank' }
-  /** `kept` is its repaint without the scrollback. As a string it is on V8's heap, which does not fragment. */
-  | { name: 'asleep'; kept?: string; loading?: Promise<Uint8Array> }
+  /**
+   * `kept` is its repaint without the scrollback. As a string it is on V8's heap, which does not fragment.
+   * `unstored` is its whole repaint, for as long as the store has only an older one.
+   */
+  | { name: 'asleep'; kept?: string; loading?: Promise<Uint8Array>; unstored?: Promise<Uint8Array> }
   | { name: 'awake'; emulator: Emulator; isDozing?: boolean }
   | { name: 'disposed' };
 
@@ -33,10 +39,11 @@ export class RunScreen {
   weight = 0;
   /** Counts its changes. */
   version = 0;
-  /** The version whose whole repaint the store has. It sleeps only on that. */
-  storedVersion = 0;
+  /** The version whose whole repaint the store has. */
+  private storedVersion = 0;
   private state: State;
-  private holding: Holding;
+  private lines: Holding;
+  private readonly backlog: Holding;
   private colors?: Colors;
   private activeAt = 0;
 
@@ -47,7 +54,8 @@ export class RunScreen {
     this.userId = options.userId;
     this.size = options.size;
     this.state = { name: options.isResumed ? 'asleep' : 'blank' };
-    this.holding = this.hold();
+    this.lines = this.holdLines();
+    this.backlog = screens.hold(this.userId);
   }
 
   get isAsleep(): boolean {
@@ -66,7 +74,7 @@ export class RunScreen {
   /** After `false`, pause the program until `onDrain`. */
   write(bytes: Uint8Array, offset?: number): boolean {
     const hasRoom = this.change()?.write(bytes, offset) ?? true;
-    this.setWeight(this.weight);
+    this.backlog.set(this.backlogBytes);
     return hasRoom;
   }
 
@@ -95,6 +103,12 @@ export class RunScreen {
     return emulator.repaint(extent);
   }
 
+  /** The store has the whole repaint of this version. */
+  noteStored(version: number): void {
+    this.storedVersion = version;
+    if (this.state.name === 'asleep' && this.state.unstored && version === this.version) this.fallAsleep();
+  }
+
   /** Lets go of the emulator, unless the store lacks a change or something happens meanwhile. */
   async sleep(): Promise<void> {
     const { state, version } = this;
@@ -116,15 +130,25 @@ export class RunScreen {
     this.leaveFor({ name: 'disposed' });
   }
 
-  /** The budget's last resort ends the terminal only if dropping the emulator would lose something. */
-  private hold(): Holding {
-    return this.screens.hold(this.userId, (cause) => {
-      const { state } = this;
-      const isNeeded = this.version !== this.storedVersion || (state.name === 'awake' && state.emulator.isPainting);
-      if (isNeeded) return this.evict(cause);
-      this.holding = this.hold();
-      this.fallAsleep();
+  private holdLines(): Holding {
+    return this.screens.hold(this.userId, () => {
+      this.lines = this.holdLines();
+      this.sleepNow();
     });
+  }
+
+  /** The budget's last resort. The emulator paints the screen as its last act, and later output waits for the next. */
+  private sleepNow(): void {
+    const { state } = this;
+    if (state.name !== 'awake') return;
+    const { emulator } = state;
+    if (this.version === this.storedVersion && !emulator.isPainting) return this.fallAsleep();
+    const unstored = emulator.repaint('all').finally(() => emulator.dispose());
+    const asleep: State = { name: 'asleep', unstored };
+    this.state = asleep;
+    this.setWeight(0);
+    this.screens.noteLetGo(this, unstored);
+    unstored.then(({ length }) => this.state === asleep && this.setWeight(length), ignore);
   }
 
   private fallAsleep(kept?: string): void {
@@ -143,7 +167,8 @@ export class RunScreen {
     if (state.name === 'awake') return state.emulator;
     if (state.name === 'disposed') return undefined;
     const { onReply, onTitle, onDrain } = options;
-    const emulator = screens.openEmulator({
+    const isCurrent = () => this.state.name === 'awake' && this.state.emulator === emulator;
+    const emulator: Emulator = screens.openEmulator({
       userId,
       size,
       awaitsRestore: state.name === 'asleep',
@@ -151,10 +176,12 @@ export class RunScreen {
       onTitle,
       onDrain,
       onWeight: (bytes) => {
+        if (!isCurrent()) return;
         this.setWeight(bytes);
         screens.keepWithinLimit(userId);
       },
       onFailure: (error) => {
+        if (this.state.name === 'disposed') return;
         this.dispose();
         options.onFailure(error);
       },
@@ -165,13 +192,14 @@ export class RunScreen {
     screens.noteAwake(this);
     if (state.name === 'asleep') {
       screens.log.debug({ terminal: options.terminalId }, 'a screen wakes');
-      void screens.rebuildInTurn(userId, async () => emulator.restore(await this.load(state)));
+      screens.rebuildInTurn(userId, async () => emulator.restore(await this.load(state))).catch(ignore);
     }
     return emulator;
   }
 
   /** Those who ask together share one read, so none can see a checkpoint that was saved after it woke. */
   private load(asleep: Extract<State, { name: 'asleep' }>): Promise<Uint8Array> {
+    if (asleep.unstored) return asleep.unstored;
     asleep.loading ??= this.screens.load(this.options.terminalId).then((saved) => {
       asleep.loading = undefined;
       // A file that was deleted or damaged costs the scrollback, and not the terminal.
@@ -189,6 +217,7 @@ export class RunScreen {
 
   private setWeight(bytes: number): void {
     this.weight = bytes;
-    this.holding.set(bytes + this.backlogBytes);
+    this.lines.set(bytes);
+    this.backlog.set(this.backlogBytes);
   }
 }

@@ -143,7 +143,7 @@ export class Run {
     const { version } = this.screen;
     const isSaved = await this.save(await this.snapshot());
     // What the disk refuses, the store keeps in memory.
-    this.screen.storedVersion = version;
+    this.screen.noteStored(version);
     return isSaved;
   }
 

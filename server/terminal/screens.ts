@@ -40,7 +40,7 @@ export class Screens {
     this.stopWatchingPressure = memory.onPressure(() => this.sweep());
   }
 
-  hold(userId: string, cut: (cause: SandtermError) => void): Holding {
+  hold(userId: string, cut?: () => void): Holding {
     return this.memory.hold(userId, cut);
   }
 
@@ -66,8 +66,9 @@ export class Screens {
     this.sweepTimer ??= setInterval(() => this.sweep(), SWEEP_EVERY_MS).unref();
   }
 
-  /** It sleeps, or is gone. */
-  noteLetGo(screen: RunScreen): void {
+  /** It sleeps, or is gone. None of its user's wakes before its emulator has `finished`. */
+  noteLetGo(screen: RunScreen, finished?: Promise<unknown>): void {
+    if (finished) void this.rebuilds.add(screen.userId, () => Promise.allSettled([finished]));
     const awake = this.awakeByUser.get(screen.userId);
     if (awake?.delete(screen) && awake.size === 0) this.awakeByUser.delete(screen.userId);
     if (this.awakeByUser.size === 0) this.sweepTimer = void clearInterval(this.sweepTimer);

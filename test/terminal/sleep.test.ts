@@ -81,7 +81,7 @@ test('a recording that begins while it sleeps has its screen, and a lost file co
   await new V1Client(server, { terminal }).sees(/^278\n.*299\n300\n.*>woken</s);
 });
 
-test('a user whose screens fill the budget is refused another terminal, and past it loses the largest', async () => {
+test('a user whose screens fill the budget is refused another terminal, and past it is slowed and loses nothing', async () => {
   const { server } = sleepyServer({ memory: '16m' });
   await server.start();
   const busy = new V1Client(server, { profile: 'shell', cols: 600 });
@@ -93,6 +93,14 @@ test('a user whose screens fill the budget is refused another terminal, and past
   };
   await expect.poll(refusal, { interval: 250 }).toMatch(/short of memory, and holds \d+ MiB for you/);
   busy.resize(1000, 24);
-  expect((await busy.frame('exit')).message).toMatch(/short of memory/);
-  expect(await new V1Client(server, { profile: 'shell' }).run('echo room')).toBe('room');
+  await busy.frame('size');
+  busy.type('\x03');
+  await busy.sees(/\^C\s*\$ ?$/);
+  // Its screen is now larger than the whole budget, and still answers a query.
+  busy.type("seq 5001 5300; stty -icanon -echo; printf '\\033[6n'; head -c1 >/dev/null; echo answered$?\r");
+  await busy.sees('answered0');
+  const late = new V1Client(server, { terminal: await busy.id() });
+  await late.sees(numbers(1000, 2100));
+  await late.sees(numbers(5001, 5300));
+  expect(busy.frames.filter(({ type }) => type === 'exit')).toEqual([]);
 });

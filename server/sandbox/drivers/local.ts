@@ -1,9 +1,11 @@
 // Processes on the host, as the server's user. It isolates nothing.
+
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { constants, homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { PassThrough } from 'node:stream';
+import PQueue from 'p-queue';
 import pidtree from 'pidtree';
 import pidusage from 'pidusage';
 import treeKill from 'tree-kill';
@@ -134,7 +136,10 @@ export class LocalDriver implements SandboxDriver {
     // The supervisor's own work is the server's, such as a refresh of Files, and must not put off an idle stop.
     const trees = await Promise.all(roots.map((pid) => pidtree(pid, { root: host.roots.has(pid) }).catch(() => [])));
     // One at a time, since a process that has just exited fails the whole reading.
-    const readings = await Promise.all(trees.flat().map((pid) => pidusage(pid).catch(() => undefined)));
+    // The first also runs `getconf`, which all would do if they began together.
+    const readings = await new PQueue({ concurrency: 1 }).addAll(
+      trees.flat().map((pid) => () => pidusage(pid).catch(() => undefined)),
+    );
     const processes = readings.filter((reading) => !!reading);
     pidusage.clear();
     for (const { pid, ctime } of processes) host.cpuMs += Math.max(0, ctime - (host.cpuMsByPid.get(pid) ?? 0));

@@ -41,7 +41,7 @@ export interface Row {
 
 export const HAS_EXTENDED = 0x10000000;
 /** A cell's link and kind of underline are an object of their own, and each combining mark a link in a chain. */
-const BYTES_PER = { extendedCell: 64, combinedCharacter: 32 };
+const BYTES_PER = { line: 500, extendedCell: 64, combinedCharacter: 32 };
 
 /** `$q`, packed. */
 const DECRQSS = 0x2471;
@@ -145,7 +145,7 @@ export class Internals {
       const extras =
         Object.keys(line._extendedAttrs).length * BYTES_PER.extendedCell +
         Object.values(line._combined).reduce((sum, text) => sum + text.length, 0) * BYTES_PER.combinedCharacter;
-      bytes += line._data.buffer.byteLength + extras;
+      bytes += line._data.buffer.byteLength + BYTES_PER.line + extras;
       if (extras) yield;
     }
     return bytes;
