@@ -119,6 +119,7 @@ export class RunScreen {
     if (!screen || this.state !== state || this.version !== version || state.emulator.isPainting) return;
     const kept = screen.length <= MAX_KEPT_BYTES ? Buffer.from(screen).toString('latin1') : undefined;
     this.fallAsleep(kept);
+    this.screens.compress(this.options.terminalId);
   }
 
   evict(cause: SandtermError): void {

@@ -1,11 +1,17 @@
 // A file in screens/: the columns and rows as two big-endian 16-bit numbers, and then a repaint. A checkpoint puts a
 // zero, the length of its position and that position as JSON in front, since no screen has zero columns.
+// That of a terminal which sleeps is gzipped, and no screen has as many columns as gzip's first two bytes would say.
+import { promisify } from 'node:util';
+import { constants, gunzip, gzip } from 'node:zlib';
 import { z } from 'zod';
 import { type Size, SizeSchema } from '../protocol/terminal.ts';
 import type { Repaint } from './viewer.ts';
 
 const PositionSchema = z.object({ program: z.string(), offset: z.int() });
 const PAIR_BYTES = 4;
+const GZIP_MAGIC = 0x1f8b;
+/** Each chunk is a trip to the thread pool, which a viewer waits for. */
+const INFLATED_CHUNK_BYTES = 512 * 1024;
 const TITLE = '\x1b]2;';
 
 export interface SavedScreen extends Repaint {
@@ -36,8 +42,15 @@ export function encodeScreen({ size, bytes, position }: SavedScreen): Uint8Array
   return [...(json ? [pair(0, json.length), json] : []), pair(size.cols, size.rows), bytes];
 }
 
-/** Throws if the file is damaged. */
-export function decodeScreen(file: Buffer): SavedScreen | undefined {
+const isCompressed = (file: Buffer) => file.readUInt16BE(0) === GZIP_MAGIC;
+
+/** Undefined if it is compressed already. */
+export const compressScreen = async (file: Buffer): Promise<Buffer | undefined> =>
+  isCompressed(file) ? undefined : promisify(gzip)(file, { level: constants.Z_BEST_SPEED });
+
+/** Rejects if the file is damaged. */
+export async function decodeScreen(stored: Buffer): Promise<SavedScreen | undefined> {
+  const file = isCompressed(stored) ? await promisify(gunzip)(stored, { chunkSize: INFLATED_CHUNK_BYTES }) : stored;
   const start = file.readUInt16BE(0) === 0 ? PAIR_BYTES + file.readUInt16BE(2) : 0;
   const position = start ? PositionSchema.parse(JSON.parse(file.toString('utf8', PAIR_BYTES, start))) : undefined;
   const size = SizeSchema.parse({ cols: file.readUInt16BE(start), rows: file.readUInt16BE(start + 2) });

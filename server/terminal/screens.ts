@@ -49,6 +49,11 @@ export class Screens {
     return this.reads.add(() => this.store.loadScreen(terminalId));
   }
 
+  /** Not while memory is short, when it is likely to wake again soon. */
+  compress(terminalId: string): void {
+    if (!this.memory.isTight) this.store.compressScreen(terminalId);
+  }
+
   openEmulator(options: Omit<EmulatorOptions, 'scrollback'>): Emulator {
     return this.pool.open({ ...options, scrollback: this.config.terminals.scrollback });
   }

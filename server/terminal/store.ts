@@ -4,9 +4,10 @@ import { readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { TerminalExit } from '../protocol/api.ts';
 import { SandtermError } from '../protocol/errors.ts';
+import { SerialQueue } from '../queues.ts';
 import { SERVER_LANE, type Store } from '../store/store.ts';
 import { flag, tables } from '../store/tables.ts';
-import { decodeScreen, encodeScreen, type SavedScreen } from './screen-file.ts';
+import { compressScreen, decodeScreen, encodeScreen, type SavedScreen } from './screen-file.ts';
 
 export interface TerminalRecord {
   id: string;
@@ -36,8 +37,22 @@ const saving = ({ persist, exit, leftBy, ...fields }: TerminalRecord) =>
     exit: exit ? JSON.stringify(exit) : null,
   });
 
+async function replaceFile(file: string, content: Uint8Array[]): Promise<void> {
+  try {
+    await writeFile(`${file}.new`, content, { mode: 0o600 });
+    await rename(`${file}.new`, file);
+  } catch (cause) {
+    await rm(`${file}.new`, { force: true });
+    throw new SandtermError('STORAGE_FAILED', `The server could not save a screen: ${(cause as Error).message}.`, {
+      cause,
+    });
+  }
+}
+
 export class TerminalStore {
   private readonly screens: string;
+  /** One at a time, so that the thread pool stays free for reads. */
+  private readonly compressions = new SerialQueue();
   /** Those that the disk has not taken yet. */
   private readonly unsavedScreens = new Map<string, SavedScreen>();
 
@@ -96,18 +111,20 @@ export class TerminalStore {
     const file = join(this.screens, id);
     this.unsavedScreens.set(id, screen);
     const write = async () => {
-      try {
-        await writeFile(`${file}.new`, encodeScreen(screen), { mode: 0o600 });
-        await rename(`${file}.new`, file);
-      } catch (cause) {
-        await rm(`${file}.new`, { force: true });
-        throw new SandtermError('STORAGE_FAILED', `The server could not save a screen: ${(cause as Error).message}.`, {
-          cause,
-        });
-      }
+      await replaceFile(file, encodeScreen(screen));
       if (this.unsavedScreens.get(id) === screen) this.unsavedScreens.delete(id);
     };
     return this.store.owe(screenLane(id), write, id);
+  }
+
+  /** For one that will not change for a while. If that fails, it stays as it is. */
+  compressScreen(id: string): void {
+    const file = join(this.screens, id);
+    const compress = async () => {
+      const compressed = await compressScreen(await readFile(file));
+      if (compressed) await replaceFile(file, [compressed]);
+    };
+    this.store.turn(screenLane(id), () => this.compressions.add(compress)).catch(() => {});
   }
 
   async loadScreen(id: string): Promise<SavedScreen | undefined> {

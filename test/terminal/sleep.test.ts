@@ -1,5 +1,5 @@
 // Quiet terminals sleep, and nobody notices.
-import { rmSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { lastCastOf, replay } from '../recordings/casts.ts';
@@ -11,6 +11,7 @@ test('a viewer gets all of it without waking it; output, a resize and the exit l
   const { server, newsOf, putToSleep } = sleepyServer();
   const { client, terminal } = await filled(await server.start());
   await putToSleep(terminal);
+  await expect.poll(() => readFileSync(join(server.dataDir, 'screens', terminal), 'hex')).toMatch(/^1f8b/);
   const second = new V1Client(server, { terminal });
   await expect.poll(() => second.text).toBe(client.text);
   expect(second.frames.find(({ type }) => type === 'repaint').scrollbackFollows).toBe(true);

@@ -35,12 +35,16 @@ export async function askForCommands(process: SpawnedProcess): Promise<SlashComm
   let commands: SlashCommand[] | undefined;
   process.input.write(`${JSON.stringify(REQUEST)}\n`);
   try {
-    await readLines(process.output, (line) => {
-      if (commands) return;
-      commands = commandsIn(line);
-      // It leaves by itself, and so is never cut off while it writes its settings.
-      if (commands) process.input.end();
-    });
+    await readLines(
+      process.output,
+      (line) => {
+        if (commands) return;
+        commands = commandsIn(line);
+        // It leaves by itself, and so is never cut off while it writes its settings.
+        if (commands) process.input.end();
+      },
+      process.memory,
+    );
   } finally {
     clearTimeout(timer);
     void process.end();

@@ -30,7 +30,7 @@ async function look(sandbox: Sandbox, args: string[], onLine: (line: string) => 
     }
   }
   try {
-    await readLines(counted(), onLine);
+    await readLines(counted(), onLine, process.memory);
     const { code, cause } = await process.ended;
     if (code !== 0) throw cause ?? fail(process.errorText().slice(-500));
     return bytes;
