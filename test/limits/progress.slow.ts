@@ -6,10 +6,10 @@ import { Permissions } from '../../server/chat/permissions.ts';
 import { ChatProgress } from '../../server/chat/progress.ts';
 import { MIB, times } from './support.ts';
 
-const subscribers = { tell() {} };
+const recorder = { write() {}, tell() {} };
 function newProgress() {
-  const load = () => ({ tasks: [], plan: [], context: { used: 0 }, wakeups: [], wakeupSender: '' });
-  return new ChatProgress('chat', { progress: { load, save() {} }, subscribers }, () => {});
+  const stored = { tasks: [], plan: [], context: { used: 0 }, wakeups: [], wakeupSender: '' };
+  return new ChatProgress('chat', stored, recorder, () => {});
 }
 
 test('tasks: 100 that run, the last 20 that ended, and the end of their output', () => {
@@ -63,7 +63,7 @@ test('too many or too long rules are not offered, and a chat keeps 500', () => {
 
   const [record, notes] = [{ id: 'chat', allowedTools: times(499, String) }, []];
   const chat = { record, update: (changes) => Object.assign(record, changes), add: ({ text }) => notes.push(text) };
-  const permissions = new Permissions(chat, {}, { subscribers, audit: { record() {} } }, () => {});
+  const permissions = new Permissions(chat, {}, { recorder }, () => {});
   for (const rule of ['Bash(a)', 'Bash(b)']) {
     permissions.ask({ id: rule, toolName: 'Bash', input: {}, suggestedRules: [rule] });
     permissions.answer({}, permissions.prompts.list()[0], { allow: true, acceptRules: true });
