@@ -1,11 +1,13 @@
 // The one gate before every route and upgrade: Host, Origin, credential, role. What it does not know, it refuses.
 
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { FastifyRequest } from 'fastify';
 import type { Principal } from '../auth/credentials.ts';
 import { sharesDomain } from '../config/previews.ts';
 import { capped } from '../log.ts';
 import { USER_HEADER } from '../protocol/constants.ts';
 import { SandtermError } from '../protocol/errors.ts';
+import { KeyedQueues } from '../queues.ts';
 import { MinuteRate } from '../rates.ts';
 import type { Services } from '../services.ts';
 import { addressKey } from './address-rate.ts';
@@ -27,6 +29,9 @@ export const cookieName = (services: Services, request: FastifyRequest): string 
 /** A guest is not told who owns the terminal. */
 export const publicIdOf = ({ share, credentialId, userId }: Principal): string => (share ? credentialId : userId);
 
+/** Before it is known who that is. */
+const senderOf = ({ headers, ip }: FastifyRequest): string => headers.authorization ?? headers.cookie ?? ip;
+
 export interface Gate {
   /** Who holds a key, token or ticket. A ticket is used up, and opens only sockets. */
   identifySocket(secret: string): Promise<Principal | undefined>;
@@ -35,7 +40,7 @@ export interface Gate {
 }
 
 export function installGate(app: App, services: Services): Gate {
-  const { site, credentials, tickets, identityHeader, requestRate } = services;
+  const { site, store, users, credentials, tickets, identityHeader, requestRate } = services;
   const [failures, refusals] = [new MinuteRate(), new MinuteRate()];
 
   async function isOver(rate: MinuteRate, request: FastifyRequest): Promise<boolean> {
@@ -61,6 +66,13 @@ export function installGate(app: App, services: Services): Gate {
     );
   }
 
+  /** A command may only just have added its user. */
+  async function authenticate(secret: string): Promise<Principal | undefined> {
+    const principal = await credentials.authenticate(secret);
+    if (principal && users.find(principal.userId)?.removedAt !== null) await store.refresh();
+    return principal;
+  }
+
   /** A browser sends these by itself, so they count only on requests that our own page made. */
   async function ambientPrincipal(request: FastifyRequest): Promise<Principal | undefined> {
     const { origin, 'sec-fetch-site': from = 'none' } = request.headers;
@@ -69,12 +81,12 @@ export function installGate(app: App, services: Services): Gate {
       : ['GET', 'HEAD'].includes(request.method) && (from === 'same-origin' || from === 'none');
     const secret = request.cookies[cookieName(services, request)];
     if (!isOurs) return undefined;
-    return (await identityHeader?.principalOf(request.raw)) ?? (secret ? credentials.authenticate(secret) : undefined);
+    return (await identityHeader?.principalOf(request.raw)) ?? (secret ? authenticate(secret) : undefined);
   }
 
   function identifySocket(secret: string): Promise<Principal | undefined> {
     const ticketHolder = tickets.redeem(secret);
-    return ticketHolder ? credentials.current(ticketHolder) : credentials.authenticate(secret);
+    return ticketHolder ? credentials.current(ticketHolder) : authenticate(secret);
   }
 
   async function identify(request: FastifyRequest): Promise<Principal> {
@@ -86,11 +98,13 @@ export function installGate(app: App, services: Services): Gate {
       if (principal) return principal;
       throw new SandtermError('UNAUTHORIZED', 'Sign in first, or send a token.');
     }
-    const principal = await (request.ws ? identifySocket(secret) : credentials.authenticate(secret));
+    const principal = await (request.ws ? identifySocket(secret) : authenticate(secret));
     if (!principal) throw await refuse(request, 'The key, token or link is wrong, has expired or was revoked.');
     return principal;
   }
 
+  /** One request of each sender in each turn of the event loop, so that hundreds at once hold up nobody else. */
+  const arrivals = new KeyedQueues();
   app.decorateRequest('principal');
   app.addHook('onRequest', async (request) => {
     const { access, socket } = request.routeOptions.config;
@@ -107,7 +121,10 @@ export function installGate(app: App, services: Services): Gate {
     if (access === 'open') return;
     if (access === undefined || access === 'probe') throw new SandtermError('FORBIDDEN', 'This route is closed.');
 
+    await arrivals.add(senderOf(request), () => nextTurn());
     request.principal = await identify(request);
+    // An admin sees at once what a command has changed.
+    if (access === 'admin') await store.refresh();
     // A route would wait in vain for the close of a connection that has closed meanwhile.
     if (request.socket.destroyed) throw new SandtermError('INVALID_REQUEST', 'The connection has closed.');
     // A browser has one cookie for all its windows, so it may have changed hands since the request was begun.

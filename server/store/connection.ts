@@ -10,6 +10,8 @@ export type Job =
   | { type: 'write'; statements: Statement[] }
   /** With `maxBytes`, it stops after the row that crosses that. */
   | { type: 'read'; statement: Statement; maxBytes?: number }
+  /** A read that waits for no other job, and finds all that has been answered. */
+  | { type: 'look-up'; statement: Statement }
   | { type: 'copy'; file: string }
   | { type: 'ping' };
 

@@ -78,11 +78,9 @@ export class Store {
     return this.turn(lane, (db) => db.write(...queries));
   }
 
-  /** A read of a few rows, which waits for no lane. When it resolves, what is kept in memory is as new as they are. */
+  /** A read of a few rows, which waits for no lane and no commit. */
   async lookUp<Row>(query: Query<Row>): Promise<Row[]> {
-    const rows = await this.direct.read(query);
-    await this.rereading;
-    return rows;
+    return (await this.run({ type: 'look-up', statement: compile(query) })).results[0] as Row[];
   }
 
   /**

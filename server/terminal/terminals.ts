@@ -21,12 +21,13 @@ import { Screens } from './screens.ts';
 import type { TerminalRecord, TerminalStore } from './store.ts';
 import { Terminal } from './terminal.ts';
 
-/** Thousands can age out together. */
-const PRUNED_AT_ONCE = 16;
+/** For each user. Hundreds can be closed together, and thousands can age out. */
+const DELETED_AT_ONCE = 8;
 
 export class Terminals {
   /** Something in the description of a user's terminals, or their order, may have changed. */
   readonly changes = new EventEmitter<{ change: [userId: string] }>();
+  private readonly deletions = new Map<string, PQueue>();
   private readonly byId = new Map<string, Terminal>();
   private readonly byUser = new Map<string, Set<Terminal>>();
   private readonly plain = new Map<PlainTerminal, string>();
@@ -161,14 +162,13 @@ export class Terminals {
   }
 
   /** Ends it and forgets it, with its screen and its share links. */
-  async delete(terminal: Terminal): Promise<void> {
-    const { id, userId } = terminal.record;
-    const own = this.byUser.get(userId);
-    this.byId.delete(id);
-    if (own?.delete(terminal) && own.size === 0) this.byUser.delete(userId);
-    this.changes.emit('change', userId);
-    await terminal.kill();
-    await this.context.store.delete(terminal.record);
+  delete(terminal: Terminal, isDue = () => true): Promise<void> {
+    const { userId } = terminal.record;
+    const deletions = this.deletions.get(userId) ?? new PQueue({ concurrency: DELETED_AT_ONCE });
+    this.deletions.set(userId, deletions);
+    return deletions.add(async () => {
+      if (isDue()) await this.forget(terminal);
+    });
   }
 
   /** The plain protocol, whose terminal is not listed and ends with its socket. */
@@ -200,8 +200,7 @@ export class Terminals {
         return (isOld && !hasJobs(terminal)) || kept >= this.config.limits.terminalsPerUser;
       });
     // One may have been started again while it waited.
-    const deletions = stale.map((terminal) => async () => terminal.hasExited && this.delete(terminal));
-    await new PQueue({ concurrency: PRUNED_AT_ONCE }).addAll(deletions);
+    await Promise.all(stale.map((terminal) => this.delete(terminal, () => terminal.hasExited)));
   }
 
   /** Tells the viewers of each terminal whether a full disk keeps it from being saved. */
@@ -215,6 +214,16 @@ export class Terminals {
     await Promise.all([...this.byId.values()].map((terminal) => terminal.leave(keepPrograms)));
     await this.context.recordings.close();
     await this.context.screens.close();
+  }
+
+  private async forget(terminal: Terminal): Promise<void> {
+    const { id, userId } = terminal.record;
+    const own = this.byUser.get(userId);
+    this.byId.delete(id);
+    if (own?.delete(terminal) && own.size === 0) this.byUser.delete(userId);
+    this.changes.emit('change', userId);
+    await terminal.kill();
+    await this.context.store.delete(terminal.record);
   }
 
   private add(record: TerminalRecord): Terminal {

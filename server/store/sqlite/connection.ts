@@ -1,58 +1,26 @@
-// SQLite in a thread of its own, so that no query or wait for the disk delays a keystroke.
-import { once } from 'node:events';
-import { Worker } from 'node:worker_threads';
-import { packagePath } from '../../package.ts';
-import { SandtermError } from '../../protocol/errors.ts';
+// SQLite in threads of its own, so that no query or wait for the disk delays a keystroke.
 import type { Answer, Connection, Job } from '../connection.ts';
-import type { Reply } from './worker.ts';
-
-/** Rows only pass through, so a small heap does. V8 would let it grow to 48 MB before it collects. */
-const YOUNG_HEAP_MB = 4;
+import { DatabaseThread } from './thread.ts';
 
 export class SqliteConnection implements Connection {
-  private worker?: Worker;
-  private isRestarted = false;
-  /** Oldest first, as the thread answers. */
-  private readonly waiting: { resolve(answer: Answer): void; reject(error: Error): void }[] = [];
+  private readonly writer: DatabaseThread;
+  /** A commit can take long, as when the search index is merged, and nobody's sign-in should wait for that. */
+  private readonly reader: DatabaseThread;
 
-  constructor(private readonly dataDir: string) {}
+  constructor(dataDir: string) {
+    this.writer = new DatabaseThread({ dataDir, isReader: false });
+    this.reader = new DatabaseThread({ dataDir, isReader: true });
+  }
 
   run(job: Job): Promise<Answer> {
-    return new Promise((resolve, reject) => {
-      this.worker ??= this.start();
-      this.worker.postMessage(job);
-      this.waiting.push({ resolve, reject });
-    });
+    if (job.type !== 'look-up') return this.writer.run(job);
+    // To the reader, the writer is another process too.
+    return this.reader.run(job).then((answer) => ({ ...answer, isChangedElsewhere: false }));
   }
 
+  /** The writer last, since only the last to close folds the write-ahead log into the file. */
   async close(): Promise<void> {
-    const { worker } = this;
-    if (!worker) return;
-    worker.postMessage('close');
-    await once(worker, 'exit').catch(() => {});
-  }
-
-  /** If it dies, the jobs that it had fail, and the next one starts another. */
-  private start(): Worker {
-    const worker = new Worker(packagePath('dist/server/store/sqlite/worker.js'), {
-      workerData: { dataDir: this.dataDir, isRestarted: this.isRestarted },
-      execArgv: [],
-      resourceLimits: { maxYoungGenerationSizeMb: YOUNG_HEAP_MB },
-    });
-    let cause = new Error("The database's thread has ended.");
-    worker.on('message', (reply: Reply) => {
-      const job = this.waiting.shift();
-      if ('answer' in reply) job?.resolve(reply.answer);
-      else job?.reject(Object.assign(new Error(reply.error.message), { code: reply.error.code }));
-    });
-    worker.on('error', (error) => {
-      cause = error;
-    });
-    worker.on('exit', () => {
-      [this.worker, this.isRestarted] = [undefined, true];
-      for (const job of this.waiting.splice(0))
-        job.reject(new SandtermError('STORAGE_FAILED', cause.message, { cause }));
-    });
-    return worker;
+    await this.reader.close();
+    await this.writer.close();
   }
 }

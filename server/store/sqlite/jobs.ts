@@ -1,4 +1,4 @@
-// Carries out the store's jobs on SQLite. It blocks, so only the database's own thread runs it.
+// Carries out the store's jobs on SQLite. It blocks, so only the database's own threads run it.
 import type Sqlite from 'better-sqlite3';
 import type { Answer, Job, Statement } from '../connection.ts';
 
@@ -29,6 +29,7 @@ export class Jobs {
 
   private carryOut(job: Job): Omit<Answer, 'isChangedElsewhere'> {
     if (job.type === 'read') return this.read(job.statement, job.maxBytes);
+    if (job.type === 'look-up') return this.read(job.statement);
     if (job.type === 'copy') this.db.prepare('VACUUM INTO ?').run(job.file);
     if (job.type !== 'write') return { results: [] };
     return { results: this.db.transaction(() => job.statements.map((each) => this.execute(each))).immediate() };

@@ -65,3 +65,7 @@ export function openDatabase(dataDir: string): Sqlite.Database {
     throw new Error(`Cannot open ${file}: ${problem}. It was left as it is.`, { cause });
   }
 }
+
+/** For a database that `openDatabase` has open. */
+export const openToRead = (dataDir: string): Sqlite.Database =>
+  new Sqlite(join(dataDir, DATABASE_FILE), { readonly: true });

@@ -1,13 +1,13 @@
-// The entry point of the database's thread, which alone runs queries. It answers jobs in the order in which they came.
+// The entry point of a database thread. It answers jobs in the order in which they came.
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import type { Answer, Job } from '../connection.ts';
 import { Jobs } from './jobs.ts';
-import { openDatabase } from './open.ts';
+import { openDatabase, openToRead } from './open.ts';
 
 export type Reply = { answer: Answer } | { error: { code?: string; message: string } };
 
 const port = parentPort as MessagePort;
-const db = openDatabase(workerData.dataDir);
+const db = (workerData.isReader ? openToRead : openDatabase)(workerData.dataDir);
 const jobs = new Jobs(db, workerData.isRestarted);
 
 function replyTo(job: Job): Reply {
