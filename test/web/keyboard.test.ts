@@ -1,7 +1,7 @@
 // Keys, the clipboard, links and search.
 import { createHash } from 'node:crypto';
 import { expect, test, vi } from 'vitest';
-import { expectScreen, openPage, typeLine, withBrowserAndDocker } from '../support/browser.ts';
+import { expectScreen, LAPTOP, openPage, typeLine, withBrowserAndDocker } from '../support/browser.ts';
 import {
   button,
   CLIPBOARD,
@@ -86,6 +86,9 @@ withBrowserAndDocker('the keyboard and the clipboard', () => {
     await page.keyboard.press('Control+Shift+F');
     await page.getByLabel('Find in the terminal').fill('needle2');
     await expectText(page.locator('search output')).toBe('2 of 2');
+    // It keeps its place through a change of height, as when a phone's keyboard opens.
+    await page.setViewportSize({ ...LAPTOP.viewport, height: 400 });
+    await expectScreen(page).toSatisfy((screen) => screen.split('\n').length < 25);
     await page.keyboard.press('Enter');
     await expectScreen(page).toContain('needle2\n1\n2\n');
     await page.keyboard.press('Escape');
