@@ -1,4 +1,5 @@
 // A real build of the released commit, from this clone's history and with the present node_modules.
+// It needs @fastify/rate-limit, which is a devDependency for that alone.
 import { execFile, spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';

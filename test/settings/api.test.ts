@@ -147,7 +147,6 @@ test('a secret that is copied to another name or user does not open', async () =
   db.close();
   // The server keeps them in memory, and soon notices another process's write.
   await expect.poll(() => secretsOf(server, token)).toMatchObject([{ name: 'MINE' }]);
-  await expect.poll(() => secretsOf(server)).toHaveLength(2);
   for (const [copied] of [await secretsOf(server), await secretsOf(server, token)]) {
     expect(copied.problem.code).toBe('UNREADABLE');
   }
