@@ -1,4 +1,4 @@
-// The size of the memory budget where the config gives none.
+// How much memory the server may use, and from that the size of the budget where the config gives none.
 import { totalmem } from 'node:os';
 import { getHeapStatistics } from 'node:v8';
 
@@ -7,10 +7,16 @@ const BASE_BYTES = 192 * 2 ** 20;
 /** The other half is for copies on their way, and for garbage that is not yet collected. */
 const COUNTED_SHARE = 0.5;
 const LEAST_BYTES = 64 * 2 ** 20;
+/** With no limit on the container, `constrainedMemory` is 0 or an absurdly large number. */
+const AVAILABLE_BYTES = Math.min(process.constrainedMemory() || Infinity, totalmem());
+/** The container's limit also covers the kernel's buffers, and the commands that the server runs. */
+const NEARLY_FULL_SHARE = 0.7;
+
+/** By what the process really holds, with the garbage that no budget counts. */
+export const isProcessNearlyFull = (): boolean => process.memoryUsage.rss() > AVAILABLE_BYTES * NEARLY_FULL_SHARE;
 
 export function defaultMemoryLimit(
-  // With no limit on the container, this is 0 or an absurdly large number.
-  availableBytes = Math.min(process.constrainedMemory() || Infinity, totalmem()),
+  availableBytes = AVAILABLE_BYTES,
   heapLimitBytes = getHeapStatistics().heap_size_limit,
 ): number {
   // Lines and replies are strings, so all of the budget may land on V8's heap.

@@ -1,9 +1,11 @@
 // The screens of all running terminals: when they sleep, in what order they wake, and how much memory they may hold.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import PQueue from 'p-queue';
 import type { Logger } from 'pino';
 import type { Config } from '../config/schema.ts';
 import type { Holding, MemoryBudget } from '../memory/budget.ts';
+import { isProcessNearlyFull } from '../memory/limit.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import { KeyedQueues } from '../queues.ts';
 import type { RunScreen } from './run-screen.ts';
@@ -18,6 +20,8 @@ const SLEEP_EARLY_AFTER_MS = 1000;
 const SWEEP_EVERY_MS = 2000;
 /** For a user with no room in the budget, so that their screens wake no faster than others can fall asleep. */
 const WAKE_WITHOUT_ROOM_MS = 250;
+/** Waking allocates most. It does not wait for ever, since what fills the process may not be garbage. */
+const MOST_WAITS_FOR_GARBAGE = 20;
 /** A restarted server reads every terminal's file, and they would not all fit in memory. */
 const READS_AT_ONCE = 8;
 
@@ -62,6 +66,8 @@ export class Screens {
   rebuildInTurn(userId: string, rebuild: () => Promise<void>): Promise<void> {
     return this.rebuilds.add(userId, async () => {
       if (!this.memory.hasRoom(userId)) await sleep(WAKE_WITHOUT_ROOM_MS);
+      for (let waits = 0; waits < MOST_WAITS_FOR_GARBAGE && isProcessNearlyFull(); waits++)
+        await sleep(WAKE_WITHOUT_ROOM_MS);
       await rebuild();
     });
   }

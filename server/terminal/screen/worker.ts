@@ -7,6 +7,8 @@ import { Turns } from './turns.ts';
 
 /** Long enough that switching costs little, short enough that a few busy neighbours go unnoticed. */
 const TURN_MS = 2;
+/** Screens that sleep and wake in quick succession would leave gigabytes in 20 seconds. This many hold about 100 MB. */
+const HURRY_AFTER_DROPS = 25;
 
 const terminals = new Map<number, { userId: string; queue: JobQueue }>();
 const turns = new Turns();
@@ -69,7 +71,8 @@ function dispose(id: number): void {
  * small steps, where `gc()` would stop every terminal for the whole of it.
  */
 async function collectGarbage(): Promise<void> {
-  if (drops++ > 0) return;
+  if (++drops % HURRY_AFTER_DROPS === 0) void measureMemory({ execution: 'eager' });
+  if (drops > 1) return;
   // What is dropped during one collection may need the next.
   for (let seen = 0; seen < drops; await measureMemory()) seen = drops;
   drops = 0;
