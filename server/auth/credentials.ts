@@ -49,7 +49,7 @@ const newestFirst = (userId: string) =>
     .selectAll()
     .where('userId', '=', userId)
     .orderBy(({ fn }) => fn.coalesce('lastUsedAt', 'createdAt'), 'desc');
-const ended = () => new SandtermError('UNAUTHORIZED', 'The credential was revoked or has expired.');
+export const credentialEnded = () => new SandtermError('UNAUTHORIZED', 'The credential was revoked or has expired.');
 
 /** The earliest of the times that are given. */
 function earliest(...times: (number | null | undefined)[]): number | null {
@@ -146,7 +146,7 @@ export class Credentials {
     const { userId, parentId } = fields;
     const parent = held.find(({ id }) => id === parentId);
     const [user] = await db.read(tables.selectFrom('users').select('removedAt').where('id', '=', userId));
-    if (user?.removedAt !== null || (parentId && !parent)) throw ended();
+    if (user?.removedAt !== null || (parentId && !parent)) throw credentialEnded();
     // Or a sign-in could be stretched for ever, by trading it for another.
     const expiresAt = earliest(fields.expiresAt, parent?.expiresAt);
     const row = { ...fields, id: newId(), expiresAt, hash: hashSecret(secret), createdAt: Date.now() };

@@ -1,4 +1,5 @@
 // The secrets that let a browser into one preview. They are stored hashed, and are no credentials: the API takes none.
+import { credentialEnded } from '../auth/credentials.ts';
 import { hashSecret, newId, newSecret } from '../auth/secrets.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import { accessLane, type Query, type Store } from '../store/store.ts';
@@ -38,7 +39,7 @@ export class Passes {
     const { userId, kind, parentId } = fields;
     return this.store.turn(accessLane(userId), async (db) => {
       const [parent] = await db.read(tables.selectFrom('credentials').select('expiresAt').where('id', '=', parentId));
-      if (parentId && !parent) throw new SandtermError('UNAUTHORIZED', 'The credential was revoked or has expired.');
+      if (parentId && !parent) throw credentialEnded();
       const [id, secret, createdAt] = [newId(), newSecret(), Date.now()];
       const expiresAt = Math.min(createdAt + lifetimeMs, parent?.expiresAt ?? Number.POSITIVE_INFINITY);
       const pass = { ...fields, id, createdAt, expiresAt };

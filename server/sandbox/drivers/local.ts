@@ -5,13 +5,13 @@ import { once } from 'node:events';
 import { constants, homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { PassThrough } from 'node:stream';
-import PQueue from 'p-queue';
 import pidtree from 'pidtree';
 import pidusage from 'pidusage';
 import treeKill from 'tree-kill';
 import type { Config, Environment } from '../../config/schema.ts';
 import { SandtermError } from '../../protocol/errors.ts';
 import type { Size } from '../../protocol/terminal.ts';
+import { SerialQueue } from '../../queues.ts';
 import type {
   Channel,
   Command,
@@ -137,8 +137,9 @@ export class LocalDriver implements SandboxDriver {
     const trees = await Promise.all(roots.map((pid) => pidtree(pid, { root: host.roots.has(pid) }).catch(() => [])));
     // One at a time, since a process that has just exited fails the whole reading.
     // The first also runs `getconf`, which all would do if they began together.
-    const readings = await new PQueue({ concurrency: 1 }).addAll(
-      trees.flat().map((pid) => () => pidusage(pid).catch(() => undefined)),
+    const queue = new SerialQueue();
+    const readings = await Promise.all(
+      trees.flat().map((pid) => queue.add(() => pidusage(pid)).catch(() => undefined)),
     );
     const processes = readings.filter((reading) => !!reading);
     pidusage.clear();
