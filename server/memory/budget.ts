@@ -1,6 +1,7 @@
 // Counts the bytes that the server holds for each user, and says who must wait when they near one limit for all.
 import { SandtermError } from '../protocol/errors.ts';
 import type { Holding, UserMemory } from '../protocol/memory.ts';
+import { Ledger } from './ledger.ts';
 import { defaultMemoryLimit } from './limit.ts';
 
 export type { Holding, UserMemory };
@@ -15,27 +16,19 @@ const [LIGHT_SHARE, OVERDRAFT_SHARE] = [0.01, 1.25];
 /** Of the limit. Past it, whatever can be given back cheaply should be. */
 const TIGHT_SHARE = 0.5;
 const PRESSURE_EVERY_MS = 1000;
-/** Cutting a connection that holds less would cost its user more than it gains. */
-const WORTH_CUTTING_BYTES = 128 * 1024;
-
-interface Cuttable {
-  userId: string;
-  bytes: number;
-  cut(cause: SandtermError): void;
-}
 
 const inMiB = (bytes: number) => `${Math.ceil(bytes / 2 ** 20)} MiB`;
 
 export class MemoryBudget {
   /** Since the server started. */
   refusals = 0;
-  private total = 0;
-  private readonly byUser = new Map<string, number>();
-  private readonly cuttables = new Set<Cuttable>();
+  private readonly held = new Ledger(() => this.noteChange());
+  /** What can be dropped and made again, and so is no reason to refuse anything. */
+  private readonly cached = new Ledger(() => this.noteChange());
   private readonly defaultLimit = defaultMemoryLimit();
   private readonly pressureListeners = new Set<() => void>();
   private pressureTimer?: NodeJS.Timeout;
-  private cutting?: NodeJS.Immediate;
+  private reclaiming?: NodeJS.Immediate;
 
   constructor(private readonly limits: { memory?: number } = {}) {}
 
@@ -44,21 +37,24 @@ export class MemoryBudget {
   }
 
   get used(): number {
-    return this.total;
+    return this.held.total + this.cached.total;
   }
 
   get isTight(): boolean {
-    return this.total > this.limit * TIGHT_SHARE;
+    return this.used > this.limit * TIGHT_SHARE;
   }
 
   usedBy(userId: string): number {
-    return this.byUser.get(userId) ?? 0;
+    return this.held.of(userId) + this.cached.of(userId);
   }
 
   /** Whether this user may take `bytes` more. */
   hasRoom(userId: string, bytes = 0): boolean {
-    const [own, total, { limit }] = [this.usedBy(userId) + bytes, this.total + bytes, this];
-    return own <= SHARE_OF_FREE * (limit - total) || (own <= limit * LIGHT_SHARE && total <= limit * OVERDRAFT_SHARE);
+    return this.fits(this.held.of(userId) + bytes, this.held.total + bytes);
+  }
+
+  hasRoomToCache(userId: string): boolean {
+    return this.fits(this.usedBy(userId), this.used);
   }
 
   /** Throws LIMIT_REACHED unless this user may take `bytes` more. */
@@ -68,26 +64,12 @@ export class MemoryBudget {
 
   /** `cut` is the last resort, past the limit: it must end what holds the bytes, which then count no more. */
   hold(userId: string, cut?: (cause: SandtermError) => void): Holding {
-    let [held, isCut] = [0, false];
-    const cuttable: Cuttable | undefined = cut && {
-      userId,
-      bytes: 0,
-      cut(cause) {
-        set(0);
-        isCut = true;
-        cut(cause);
-      },
-    };
-    const set = (bytes: number) => {
-      if (bytes === held || isCut) return;
-      this.add(userId, bytes - held);
-      held = bytes;
-      if (!cuttable) return;
-      cuttable.bytes = bytes;
-      if (bytes >= WORTH_CUTTING_BYTES) this.cuttables.add(cuttable);
-      else this.cuttables.delete(cuttable);
-    };
-    return { set };
+    return this.held.hold(userId, cut && (() => cut(this.refusal(userId))));
+  }
+
+  /** Past the limit, `drop` may be called. It must let go of the bytes, which then count no more. */
+  cache(userId: string, drop: () => void): Holding {
+    return this.cached.hold(userId, drop);
   }
 
   of(userId: string): UserMemory {
@@ -108,17 +90,18 @@ export class MemoryBudget {
   /** It fits the 123 bytes of a close frame. */
   private refusal(userId: string): SandtermError {
     this.refusals++;
-    const problem = `The server is short of memory, and holds ${inMiB(this.usedBy(userId))} for you.`;
+    const problem = `The server is short of memory, and holds ${inMiB(this.held.of(userId))} for you.`;
     return new SandtermError('LIMIT_REACHED', `${problem} Close some terminals or connections, or try again later.`);
   }
 
-  private add(userId: string, bytes: number): void {
-    const used = this.usedBy(userId) + bytes;
-    if (used) this.byUser.set(userId, used);
-    else this.byUser.delete(userId);
-    this.total += bytes;
+  private fits(own: number, total: number): boolean {
+    const { limit } = this;
+    return own <= SHARE_OF_FREE * (limit - total) || (own <= limit * LIGHT_SHARE && total <= limit * OVERDRAFT_SHARE);
+  }
+
+  private noteChange(): void {
     if (this.isTight) this.pressureTimer ??= setTimeout(() => this.tellPressure()).unref();
-    if (bytes > 0 && this.total > this.limit) this.cutting ??= setImmediate(() => this.cutHeaviest());
+    if (this.used > this.limit) this.reclaiming ??= setImmediate(() => this.reclaim());
   }
 
   private tellPressure(): void {
@@ -126,19 +109,20 @@ export class MemoryBudget {
     if (this.pressureTimer) for (const listener of this.pressureListeners) listener();
   }
 
-  /** Bytes that nobody could refuse, such as replies to a client that has stopped reading, have passed the limit. */
-  private cutHeaviest(): void {
-    this.cutting = undefined;
-    while (this.total > this.limit) {
-      let heaviest: Cuttable | undefined;
-      for (const each of this.cuttables) {
-        const lead =
-          heaviest && (this.usedBy(each.userId) - this.usedBy(heaviest.userId) || each.bytes - heaviest.bytes);
-        if (lead === undefined || lead > 0) heaviest = each;
-      }
-      if (!heaviest || this.hasRoom(heaviest.userId)) return;
-      heaviest.cut(this.refusal(heaviest.userId));
+  /** A connection is cut only for bytes that nobody could refuse, such as replies to a client that has stopped reading. */
+  private reclaim(): void {
+    const { held, cached, limit } = this;
+    while (held.total > limit) {
+      const heaviest = held.heaviest();
+      if (!heaviest || this.hasRoom(heaviest.userId)) break;
+      heaviest.revoke();
     }
+    while (this.used > limit) {
+      const heaviest = cached.heaviest();
+      if (!heaviest || this.hasRoomToCache(heaviest.userId)) break;
+      heaviest.revoke();
+    }
+    this.reclaiming = undefined;
   }
 }
 

@@ -85,7 +85,7 @@ export class Audience {
     this.writers.get(viewer)?.afterConfirmation(() => {
       if (!viewer.isWaiting) return;
       this.announce(viewer, run.size);
-      viewer.begin(run.size, run.paint, run.isBlank);
+      viewer.begin(run.size, run.paint, run.isBlank ? undefined : run.screen.readyExtent);
     });
   }
 

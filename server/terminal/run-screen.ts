@@ -1,13 +1,12 @@
-// One run's screen. Awake, it is an emulator. Asleep, it is the checkpoint in the store, and wakes when it changes.
+// One run's screen. Awake, it is an emulator. Asleep, it is the checkpoint in the store, and wakes when it must.
 import type { Holding } from '../memory/budget.ts';
 import type { SandtermError } from '../protocol/errors.ts';
 import type { Size } from '../protocol/terminal.ts';
+import { takesInertOutput } from './inert-output.ts';
 import type { Colors, Emulator, EmulatorOptions, Extent } from './screen/pool.ts';
+import type { Resumption } from './screen-file.ts';
 import type { Screens } from './screens.ts';
-
-/** An ordinary screen takes a tenth of this. For a larger one, a viewer waits for the emulator. */
-const MAX_KEPT_BYTES = 64 * 1024;
-const BLANK = '\x1bc';
+import { SleepingScreen } from './sleeping-screen.ts';
 
 /** A repaint rejects only if its emulator has failed, which `onFailure` tells, or the server is closing. */
 const ignore = () => {};
@@ -16,7 +15,7 @@ export interface RunScreenOptions extends Pick<EmulatorOptions, 'size' | 'onRepl
   userId: string;
   terminalId: string;
   /** It carries on from the checkpoint in the store. Otherwise it begins blank. */
-  isResumed: boolean;
+  resumed?: Resumption;
   onFailure(error: Error): void;
   /** It took more memory than it may, and is disposed of. */
   onEvicted(cause: SandtermError): void;
@@ -24,26 +23,24 @@ export interface RunScreenOptions extends Pick<EmulatorOptions, 'size' | 'onRepl
 
 type State =
   | { name: 'blank' }
-  /**
-   * `kept` is its repaint without the scrollback. As a string it is on V8's heap, which does not fragment.
-   * `unstored` is its whole repaint, for as long as the store has only an older one.
-   */
-  | { name: 'asleep'; kept?: string; loading?: Promise<Uint8Array>; unstored?: Promise<Uint8Array> }
+  /** `unstoredBytes` is the size of its repaint, for as long as the store has only an older one. */
+  | { name: 'asleep'; screen: SleepingScreen; unstoredBytes?: number }
   | { name: 'awake'; emulator: Emulator; isDozing?: boolean }
   | { name: 'disposed' };
 
 export class RunScreen {
   readonly userId: string;
   size: Size;
-  /** About how much memory its lines hold. */
+  /** About how much memory its emulator's lines hold. */
   weight = 0;
   /** Counts its changes. */
   version = 0;
-  /** The version whose whole repaint the store has. */
-  private storedVersion = 0;
+  /** Of the whole repaint that the store has. */
+  private stored: { version: number; takesInertOutput: boolean };
   private state: State;
   private lines: Holding;
-  private readonly backlog: Holding;
+  /** What sleeping would not free. */
+  private readonly rest: Holding;
   private colors?: Colors;
   private activeAt = 0;
 
@@ -53,13 +50,19 @@ export class RunScreen {
   ) {
     this.userId = options.userId;
     this.size = options.size;
-    this.state = { name: options.isResumed ? 'asleep' : 'blank' };
+    this.stored = { version: 0, takesInertOutput: options.resumed?.takesInertOutput ?? false };
+    this.state = options.resumed ? this.asleepInStore() : { name: 'blank' };
     this.lines = this.holdLines();
-    this.backlog = screens.hold(this.userId);
+    this.rest = screens.memory.hold(this.userId);
   }
 
   get isAsleep(): boolean {
     return this.state.name === 'asleep';
+  }
+
+  /** The least that it can paint without waking. */
+  get readyExtent(): Extent {
+    return this.state.name === 'asleep' && !this.state.screen.hasVisible ? 'all' : 'screen';
   }
 
   /** Since it last changed or woke. 0 while output is being parsed. */
@@ -73,8 +76,11 @@ export class RunScreen {
 
   /** After `false`, pause the program until `onDrain`. */
   write(bytes: Uint8Array, offset?: number): boolean {
-    const hasRoom = this.change()?.write(bytes, offset) ?? true;
-    this.backlog.set(this.backlogBytes);
+    this.noteChange();
+    const isAdded = this.state.name === 'asleep' && this.state.screen.add(bytes);
+    if (isAdded) this.screens.noteActive(this);
+    const hasRoom = isAdded || (this.wake()?.write(bytes, offset) ?? true);
+    this.weighRest();
     return hasRoom;
   }
 
@@ -84,7 +90,8 @@ export class RunScreen {
   }
 
   resize(size: Size): void {
-    this.change()?.resize(size);
+    this.noteChange();
+    this.wake()?.resize(size);
     this.size = size;
   }
 
@@ -96,29 +103,32 @@ export class RunScreen {
   /** The bytes that bring a viewer to the state after exactly what was written before this call. */
   async repaint(extent: Extent): Promise<Uint8Array> {
     const { state } = this;
-    if (state.name === 'asleep' && extent === 'all') return this.load(state);
-    if (state.name === 'asleep' && state.kept) return Buffer.from(state.kept, 'latin1');
+    if (state.name === 'asleep' && extent === 'all') return state.screen.repaintAll();
+    if (state.name === 'asleep' && state.screen.hasVisible) return state.screen.repaintVisible();
     const emulator = this.wake();
     if (!emulator) throw new Error('The screen was disposed');
     return emulator.repaint(extent);
   }
 
-  /** The store has the whole repaint of this version. */
-  noteStored(version: number): void {
-    this.storedVersion = version;
-    if (this.state.name === 'asleep' && this.state.unstored && version === this.version) this.fallAsleep();
+  /** The store has this whole repaint of this version. */
+  noteStored(version: number, repaint: Uint8Array): void {
+    const { state } = this;
+    this.stored = { version, takesInertOutput: takesInertOutput(repaint) };
+    if (state.name === 'asleep' && state.unstoredBytes !== undefined && version === this.version) this.fallAsleep();
   }
 
-  /** Lets go of the emulator, unless the store lacks a change or something happens meanwhile. */
+  /** Lets go of the emulator and compresses the checkpoint, unless the store lacks a change or something happens meanwhile. */
   async sleep(): Promise<void> {
     const { state, version } = this;
-    if (state.name !== 'awake' || state.isDozing || version !== this.storedVersion) return;
-    state.isDozing = true;
-    const screen = await state.emulator.repaint('screen').catch(() => undefined);
-    state.isDozing = false;
-    if (!screen || this.state !== state || this.version !== version || state.emulator.isPainting) return;
-    const kept = screen.length <= MAX_KEPT_BYTES ? Buffer.from(screen).toString('latin1') : undefined;
-    this.fallAsleep(kept);
+    if (version !== this.stored.version) return;
+    if (state.name === 'awake') {
+      if (state.isDozing) return;
+      state.isDozing = true;
+      const visible = await state.emulator.repaint('screen').catch(() => undefined);
+      state.isDozing = false;
+      if (!visible || this.state !== state || this.version !== version || state.emulator.isPainting) return;
+      this.fallAsleep(visible);
+    } else this.screens.noteIdle(this);
     this.screens.compress(this.options.terminalId);
   }
 
@@ -132,7 +142,7 @@ export class RunScreen {
   }
 
   private holdLines(): Holding {
-    return this.screens.hold(this.userId, () => {
+    return this.screens.memory.cache(this.userId, () => {
       this.lines = this.holdLines();
       this.sleepNow();
     });
@@ -143,24 +153,33 @@ export class RunScreen {
     const { state } = this;
     if (state.name !== 'awake') return;
     const { emulator } = state;
-    if (this.version === this.storedVersion && !emulator.isPainting) return this.fallAsleep();
+    if (this.version === this.stored.version && !emulator.isPainting) return this.fallAsleep();
     const unstored = emulator.repaint('all').finally(() => emulator.dispose());
-    const asleep: State = { name: 'asleep', unstored };
+    const screen = new SleepingScreen({ read: () => unstored, takesInertOutput: false });
+    const asleep: State = { name: 'asleep', screen, unstoredBytes: 0 };
     this.state = asleep;
     this.setWeight(0);
     this.screens.noteLetGo(this, unstored);
-    unstored.then(({ length }) => this.state === asleep && this.setWeight(length), ignore);
+    unstored.then(({ length }) => {
+      asleep.unstoredBytes = length;
+      this.weighRest();
+    }, ignore);
   }
 
-  private fallAsleep(kept?: string): void {
-    this.leaveFor({ name: 'asleep', kept }, kept?.length);
+  private asleepInStore(visible?: Uint8Array): State {
+    return { name: 'asleep', screen: new SleepingScreen({ ...this.stored, read: this.readCheckpoint, visible }) };
+  }
+
+  private readonly readCheckpoint = async () => (await this.screens.load(this.options.terminalId))?.bytes;
+
+  private fallAsleep(visible?: Uint8Array): void {
+    this.leaveFor(this.asleepInStore(visible));
     this.screens.log.debug({ terminal: this.options.terminalId }, 'a screen sleeps');
   }
 
-  private change(): Emulator | undefined {
+  private noteChange(): void {
     this.version++;
     this.activeAt = performance.now();
-    return this.wake();
   }
 
   private wake(): Emulator | undefined {
@@ -190,35 +209,29 @@ export class RunScreen {
     if (this.colors) emulator.setColors(this.colors);
     this.state = { name: 'awake', emulator };
     this.activeAt = performance.now();
-    screens.noteAwake(this);
+    screens.noteActive(this);
     if (state.name === 'asleep') {
       screens.log.debug({ terminal: options.terminalId }, 'a screen wakes');
-      screens.rebuildInTurn(userId, async () => emulator.restore(await this.load(state))).catch(ignore);
+      screens.rebuildInTurn(userId, async () => emulator.restore(await state.screen.repaintAll())).catch(ignore);
     }
     return emulator;
   }
 
-  /** Those who ask together share one read, so none can see a checkpoint that was saved after it woke. */
-  private load(asleep: Extract<State, { name: 'asleep' }>): Promise<Uint8Array> {
-    if (asleep.unstored) return asleep.unstored;
-    asleep.loading ??= this.screens.load(this.options.terminalId).then((saved) => {
-      asleep.loading = undefined;
-      // A file that was deleted or damaged costs the scrollback, and not the terminal.
-      return saved?.bytes ?? Buffer.from(asleep.kept ?? BLANK, 'latin1');
-    });
-    return asleep.loading;
-  }
-
-  private leaveFor(state: State, weight = 0): void {
+  private leaveFor(state: State): void {
     if (this.state.name === 'awake') this.state.emulator.dispose();
     this.state = state;
-    this.setWeight(weight);
+    this.setWeight(0);
     this.screens.noteLetGo(this);
   }
 
   private setWeight(bytes: number): void {
     this.weight = bytes;
     this.lines.set(bytes);
-    this.backlog.set(this.backlogBytes);
+    this.weighRest();
+  }
+
+  private weighRest(): void {
+    const { state } = this;
+    this.rest.set(state.name === 'asleep' ? state.screen.weight + (state.unstoredBytes ?? 0) : this.backlogBytes);
   }
 }

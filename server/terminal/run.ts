@@ -68,7 +68,7 @@ export class Run {
       userId,
       terminalId,
       size: resumed?.size ?? above?.size ?? size,
-      isResumed: !!resumed,
+      resumed,
       onReply: (bytes, offset) => offset > this.answeredUpTo && input.answer(bytes, [ANSWERED, offset]),
       onTitle: (title) => {
         if (title === this.title) return;
@@ -141,9 +141,10 @@ export class Run {
 
   private async checkpoint(): Promise<boolean> {
     const { version } = this.screen;
-    const isSaved = await this.save(await this.snapshot());
+    const screen = await this.snapshot();
+    const isSaved = await this.save(screen);
     // What the disk refuses, the store keeps in memory.
-    this.screen.noteStored(version);
+    this.screen.noteStored(version, screen.bytes);
     return isSaved;
   }
 

@@ -5,6 +5,7 @@ import { promisify } from 'node:util';
 import { constants, gunzip, gzip } from 'node:zlib';
 import { z } from 'zod';
 import { type Size, SizeSchema } from '../protocol/terminal.ts';
+import { takesInertOutput } from './inert-output.ts';
 import type { Repaint } from './viewer.ts';
 
 const PositionSchema = z.object({ program: z.string(), offset: z.int() });
@@ -24,6 +25,7 @@ export interface Resumption {
   size: Size;
   offset: number;
   title: string;
+  takesInertOutput: boolean;
 }
 
 export function resumptionOf({ size, bytes, position }: SavedScreen): Resumption {
@@ -32,7 +34,7 @@ export function resumptionOf({ size, bytes, position }: SavedScreen): Resumption
   const start = repaint.indexOf(TITLE);
   const end = start < 0 ? -1 : repaint.indexOf('\x1b\\', start);
   const title = end < 0 ? '' : repaint.toString('utf8', start + TITLE.length, end);
-  return { size, offset: position?.offset ?? 0, title };
+  return { size, offset: position?.offset ?? 0, title, takesInertOutput: takesInertOutput(bytes) };
 }
 
 const pair = (a: number, b: number) => Buffer.of(a >> 8, a & 0xff, b >> 8, b & 0xff);

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import PQueue from 'p-queue';
 import type { Logger } from 'pino';
 import type { Config } from '../config/schema.ts';
-import type { Holding, MemoryBudget } from '../memory/budget.ts';
+import type { MemoryBudget } from '../memory/budget.ts';
 import { isProcessNearlyFull } from '../memory/limit.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import { KeyedQueues } from '../queues.ts';
@@ -24,13 +24,17 @@ const WAKE_WITHOUT_ROOM_MS = 250;
 const MOST_WAITS_FOR_GARBAGE = 20;
 /** A restarted server reads every terminal's file, and they would not all fit in memory. */
 const READS_AT_ONCE = 8;
+/** Over all users. A screen that is waking or painting its last is not in the budget, and more would be no faster. */
+const REBUILDS_AT_ONCE = 8;
 
 const weightOf = (screens: Iterable<RunScreen>) => [...screens].reduce((sum, { weight }) => sum + weight, 0);
 
 export class Screens {
   private readonly pool = new EmulatorPool();
-  private readonly awakeByUser = new Map<string, Set<RunScreen>>();
+  /** Those that are awake, or have changed in their sleep. */
+  private readonly activeByUser = new Map<string, Set<RunScreen>>();
   private readonly rebuilds = new KeyedQueues();
+  private readonly allRebuilds = new PQueue({ concurrency: REBUILDS_AT_ONCE });
   private readonly reads = new PQueue({ concurrency: READS_AT_ONCE });
   private readonly stopWatchingPressure: () => void;
   private sweepTimer?: NodeJS.Timeout;
@@ -38,14 +42,10 @@ export class Screens {
   constructor(
     private readonly config: Pick<Config, 'limits' | 'terminals'>,
     private readonly store: TerminalStore,
-    private readonly memory: MemoryBudget,
+    readonly memory: MemoryBudget,
     readonly log: Logger,
   ) {
     this.stopWatchingPressure = memory.onPressure(() => this.sweep());
-  }
-
-  hold(userId: string, cut?: () => void): Holding {
-    return this.memory.hold(userId, cut);
   }
 
   /** A running terminal's checkpoint. */
@@ -65,31 +65,36 @@ export class Screens {
   /** One at a time for each user, so that closing a hundred terminals does not need a hundred emulators at once. */
   rebuildInTurn(userId: string, rebuild: () => Promise<void>): Promise<void> {
     return this.rebuilds.add(userId, async () => {
-      if (!this.memory.hasRoom(userId)) await sleep(WAKE_WITHOUT_ROOM_MS);
+      if (!this.memory.hasRoomToCache(userId)) await sleep(WAKE_WITHOUT_ROOM_MS);
       for (let waits = 0; waits < MOST_WAITS_FOR_GARBAGE && isProcessNearlyFull(); waits++)
         await sleep(WAKE_WITHOUT_ROOM_MS);
-      await rebuild();
+      await this.allRebuilds.add(rebuild);
     });
   }
 
-  noteAwake(screen: RunScreen): void {
-    this.awakeByUser.set(screen.userId, (this.awakeByUser.get(screen.userId) ?? new Set<RunScreen>()).add(screen));
+  noteActive(screen: RunScreen): void {
+    this.activeByUser.set(screen.userId, (this.activeByUser.get(screen.userId) ?? new Set<RunScreen>()).add(screen));
     this.sweepTimer ??= setInterval(() => this.sweep(), SWEEP_EVERY_MS).unref();
   }
 
-  /** It sleeps, or is gone. None of its user's wakes before its emulator has `finished`. */
+  noteIdle(screen: RunScreen): void {
+    const active = this.activeByUser.get(screen.userId);
+    if (active?.delete(screen) && active.size === 0) this.activeByUser.delete(screen.userId);
+    if (this.activeByUser.size === 0) this.sweepTimer = void clearInterval(this.sweepTimer);
+  }
+
+  /** It sleeps, or is gone. Until its emulator has `finished`, that takes the place of one which would wake. */
   noteLetGo(screen: RunScreen, finished?: Promise<unknown>): void {
-    if (finished) void this.rebuilds.add(screen.userId, () => Promise.allSettled([finished]));
-    const awake = this.awakeByUser.get(screen.userId);
-    if (awake?.delete(screen) && awake.size === 0) this.awakeByUser.delete(screen.userId);
-    if (this.awakeByUser.size === 0) this.sweepTimer = void clearInterval(this.sweepTimer);
+    if (finished)
+      void this.rebuilds.add(screen.userId, () => this.allRebuilds.add(() => Promise.allSettled([finished])));
+    this.noteIdle(screen);
     this.pool.noteFreed();
   }
 
   /** Ends a terminal only if the screens in use are too much by themselves: the others are about to sleep. */
   keepWithinLimit(userId: string): void {
     const maxBytes = this.config.limits.screenBytesPerUser;
-    const inUse = [...(this.awakeByUser.get(userId) ?? [])].filter(({ quietMs }) => quietMs < SLEEP_EARLY_AFTER_MS);
+    const inUse = [...(this.activeByUser.get(userId) ?? [])].filter(({ quietMs }) => quietMs < SLEEP_EARLY_AFTER_MS);
     if (weightOf(inUse) <= maxBytes) return;
     const largest = inUse.reduce((a, b) => (b.weight > a.weight ? b : a));
     const limit = `${Math.round(maxBytes / 2 ** 20)} MiB`;
@@ -104,10 +109,10 @@ export class Screens {
   }
 
   private sweep(): void {
-    for (const awake of this.awakeByUser.values()) {
-      const isShort = this.memory.isTight || weightOf(awake) > this.config.limits.screenBytesPerUser;
+    for (const active of this.activeByUser.values()) {
+      const isShort = this.memory.isTight || weightOf(active) > this.config.limits.screenBytesPerUser;
       const afterMs = isShort ? SLEEP_EARLY_AFTER_MS : SLEEP_AFTER_MS;
-      for (const screen of awake) if (screen.quietMs >= afterMs) void screen.sleep();
+      for (const screen of active) if (screen.quietMs >= afterMs) void screen.sleep();
     }
   }
 }

@@ -4,6 +4,7 @@ import { ACK_EVERY_BYTES, CLOSE_TOO_SLOW } from '../protocol/constants.ts';
 import type { Peer } from '../protocol/socket.ts';
 import type { Size, TerminalServerFrame } from '../protocol/terminal.ts';
 import { closeCodeOf } from './frames.ts';
+import type { Extent } from './screen/pool.ts';
 
 /** Unacknowledged bytes. All of it stands between Ctrl-C and the prompt: 64 ms on a 2 MB/s link. */
 export const WINDOW_BYTES = 128 * 1024;
@@ -25,7 +26,7 @@ export interface Repaint {
   size: Size;
   bytes: Uint8Array;
 }
-export type Painter = (extent: 'screen' | 'all') => Promise<Repaint>;
+export type Painter = (extent: Extent) => Promise<Repaint>;
 
 export interface ViewerIdentity {
   name: string;
@@ -101,13 +102,13 @@ export class Viewer {
     this.peer.close(1000, message ?? `exit code ${code}`);
   }
 
-  /** `isBlank`: there has been no output, so there is nothing to repaint. */
-  begin(size: Size, paint: Painter, isBlank: boolean): void {
+  /** `first` is the extent of its first repaint. There is none if there has been no output. */
+  begin(size: Size, paint: Painter, first?: Extent): void {
     if (this.state !== 'waiting') return;
     this.toldSize = size;
     this.paint = paint;
-    if (isBlank) this.enter('live');
-    else void this.repaint('screen');
+    if (first) void this.repaint(first);
+    else this.enter('live');
   }
 
   output(bytes: Uint8Array): void {
@@ -177,7 +178,7 @@ export class Viewer {
     else void this.repaint('screen');
   }
 
-  private async repaint(extent: 'screen' | 'all'): Promise<void> {
+  private async repaint(extent: Extent): Promise<void> {
     // In a flood, going back to the stream would only fill the link with a window of stale lines.
     this.wasFlooded = this.recentBytes > FLOOD_BYTES;
     const room = this.wasFlooded ? QUIET_BYTES : WINDOW_BYTES;

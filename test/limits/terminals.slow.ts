@@ -126,7 +126,7 @@ describe('flow', () => {
 
   test('unacknowledged output: 128 KiB', () => {
     const viewer = new Viewer(stalledPeer(), {});
-    viewer.begin(size, vi.fn(), true);
+    viewer.begin(size, vi.fn());
     for (const bytes of [128 * KIB - 1, 1]) viewer.output(Buffer.alloc(bytes));
     expect(viewer.isCurrent).toBe(true);
     viewer.output(Buffer.alloc(1));

@@ -50,12 +50,35 @@ test("past the limit the heaviest user's largest connections are cut, and no mor
   expect(budget.used).toBe(80 * MIB);
 });
 
+test("caches refuse nobody, and past the limit the heaviest user's are dropped before any connection is cut", async () => {
+  const [budget, gone] = [new MemoryBudget({ memory: 100 * MIB }), []];
+  for (const [user, mib] of [
+    ['ann', 30],
+    ['ann', 25],
+    ['bob', 40],
+  ])
+    budget.cache(user, () => gone.push([user, mib])).set(mib * MIB);
+  expect([budget.hasRoom('cy', 50 * MIB), budget.hasRoom('ann'), budget.hasRoomToCache('ann')]).toEqual([
+    true,
+    true,
+    false,
+  ]);
+  budget.hold('cy', () => gone.push('connection')).set(50 * MIB);
+  await expect
+    .poll(() => gone)
+    .toEqual([
+      ['ann', 30],
+      ['bob', 40],
+    ]);
+  expect(budget.used).toBe(75 * MIB);
+});
+
 test('one who holds little has room even when another has overdrawn the budget', () => {
   const budget = new MemoryBudget({ memory: 100 * MIB });
-  const screens = budget.hold('ann');
-  screens.set(110 * MIB);
+  const replies = budget.hold('ann');
+  replies.set(110 * MIB);
   expect([budget.hasRoom('bob', MIB), budget.hasRoom('bob', 2 * MIB)]).toEqual([true, false]);
-  screens.set(130 * MIB);
+  replies.set(130 * MIB);
   expect(budget.hasRoom('bob')).toBe(false);
 });
 

@@ -1,8 +1,9 @@
 // A screen that wakes is a new emulator, given the old one's repaint.
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { isInert, takesInertOutput } from '../../server/terminal/inert-output.ts';
 import { inexactState } from './inexact.ts';
-import { runs, size, stream } from './streams.ts';
+import { noise, piece, runs, size, stream } from './streams.ts';
 import { openScreen, stateOf } from './support.ts';
 
 function expectUnnoticed(size, before, after) {
@@ -25,6 +26,35 @@ test('after sleeping at any byte, it shows and answers the same', () => {
     }),
     runs(300),
   );
+});
+
+test('output that lets a screen sleep on gets no answer, rings nothing and changes no title or buffer', () => {
+  let taken = 0;
+  const chunks = fc.array(
+    fc.oneof(
+      piece.map(Buffer.from),
+      noise.map((bytes) => bytes.subarray(0, 3)),
+    ),
+    { size: 'large' },
+  );
+  fc.assert(
+    fc.property(size, stream, fc.nat(4), chunks, (size, before, cut, after) => {
+      const { screen, write, repaint, replies } = openScreen(size, 5);
+      write(before.subarray(0, before.length - cut));
+      if (!takesInertOutput(repaint())) return;
+      const { terminal } = screen.internals;
+      replies.length = 0;
+      for (const listen of [terminal.onBell, terminal.onTitleChange, terminal.buffer.onBufferChange])
+        listen(() => replies.push('an event'));
+      for (const chunk of after.filter((bytes) => isInert(bytes.toString('latin1')))) {
+        write(chunk);
+        taken++;
+        expect([replies, screen.internals.parser.state]).toEqual([[], 'ground']);
+      }
+    }),
+    runs(100),
+  );
+  expect(taken).toBeGreaterThan(500);
 });
 
 test.each(['\x1bP$qm\x1b\\', '\x1bP$q"p\x1b\\', '\x1b]4;1;#102030\x07\x1b]4;1;?\x07', '\x1b[?2004h\x1b[?2004$p'])(

@@ -15,7 +15,7 @@ async function repaintedInFlood() {
   const flood = () => {
     for (let bytes = 0; bytes < 2 * WINDOW_BYTES; bytes += chunk.length) viewer.output(chunk);
   };
-  viewer.begin(size, async () => ({ size, bytes: Buffer.from('repaint') }), true);
+  viewer.begin(size, async () => ({ size, bytes: Buffer.from('repaint') }));
   await vi.advanceTimersByTimeAsync(1000);
   flood();
   viewer.ack(WINDOW_BYTES);

@@ -18,7 +18,7 @@ test('a viewer gets all of it without waking it; output, a resize and the exit l
   expect(newsOf(terminal)).toEqual(['sleeps']);
 
   // A viewer attaches while it is being rebuilt.
-  client.type('seq 301 600\r');
+  client.type("printf '\\a'; seq 301 600\r");
   const third = new V1Client(server, { terminal });
   await client.sees(`${numbers(301, 600)}\n$`);
   await expect.poll(() => third.text).toBe(client.text);
@@ -34,6 +34,37 @@ test('a viewer gets all of it without waking it; output, a resize and the exit l
   client.send({ type: 'kill' });
   await client.frame('exit');
   await new V1Client(server, { terminal }).sees(new RegExp(`${numbers(1, 300)}.*${numbers(301, 600)}`, 's'));
+});
+
+test('a little plain output is shown and saved without waking it, and more wakes it', async () => {
+  const { server, newsOf, putToSleep } = sleepyServer();
+  const { client, terminal } = await filled(await server.start(), { profile: 'kept' });
+  const saved = () => readFileSync(join(server.dataDir, 'screens', terminal), 'latin1');
+  const isShownToNewViewer = async (text) => {
+    const viewer = new V1Client(server, { terminal });
+    await expect.poll(() => viewer.text).toBe(text);
+    return viewer;
+  };
+  await putToSleep(terminal);
+  for (const word of ['first', 'second']) {
+    await client.run(`echo ${word}`);
+    await expect.poll(saved).toContain(`>${word}<`);
+    await isShownToNewViewer(client.text);
+  }
+  await expect.poll(() => server.child.kill('SIGUSR2') && saved(), { interval: 500 }).toMatch(/^.\u008b/);
+
+  await client.run('echo unsaved');
+  await server.stop('SIGKILL');
+  await server.start();
+  const again = new V1Client(server, { terminal });
+  await again.sees('>unsaved<');
+  expect(again.text.match(/>(first|second|unsaved)</g)).toEqual(['>first<', '>second<', '>unsaved<']);
+  expect(newsOf(terminal)).toEqual(['sleeps']);
+
+  again.type(`for n in $(seq 20); do printf '%01000d\\n' $n; done; echo "end"ed\r`);
+  await again.sees('ended\n$');
+  expect((await isShownToNewViewer(again.text)).text).toContain(numbers(1, 300));
+  expect(newsOf(terminal)).toEqual(['sleeps', 'wakes']);
 });
 
 test('half a character, modes and colours outlast a sleep, and no query is answered twice', async () => {
@@ -59,14 +90,18 @@ test('after a crash it is taken up asleep, with its title, and a thread that die
     const list = async () => (await server.api('GET /api/terminals')).body.terminals;
     await expect.poll(list).toMatchObject([{ state: 'running', title: 'büild' }]);
   }
-  expect(newsOf(terminal)).toEqual(['sleeps']);
-
   const again = new V1Client(server, { terminal });
   await expect.poll(() => again.text).toBe(client.text);
+  expect(newsOf(terminal)).toEqual(['sleeps']);
+
+  await again.run("printf '\\a'");
+  await again.sees(/\$ ?$/);
+  const second = new V1Client(server, { terminal });
+  await expect.poll(() => second.text).toBe(again.text);
   server.child.kill('SIGURG');
   expect((await again.closed).code).toBe(1013);
   const last = new V1Client(server, { terminal });
-  await expect.poll(() => last.text).toBe(client.text);
+  await expect.poll(() => last.text).toBe(again.text);
   expect(await last.run('echo on')).toBe('on');
 });
 
@@ -82,17 +117,12 @@ test('a recording that begins while it sleeps has its screen, and a lost file co
   await new V1Client(server, { terminal }).sees(/^278\n.*299\n300\n.*>woken</s);
 });
 
-test('a user whose screens fill the budget is refused another terminal, and past it is slowed and loses nothing', async () => {
+test('a user whose screens pass the budget is slowed, is refused nothing and loses nothing', async () => {
   const { server } = sleepyServer({ memory: '16m' });
   await server.start();
   const busy = new V1Client(server, { profile: 'shell', cols: 600 });
   busy.type('seq 2100; while sleep 0.1; do printf .; done\r');
-  const refusal = async () => {
-    const client = new V1Client(server, { profile: 'shell' });
-    client.type('exit\r');
-    return (await client.closed).reason;
-  };
-  await expect.poll(refusal, { interval: 250 }).toMatch(/short of memory, and holds \d+ MiB for you/);
+  await busy.sees('2100\n.');
   busy.resize(1000, 24);
   await busy.frame('size');
   busy.type('\x03');
@@ -103,5 +133,6 @@ test('a user whose screens fill the budget is refused another terminal, and past
   const late = new V1Client(server, { terminal: await busy.id() });
   await late.sees(numbers(1000, 2100));
   await late.sees(numbers(5001, 5300));
+  expect(await new V1Client(server, { profile: 'shell' }).run('echo another')).toBe('another');
   expect(busy.frames.filter(({ type }) => type === 'exit')).toEqual([]);
 });
