@@ -109,7 +109,7 @@ export function monitoringRoutes(app: App, services: Services): void {
   let readiness: Promise<unknown> | undefined;
   async function checkReady(): Promise<void> {
     try {
-      services.users.removedIds();
+      await services.store.refresh();
       await services.sandboxes.driver.list();
     } catch (cause) {
       throw new SandtermError('SANDBOX_UNAVAILABLE', 'The database or the engine is not answering.', { cause });

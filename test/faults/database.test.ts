@@ -2,7 +2,9 @@
 import { cpSync, existsSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
-import { beforeAll, expect, test } from 'vitest';
+import { beforeAll, expect, onTestFinished, test, vi } from 'vitest';
+import { HelperServer } from '../../server/helper-server.ts';
+import { SqliteConnection } from '../../server/store/sqlite/connection.ts';
 import { openDatabase } from '../../server/store/sqlite/open.ts';
 import { newServer, sharedServer } from '../support/server.ts';
 
@@ -59,4 +61,16 @@ test('the server and the commands say so in one line, and a restored copy has th
   expect(contentOf(file)).toEqual(before);
   writeFileSync(file, backup);
   expect((await server.start()).key).toBe(original.key);
+});
+
+test('a server whose database stops answering is not ready', async () => {
+  const { dataDir, env, root } = newServer();
+  const helper = new HelperServer({ dataDir, env, config: join(root, 'sandterm.yaml'), port: 0, logLevel: 'silent' });
+  onTestFinished(() => helper.stop());
+  const { url } = await helper.start();
+  const status = async () => (await fetch(`${url}/readyz`)).status;
+  const failing = vi.spyOn(SqliteConnection.prototype, 'run').mockRejectedValue(new Error('disk I/O error'));
+  const whileFailing = await status().finally(() => failing.mockRestore());
+  expect(whileFailing).toBe(503);
+  await expect.poll(status).toBe(200);
 });
