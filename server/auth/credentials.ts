@@ -34,8 +34,10 @@ export interface Principal {
   share?: { terminalId: string; writable: boolean };
 }
 
-/** Whose allowances are used. A user's guests share one, so they neither use up the user's nor multiply them. */
-export const accountOf = ({ share, userId }: Principal): string => (share ? `${userId}'s guests` : userId);
+/** A user's guests share one account, so they neither use up the user's allowances nor multiply them. */
+export const guestsOf = (userId: string): string => `${userId}'s guests`;
+/** Whose allowances are used. */
+export const accountOf = ({ share, userId }: Principal): string => (share ? guestsOf(userId) : userId);
 
 type Holder = Credential & { name: string; admin: 0 | 1 };
 
@@ -72,6 +74,9 @@ function makeRoom(held: Credential[], { kind }: NewCredential): Query[] {
 }
 
 export class Credentials {
+  /** Until the disk has the new time, every look-up still finds the old one. */
+  private readonly beingMarked = new Set<string>();
+
   constructor(private readonly store: Store) {}
 
   issue(fields: NewCredential): Promise<{ id: string; secret: string }> {
@@ -157,8 +162,10 @@ export class Credentials {
 
   /** Nobody waits for it: a full disk must not lock people out. */
   private markUsed({ id, userId }: Credential): void {
-    const now = Date.now();
-    const update = tables.updateTable('credentials').set({ lastUsedAt: now }).where('id', '=', id);
-    this.store.write(accessLane(userId), update).catch(() => {});
+    if (this.beingMarked.has(id)) return;
+    this.beingMarked.add(id);
+    const done = () => this.beingMarked.delete(id);
+    const update = tables.updateTable('credentials').set({ lastUsedAt: Date.now() }).where('id', '=', id);
+    this.store.write(accessLane(userId), update).then(done, done);
   }
 }

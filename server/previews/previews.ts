@@ -1,4 +1,5 @@
 // Serves the host names of previews: trades a link for a cookie, checks each request, and counts what is open.
+import { guestsOf } from '../auth/credentials.ts';
 import { mayReach, requireReach } from '../auth/reach.ts';
 import type { Site } from '../auth/site.ts';
 import type { DataFolder } from '../data-folder.ts';
@@ -19,7 +20,7 @@ const MAX_OPEN_PER_ACCOUNT = 512;
 const VISIT_LIFETIME_MS = 30 * 86_400_000;
 const OPEN_PATH = `${OWN_PATH}open`;
 
-const accountOf = ({ kind, userId }: Pass) => (kind === 'share' ? `${userId}'s guests` : userId);
+const accountOf = ({ kind, userId }: Pass) => (kind === 'share' ? guestsOf(userId) : userId);
 
 export class Previews {
   readonly names: PreviewNames;

@@ -2,7 +2,7 @@
 
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { FastifyRequest } from 'fastify';
-import type { Principal } from '../auth/credentials.ts';
+import { accountOf, type Principal } from '../auth/credentials.ts';
 import { sharesDomain } from '../config/previews.ts';
 import { capped } from '../log.ts';
 import { USER_HEADER } from '../protocol/constants.ts';
@@ -103,8 +103,9 @@ export function installGate(app: App, services: Services): Gate {
     return principal;
   }
 
-  /** One request of each sender in each turn of the event loop, so that hundreds at once hold up nobody else. */
-  const arrivals = new KeyedQueues();
+  // One request in each turn of the event loop, so that hundreds at once hold up nobody else: of each sender for the
+  // look-up, and of each user for the route, however many credentials they use.
+  const [bySender, byAccount] = [new KeyedQueues(), new KeyedQueues()];
   app.decorateRequest('principal');
   app.addHook('onRequest', async (request) => {
     const { access, socket } = request.routeOptions.config;
@@ -121,8 +122,9 @@ export function installGate(app: App, services: Services): Gate {
     if (access === 'open') return;
     if (access === undefined || access === 'probe') throw new SandtermError('FORBIDDEN', 'This route is closed.');
 
-    await arrivals.add(senderOf(request), () => nextTurn());
+    await bySender.add(senderOf(request), () => nextTurn());
     request.principal = await identify(request);
+    await byAccount.add(accountOf(request.principal), () => nextTurn());
     // An admin sees at once what a command has changed.
     if (access === 'admin') await store.refresh();
     // A route would wait in vain for the close of a connection that has closed meanwhile.
