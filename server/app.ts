@@ -126,7 +126,7 @@ export async function buildApp(services: Services): Promise<App> {
   eventRoutes(app, services);
   previewRoutes(app, services, waitingRoom);
   await fileRoutes(app, services);
-  await gatewayRoutes(app, services);
+  gatewayRoutes(app, services);
   await pageRoutes(app, chatRoutes(app, services, gate));
   if (site.basePath) {
     // The page's addresses are relative, and need the final slash.

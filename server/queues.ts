@@ -1,6 +1,10 @@
 // Work that must not overlap, in the order in which it was asked for.
 import PQueue from 'p-queue';
 
+function later<Result>(work: () => Result | Promise<Result>): () => Promise<Result> {
+  return () => Promise.resolve().then(work);
+}
+
 export class SerialQueue {
   private readonly queue = new PQueue({ concurrency: 1 });
 
@@ -16,7 +20,7 @@ export class SerialQueue {
 
   /** The work never begins before this returns, and its failure does not hold up the next. */
   add<Result>(work: () => Result | Promise<Result>): Promise<Result> {
-    return this.queue.add(() => Promise.resolve().then(work));
+    return this.queue.add(later(work));
   }
 
   /** Resolves when all that was added so far has settled. */
@@ -25,22 +29,30 @@ export class SerialQueue {
   }
 }
 
-/** A queue for each key, forgotten when it is idle. */
+/** A queue for each key, forgotten when it is idle. Work begins and fails as in a `SerialQueue`. */
 export class KeyedQueues<Key = string> {
-  private readonly queues = new Map<Key, SerialQueue>();
+  private readonly queues = new Map<Key, PQueue>();
+  private readonly unsettled = new Set<Promise<unknown>>();
+
+  /** `concurrency` is how much work of one key may be under way. */
+  constructor(private readonly concurrency = 1) {}
 
   add<Result>(key: Key, work: () => Result | Promise<Result>): Promise<Result> {
-    const queue = this.queues.get(key) ?? new SerialQueue(() => this.queues.delete(key));
-    this.queues.set(key, queue);
-    return queue.add(work);
+    const { queues, unsettled, concurrency } = this;
+    const queue = queues.get(key) ?? new PQueue({ concurrency }).on('idle', () => queues.delete(key));
+    queues.set(key, queue);
+    const result: Promise<Result> = queue.add(later(work)).finally(() => unsettled.delete(result));
+    unsettled.add(result);
+    return result;
   }
 
   sizeOf(key: Key): number {
-    return this.queues.get(key)?.size ?? 0;
+    const queue = this.queues.get(key);
+    return queue ? queue.pending + queue.size : 0;
   }
 
   /** Resolves when all that was added so far, under any key, has settled. */
   async settled(): Promise<void> {
-    await Promise.all([...this.queues.values()].map((queue) => queue.settled()));
+    await Promise.allSettled(this.unsettled);
   }
 }

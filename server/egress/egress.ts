@@ -23,7 +23,7 @@ import { Traffic } from './traffic.ts';
 
 export const MAX_CONNECTIONS_PER_SANDBOX = 256;
 /** The newest, over all users. */
-export const MAX_REFUSALS_FOR_ADMINS = 500;
+const MAX_REFUSALS_FOR_ADMINS = 500;
 
 interface Connection extends Route {
   userId: string;
@@ -130,11 +130,7 @@ export class Egress {
 
   close(): void {
     for (const connection of this.connections) this.finish(connection);
-    try {
-      this.traffic.writeAudit();
-    } catch (err) {
-      this.folder.log.error({ err }, 'could not write the audit log');
-    }
+    this.traffic.writeAudit();
   }
 
   private survey() {

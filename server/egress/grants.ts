@@ -1,7 +1,7 @@
 // The rules that admins have added, for one user or for all.
 
-import { randomBytes } from 'node:crypto';
 import { isIP } from 'node:net';
+import { newId } from '../auth/secrets.ts';
 import type { Users } from '../auth/users.ts';
 import { formatRule, MAX_EGRESS_RULES, type Rule, readRule } from '../config/egress.ts';
 import type { EgressRule } from '../protocol/egress.ts';
@@ -52,7 +52,7 @@ export class Grants {
           `There are ${MAX_EGRESS_RULES} rules, which is the limit. Remove one.`,
         );
       }
-      const row = { id: randomBytes(8).toString('hex'), allow, userId, createdAt: Date.now() };
+      const row = { id: newId(), allow, userId, createdAt: Date.now() };
       await db.write(tables.insertInto('egressRules').values(row));
       await this.read(db);
       return { rule: { ...row, name: user?.name ?? null }, isNew: true };

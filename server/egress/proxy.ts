@@ -10,7 +10,7 @@ import { Refused } from './policy.ts';
 
 export const CONNECT_TIMEOUT_MS = 30_000;
 /** Requests that one connection may send ahead of their answers. apt sends 10. */
-export const MAX_PIPELINED_REQUESTS = 64;
+const MAX_PIPELINED_REQUESTS = 64;
 const HOP_BY_HOP = /^(connection|keep-alive|proxy-.*|te|trailer|upgrade|expect|host)$/i;
 const TEXT = 'text/plain; charset=utf-8';
 

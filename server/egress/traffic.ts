@@ -3,8 +3,8 @@ import { formatRule, type Target } from '../config/egress.ts';
 import type { DataFolder } from '../data-folder.ts';
 
 /** A sandbox chooses the names, so past these counts they are added up as OTHER. */
-export const MAX_AUDITED_HOSTS = 50;
-export const MAX_METERED_HOSTS = 500;
+const MAX_AUDITED_HOSTS = 50;
+const MAX_METERED_HOSTS = 500;
 const OTHER = '(other)';
 
 export interface Counts {
@@ -52,7 +52,6 @@ export class Traffic {
 
   /** One entry for each user and host since the last call, since an install makes thousands of connections. */
   writeAudit(): void {
-    if (this.unaudited.size === 0) return;
     const { audit, users } = this.folder;
     for (const [userId, { carried, refused }] of this.unaudited) {
       const actor = { userId, name: users.find(userId)?.name ?? userId };

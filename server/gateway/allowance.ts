@@ -1,5 +1,5 @@
 // How many requests each user may have open, and make in a minute.
-import { MinuteRate } from '../rates.ts';
+import { MinuteRate, OpenCounts } from '../rates.ts';
 import { Refusal } from './refusal.ts';
 
 /** Claude Code counts its context with 26 requests at once, and runs about ten subagents. */
@@ -7,14 +7,14 @@ export const MAX_OPEN_REQUESTS = 64;
 export const MAX_REQUESTS_PER_MINUTE = 1200;
 
 export class Allowance {
-  private readonly open = new Map<string, number>();
+  private readonly open = new OpenCounts();
   private readonly made = new MinuteRate();
 
   async spendOn(userId: string, request: () => Promise<void>): Promise<void> {
+    const release = this.open.take(userId, MAX_OPEN_REQUESTS);
+    if (!release)
+      throw new Refusal(429, `You have ${MAX_OPEN_REQUESTS} requests open, which is the gateway's limit.`, 1);
     try {
-      if (this.countOpen(userId, 1) > MAX_OPEN_REQUESTS) {
-        throw new Refusal(429, `You have ${MAX_OPEN_REQUESTS} requests open, which is the gateway's limit.`, 1);
-      }
       const { isOver, waitSeconds } = await this.made.count(userId, MAX_REQUESTS_PER_MINUTE);
       if (isOver) {
         const problem = `You have made ${MAX_REQUESTS_PER_MINUTE} requests in a minute, which is the gateway's limit.`;
@@ -22,14 +22,7 @@ export class Allowance {
       }
       await request();
     } finally {
-      this.countOpen(userId, -1);
+      release();
     }
-  }
-
-  private countOpen(userId: string, change: number): number {
-    const open = (this.open.get(userId) ?? 0) + change;
-    if (open) this.open.set(userId, open);
-    else this.open.delete(userId);
-    return open;
   }
 }

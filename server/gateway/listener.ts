@@ -6,6 +6,7 @@ import type { AddressInfo, Socket } from 'node:net';
 import type { DataFolder } from '../data-folder.ts';
 import type { MemoryBudget } from '../memory/budget.ts';
 import { SandtermError } from '../protocol/errors.ts';
+import { OpenCounts } from '../rates.ts';
 import { Allowance } from './allowance.ts';
 import { Ledger, type TokenCounts } from './ledger.ts';
 import { Refusal } from './refusal.ts';
@@ -28,7 +29,7 @@ export class Listener {
   private readonly ledger: Ledger;
   private readonly allowance = new Allowance();
   private readonly open = new Map<AbortController, Promise<void>>();
-  private readonly connectionsFrom = new Map<string, number>();
+  private readonly connectionsFrom = new OpenCounts();
 
   constructor(
     private readonly folder: DataFolder,
@@ -58,7 +59,7 @@ export class Listener {
     return { host: ['0.0.0.0', '::'].includes(bound.address) ? '127.0.0.1' : bound.address, port: bound.port };
   }
 
-  /** Resolves once the usage of the requests that it cut off is recorded. */
+  /** Resolves once the store has been given the usage of the requests that it cut off. */
   async close(): Promise<void> {
     this.server.close();
     for (const ending of this.open.keys()) ending.abort(new Refusal(502, 'The server is shutting down.', 5));
@@ -70,14 +71,9 @@ export class Listener {
     const address = socket.remoteAddress ?? '';
     // Sandboxes' links connect from this machine, and each keeps to the limit for its own sandbox.
     if (address === socket.localAddress) return;
-    const count = (change: number) => {
-      const total = (this.connectionsFrom.get(address) ?? 0) + change;
-      if (total) this.connectionsFrom.set(address, total);
-      else this.connectionsFrom.delete(address);
-      return total;
-    };
-    socket.on('close', () => count(-1));
-    if (count(1) > MAX_CONNECTIONS_PER_SANDBOX) socket.destroy();
+    const release = this.connectionsFrom.take(address, MAX_CONNECTIONS_PER_SANDBOX);
+    if (release) socket.once('close', release);
+    else socket.destroy();
   }
 
   private async serve(request: IncomingMessage, response: ServerResponse, ending: AbortController): Promise<void> {
@@ -98,18 +94,10 @@ export class Listener {
     const user = this.folder.users.byId(userId);
     const onUsage = (counts: TokenCounts) => this.record(user, counts);
     const memory = this.memory.of(userId);
-    const watch = setInterval(() => this.endIfRevoked(token, ending), REVOCATION_CHECK_MS);
+    const watch = setInterval(() => this.tokens.holderOf(token) || ending.abort(unauthorized()), REVOCATION_CHECK_MS);
     await this.allowance
       .spendOn(userId, () => this.upstream.forward({ request, response, signal: ending.signal, memory, onUsage }))
       .finally(() => clearInterval(watch));
-  }
-
-  private endIfRevoked(token: string, ending: AbortController): void {
-    try {
-      if (!this.tokens.holderOf(token)) throw unauthorized();
-    } catch (error) {
-      ending.abort(error);
-    }
   }
 
   private async checkBudget(userId: string): Promise<void> {

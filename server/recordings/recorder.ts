@@ -4,6 +4,7 @@ import type { Config } from '../config/schema.ts';
 import type { MemoryBudget } from '../memory/budget.ts';
 import type { RecordingNotice } from '../protocol/recordings.ts';
 import type { Size } from '../protocol/terminal.ts';
+import { ByteRate } from '../rates.ts';
 import { cutCharacter, markerLine, NO_BYTES, outputLine, resizeLine, wholeCharacters } from './asciicast.ts';
 import type { CastFile, Position } from './cast-file.ts';
 import { WriteQueue } from './write-queue.ts';
@@ -58,7 +59,7 @@ export class Recorder {
   private cut: Buffer;
   /** While output is left out. */
   private gap?: { why: keyof typeof GAPS; recentBytes: number; timer?: NodeJS.Timeout };
-  private allowance = { bytes: BURST_BYTES, at: performance.now() };
+  private readonly rate = new ByteRate(BYTES_PER_MS, BURST_BYTES);
   private paused?: string;
 
   constructor(
@@ -125,7 +126,7 @@ export class Recorder {
       return;
     }
     const line = outputLine(this.now(), wholeCharacters(bytes, before));
-    if (isLive) this.allowance.bytes -= line.length;
+    if (isLive) this.rate.count(line.length);
     this.queue.add(line);
     this.splitIfFull();
     this.queue.flushIfLarge();
@@ -169,10 +170,8 @@ export class Recorder {
   }
 
   private get isFlooded(): boolean {
-    const [{ bytes, at }, now] = [this.allowance, performance.now()];
-    this.allowance = { bytes: Math.min(BURST_BYTES, bytes + (now - at) * BYTES_PER_MS), at: now };
     const limit = this.context.memory.hasRoom(this.file.note.userId) ? MAX_QUEUED_BYTES : TIGHT_QUEUED_BYTES;
-    return this.allowance.bytes <= 0 || this.queue.bytes > limit;
+    return this.rate.isOver || this.queue.bytes > limit;
   }
 
   /** The source is still replaying what the recording has. */
@@ -208,7 +207,7 @@ export class Recorder {
     const atMs = this.now();
     const toLine = ({ bytes }: { bytes: Uint8Array }) => {
       const line = outputLine(atMs, CANCEL + wholeCharacters(Buffer.from(bytes)));
-      this.allowance.bytes -= line.length;
+      this.rate.count(line.length);
       return line;
     };
     this.queue.add(source.paint?.('screen').then(toLine, () => NO_BYTES) ?? outputLine(atMs, CANCEL));

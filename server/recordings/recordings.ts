@@ -11,7 +11,7 @@ import { CastFile, loadNote, NOTE_SUFFIX, type Note, type Position, pruneDamaged
 import { Recorder, type RecorderContext } from './recorder.ts';
 
 /** Of each kind, as with bytes: a user's own recordings never take the room of the operator's. */
-export const MAX_RECORDINGS_PER_USER = 5000;
+const MAX_RECORDINGS_PER_USER = 5000;
 
 export type Subject = Pick<Recording, 'userId' | 'terminalId' | 'profile' | 'adminsCanWatch'>;
 
@@ -144,11 +144,7 @@ export class Recordings {
 
   /** A database from before its user was added does not know them. */
   nameOf(userId: string): string {
-    try {
-      return this.folder.users.byId(userId).name;
-    } catch {
-      return userId;
-    }
+    return this.folder.users.find(userId)?.name ?? userId;
   }
 
   private recordersOf(terminalId: string): Recorder[] {

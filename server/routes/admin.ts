@@ -1,11 +1,11 @@
 // Managing users and their sandboxes. An admin sees what they use, and never what is in them.
-import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import type { User } from '../auth/users.ts';
 import { AuditQuerySchema } from '../protocol/admin.ts';
 import { AuditEntrySchema, IdParamsSchema, NameSchema, type UserInfo, UserInfoSchema } from '../protocol/api.ts';
 import { OWNER_ID } from '../protocol/constants.ts';
 import { SandtermError } from '../protocol/errors.ts';
+import { within } from '../sandbox/waits.ts';
 import type { Services } from '../services.ts';
 import { NewTokenSchema } from './credentials.ts';
 import { describeSandbox } from './sandbox.ts';
@@ -76,7 +76,7 @@ export function adminRoutes(app: App, services: Services): void {
       const unmeasured = sandboxes
         .active()
         .filter(({ state, activity }) => state === 'running' && !activity.memoryBytes);
-      await Promise.race([Promise.all(unmeasured.map((sandbox) => sandbox.measure())), sleep(FIRST_READING_WAIT_MS)]);
+      await within(FIRST_READING_WAIT_MS, Promise.all(unmeasured.map((sandbox) => sandbox.measure())));
       disks.refreshSoon(users.list().map(({ id }) => id));
       const lastUses = await credentials.lastUses();
       return { users: users.list().map((user) => describe(user, lastUses.get(user.id) ?? undefined)) };

@@ -15,6 +15,7 @@ import {
   UploadedSchema,
   UploadQuerySchema,
 } from '../protocol/files.ts';
+import { OpenCounts } from '../rates.ts';
 import { type Download, inspect, read } from '../sandbox/files/download.ts';
 import { listFolder } from '../sandbox/files/list.ts';
 import { readText, saveText } from '../sandbox/files/text.ts';
@@ -51,8 +52,7 @@ function describeDownload(reply: FastifyReply, { name, isFolder, bytes }: Downlo
 
 export async function fileRoutes(app: App, { config: { files }, sandboxes, connections, disks, audit }: Services) {
   const config = allow('user');
-  const openByUser = new Map<string, number>();
-  const count = (userId: string, change: number) => openByUser.set(userId, (openByUser.get(userId) ?? 0) + change);
+  const transfers = new OpenCounts();
 
   /** Admits a request. The signal says that the caller has left, has stalled or was revoked. */
   function begin({ request: { principal }, raw: response }: FastifyReply, refusal: string | false, background = false) {
@@ -61,19 +61,19 @@ export async function fileRoutes(app: App, { config: { files }, sandboxes, conne
     if (!sandboxes.driver.hasShell) {
       throw new SandtermError('FORBIDDEN', 'Files need a POSIX shell, which the local sandbox lacks on Windows.');
     }
-    if ((openByUser.get(userId) ?? 0) >= MAX_REQUESTS_PER_USER) {
+    const interrupted = new SandtermError('INVALID_REQUEST', 'The transfer was interrupted.');
+    if (response.closed) throw interrupted;
+    const leave = transfers.take(userId, MAX_REQUESTS_PER_USER);
+    if (!leave) {
       const problem = `You have ${MAX_REQUESTS_PER_USER} transfers under way, which is the limit. Wait for one to end.`;
       throw new SandtermError('LIMIT_REACHED', problem);
     }
-    const interrupted = new SandtermError('INVALID_REQUEST', 'The transfer was interrupted.');
-    if (response.closed) throw interrupted;
+    response.once('close', leave);
     const sandbox = sandboxes.of(userId);
     const forget = connections.add(principal, () => response.destroy());
     const release = background ? undefined : sandbox.activity.hold('working');
     const controller = new AbortController();
-    count(userId, 1);
     response.setTimeout(STALLED_AFTER_MS).once('close', () => {
-      count(userId, -1);
       forget();
       release?.();
       controller.abort(interrupted);

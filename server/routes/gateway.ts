@@ -8,7 +8,7 @@ import { UsageQuerySchema, type UsageReport, UsageReportSchema } from '../protoc
 import type { Services } from '../services.ts';
 import { type App, allow } from './types.ts';
 
-export async function gatewayRoutes(app: App, { config, store, gateway, users, audit }: Services): Promise<void> {
+export function gatewayRoutes(app: App, { config, store, gateway, users, audit }: Services): void {
   const ledger = new Ledger(store);
   const reportSchema = { querystring: UsageQuerySchema, response: { 200: UsageReportSchema } };
 

@@ -8,7 +8,7 @@ import { type App, allow } from './types.ts';
 
 const root = packagePath('dist/page');
 
-export async function pageRoutes(app: App, onSocket?: WebsocketHandler): Promise<void> {
+export async function pageRoutes(app: App, onSocket: WebsocketHandler): Promise<void> {
   // Files are served by the routes below, so that each passes the gate like any other.
   await app.register(fastifyStatic, { root, serve: false, preCompressed: true, cacheControl: false });
   const schema = { hide: true, params: z.object({ file: z.string().regex(/^\w[\w.-]*$/) }) };
@@ -16,7 +16,7 @@ export async function pageRoutes(app: App, onSocket?: WebsocketHandler): Promise
   app.route({
     method: 'GET',
     url: '/',
-    config: { access: 'open', socket: !!onSocket },
+    config: { access: 'open', socket: true },
     schema: { hide: true },
     handler: (_, reply) => reply.header('cache-control', 'no-cache').sendFile('index.html'),
     wsHandler: onSocket,

@@ -1,6 +1,5 @@
 // Every user's terminals: starting, finding, ending, and carrying them over a restart.
 import { EventEmitter } from 'node:events';
-import PQueue from 'p-queue';
 import type { Logger } from 'pino';
 import { newId } from '../auth/secrets.ts';
 import type { Config } from '../config/schema.ts';
@@ -8,6 +7,7 @@ import type { MemoryBudget } from '../memory/budget.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import type { Peer } from '../protocol/socket.ts';
 import type { Size } from '../protocol/terminal.ts';
+import { KeyedQueues } from '../queues.ts';
 import type { Recordings } from '../recordings/recordings.ts';
 import { Tap } from '../recordings/tap.ts';
 import type { Sandboxes } from '../sandbox/sandboxes.ts';
@@ -27,7 +27,7 @@ const DELETED_AT_ONCE = 8;
 export class Terminals {
   /** Something in the description of a user's terminals, or their order, may have changed. */
   readonly changes = new EventEmitter<{ change: [userId: string] }>();
-  private readonly deletions = new Map<string, PQueue>();
+  private readonly deletions = new KeyedQueues(DELETED_AT_ONCE);
   private readonly byId = new Map<string, Terminal>();
   private readonly byUser = new Map<string, Set<Terminal>>();
   private readonly plain = new Map<PlainTerminal, string>();
@@ -163,10 +163,7 @@ export class Terminals {
 
   /** Ends it and forgets it, with its screen and its share links. */
   delete(terminal: Terminal, isDue = () => true): Promise<void> {
-    const { userId } = terminal.record;
-    const deletions = this.deletions.get(userId) ?? new PQueue({ concurrency: DELETED_AT_ONCE });
-    this.deletions.set(userId, deletions);
-    return deletions.add(async () => {
+    return this.deletions.add(terminal.record.userId, async () => {
       if (isDue()) await this.forget(terminal);
     });
   }

@@ -23,6 +23,24 @@ test('work under one key takes turns, past a failure too, and holds up no other 
   await expect.poll(() => queues.sizeOf('a')).toBe(0);
 });
 
+test('a key may have several under way, and `settled` waits for the slowest', async () => {
+  const [queues, done] = [new KeyedQueues(2), []];
+  const finish = [];
+  const hold = (name) => queues.add('a', () => new Promise((end) => finish.push(end)).then(() => done.push(name)));
+  const [, second, third] = [hold('first'), hold('second'), hold('third')];
+  const settled = queues.settled().then(() => done.push('settled'));
+  await queues.add('b', () => {});
+  expect(finish).toHaveLength(2);
+  finish[1]();
+  await second;
+  await expect.poll(() => finish).toHaveLength(3);
+  finish[2]();
+  await third;
+  finish[0]();
+  await settled;
+  expect(done).toEqual(['second', 'third', 'first', 'settled']);
+});
+
 test('the addresses of one IPv6 network share a rate, and IPv4 counts the same however it is written', () => {
   const ips = ['2001:db8:0:1::1', '2001:DB8:0:1:ffff::2', '2001:db8:0:2::1', '192.0.2.1', '::ffff:192.0.2.1'];
   const keys = ips.map((ip) => addressKey({ ip }));
