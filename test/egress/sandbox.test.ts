@@ -5,8 +5,10 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { checkNetwork } from '../../server/cli/doctor/network.ts';
+import { metric } from '../remote/support.ts';
 import { accessibilityFaults, openPage, PHONE, screenshot, withBrowser } from '../support/browser.ts';
 import { startMockApi } from '../support/claude.ts';
+import { useUpMemory } from '../support/memory.ts';
 import { docker, withDocker } from '../support/needs.ts';
 import { freePort, newServer } from '../support/server.ts';
 import { PlainClient } from '../support/terminal-clients.ts';
@@ -157,6 +159,22 @@ withDocker('network: allowlist', () => {
     for (const action of ['allow', 'withdraw', 'refuse']) expect(recorded).toContain(`egress.${action}`);
     expect(recorded).toMatch(/sandterm_egress_received_bytes_total\{host="wanted.test"\} [1-9]/);
     expect(recorded + server.log).not.toContain('secret-path');
+  });
+
+  test('a user who has no room in the memory budget has 16 connections, and the rest wait for those', async () => {
+    const script = `const open = []; process.stdin.once("data", () => open.map((each) => each.resetAndDestroy()));
+      for (let n = 0; n < 20; n++) { const each = net.connect(7779, "127.0.0.1");
+      each.once("data", () => { console.log("open " + open.push(each)); if (open.length === 20) process.exit(); })
+      .write("CONNECT site.test:${server.ports.http} HTTP/1.1\\r\\n\\r\\n") }`;
+    const shell = new PlainClient(server);
+    await shell.run(':');
+    await expect.poll(() => metric(server, 'egress_open_connections')).toBe(0);
+    await useUpMemory(server);
+    shell.type(`node -e '${script.replaceAll('\n', ' ')}'\r`);
+    await shell.sees(/open 16\s/);
+    expect(await metric(server, 'egress_open_connections')).toBe(16);
+    shell.type('\r');
+    await shell.sees(/open 20\s/);
   });
 
   test('a sandbox has 256 connections at most, and a reload closes those of a rule that has gone', async () => {

@@ -13,6 +13,8 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import { MAX_OPEN_REQUESTS, MAX_REQUESTS_PER_MINUTE } from '../../server/gateway/allowance.ts';
 import { MAX_CONNECTIONS_PER_SANDBOX } from '../../server/gateway/listener.ts';
 import { MAX_REQUEST_BYTES } from '../../server/gateway/upstream.ts';
+import { metric } from '../remote/support.ts';
+import { useUpMemory } from '../support/memory.ts';
 import { missingProgram, needing } from '../support/needs.ts';
 import { freePort, newServer, startServer, TestServer } from '../support/server.ts';
 import { PlainClient } from '../support/terminal-clients.ts';
@@ -190,6 +192,23 @@ test('refuses requests past the rate, and says when to come back', async () => {
   const refused = await count();
   expect(Number(refused.headers.get('retry-after'))).toBeGreaterThan(0);
   expect(await problemOf(refused)).toMatch(/^429 You have made 1200 requests in a minute/);
+});
+
+test('an open reply counts in the memory budget, and a user who has no room is told to retry', async () => {
+  const server = await startWith({});
+  const { post } = await clientOf(server);
+  const used = () => metric(server, 'memory_budget_used_bytes');
+  const open = await post(message(FOREVER));
+  expect(await used()).toBeGreaterThanOrEqual(256 * 1024);
+
+  const giveBack = await useUpMemory(server);
+  const refused = await post(message('hi').padEnd(2 ** 22));
+  expect(refused.headers.get('retry-after')).toBe('5');
+  expect(await problemOf(refused)).toMatch(/^429 The server is short of memory/);
+  giveBack();
+  await open.body.cancel();
+  await expect.poll(used).toBe(0);
+  expect(await (await post(message('hi'))).text()).toContain('message_stop');
 });
 
 test("an upstream's failure is named, and never shows the key", async () => {
