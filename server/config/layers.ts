@@ -75,7 +75,8 @@ export function fileLayer(file: string): Layer {
     if (bytes.length > MAX_FILE_BYTES) throw new Error('the file is larger than 1 MiB');
     // The failsafe schema keeps every value as typed: 1.10 and 0755 are not turned into other numbers.
     const options = { schema: 'failsafe', merge: true, logLevel: 'error' } as const;
-    const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+    // YAML allows a line to end in CR alone, and the parser does not.
+    const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n');
     // Text copied from a web page has these. They look like spaces, and YAML takes them for letters.
     const line = text.split('\n').findIndex((each) => /^ *(?:[\w-]+:)?\u00a0/.test(each)) + 1;
     if (line) throw new Error(`line ${line} has a no-break space. Type an ordinary one in its place`);

@@ -35,6 +35,7 @@ test('values are read as typed', () => {
 test.each([
   ['a byte order mark', `\ufeff${CLEAN}`],
   ['CRLF', CLEAN.replaceAll('\n', '\r\n')],
+  ['CR alone', CLEAN.replaceAll('\n', '\r')],
   ['capitals', CLEAN.replace('512m', '512M').replace('docker', 'Docker').replace('true', 'True')],
   ['units spelled out', CLEAN.replace('512m', '512 MiB').replace('90s', '1.5 minutes')],
   ['a document marker and an empty section', `---\n${CLEAN}limits:\n  # sandboxes: 5\n`],
@@ -51,6 +52,7 @@ test.each(
     ['sandbox: { user: "0:0" }', /root is not allowed/],
     ['profiles: { top: { command: htop -d 5 } }', /profiles.top.command: write a list/],
     ['host: a\nport:\u00a01', /line 2 has a no-break space/],
+    ['host: a\rport:\u00a01', /line 2 has a no-break space/],
     ['port: 1\nport: 2', /unique at line 2/],
     ['sandbox:\n\tcpus: 2', /[Tt]abs.*line 2/],
     [Buffer.from('\ufeffport: 1', 'utf16le'), /utf-8/i],
