@@ -19,7 +19,7 @@ import {
 } from './layers.ts';
 import { withAbsoluteMounts } from './mounts.ts';
 import { plainSiblingOf } from './previews.ts';
-import { type Config, type Environment, type SettingsInput, SettingsSchema } from './schema.ts';
+import { type Config, type Environment, type Settings, type SettingsInput, SettingsSchema } from './schema.ts';
 
 const FILE_NAME = 'sandterm.yaml';
 /** Keys that name a file or a folder. A relative one counts from the config file that holds it. */
@@ -92,6 +92,30 @@ function explain(issue: z.core.$ZodIssue, layers: Layer[]): string[] {
   return [line(issue.path, keys.length ? `write a section with keys among: ${keys.join(', ')}` : issue.message)];
 }
 
+function refuse(problems: string[]): never {
+  throw new SandtermError('INVALID_CONFIG', problems.join('\n'));
+}
+
+/** What no key's own schema can see. */
+function checkTogether(settings: Settings, layers: Layer[]): void {
+  const refuseKey = (path: string[], message: string) => refuse(explain({ code: 'custom', path, message }, layers));
+  const { workspace, workspaceRoot, driver } = settings.sandbox;
+  if (workspace && !statSync(workspace, { throwIfNoEntry: false })?.isDirectory()) {
+    refuse([`The workspace ${workspace} is not a folder. Create it, or name another.`]);
+  }
+  if (driver === 'kubernetes' && (workspace || workspaceRoot)) {
+    refuse(['A Pod cannot mount a folder of this machine. Remove sandbox.workspace and workspaceRoot.']);
+  }
+  if (settings.auth.header && settings.trustedProxies.length === 0) {
+    refuseKey(['auth', 'header'], "add the proxy's address to trustedProxies");
+  }
+  const sibling = plainSiblingOf(settings);
+  if (sibling) {
+    const problem = `an app there could set cookies for ${sibling}. Use another domain, or https for both`;
+    refuseKey(['previews', 'url'], problem);
+  }
+}
+
 export function dataDirOf({ dataDir, env = process.env }: ConfigSources): string {
   return resolve(dataDir ?? (env.SANDTERM_DATA_DIR || envPaths('sandterm', { suffix: '' }).data));
 }
@@ -110,37 +134,8 @@ export function loadConfig(sources: ConfigSources = {}, saved: SettingsInput = {
   ];
 
   const result = SettingsSchema.safeParse(layers.map(({ values }) => values as Tree).reduce(merge, {}));
-  if (!result.success) {
-    const problems = result.error.issues.flatMap((issue) => explain(issue, layers));
-    throw new SandtermError('INVALID_CONFIG', problems.join('\n'));
-  }
-  const { workspace } = result.data.sandbox;
-  if (workspace && !statSync(workspace, { throwIfNoEntry: false })?.isDirectory()) {
-    throw new SandtermError(
-      'INVALID_CONFIG',
-      `The workspace ${workspace} is not a folder. Create it, or name another.`,
-    );
-  }
-  if (result.data.sandbox.driver === 'kubernetes' && (workspace || result.data.sandbox.workspaceRoot)) {
-    const problem = 'A Pod cannot mount a folder of this machine. Remove sandbox.workspace and workspaceRoot.';
-    throw new SandtermError('INVALID_CONFIG', problem);
-  }
-  if (result.data.auth.header && result.data.trustedProxies.length === 0) {
-    const issue = {
-      code: 'custom' as const,
-      path: ['auth', 'header'],
-      message: "add the proxy's address to trustedProxies",
-    };
-    throw new SandtermError('INVALID_CONFIG', explain(issue, layers).join());
-  }
-  const sibling = plainSiblingOf(result.data);
-  if (sibling) {
-    const message = `an app there could set cookies for ${sibling}. Use another domain, or https for both`;
-    throw new SandtermError(
-      'INVALID_CONFIG',
-      explain({ code: 'custom', path: ['previews', 'url'], message }, layers).join(),
-    );
-  }
+  if (!result.success) refuse(result.error.issues.flatMap((issue) => explain(issue, layers)));
+  checkTogether(result.data, layers);
   const isDriverExplicit = layers.slice(1).some(({ values }) => valueAt(values, ['sandbox', 'driver']));
   return { ...result.data, dataDir, file, isDriverExplicit, hostEnv: { ...env } };
 }

@@ -7,12 +7,12 @@ import type { Config, DriverName } from '../config/schema.ts';
 import { allSandboxSettings } from '../config/templates.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import { findEndpoint } from './drivers/docker/endpoint.ts';
-import { HOME, PROFILE_FILE } from './environment/image-user.ts';
+import { HOME, PROFILE_FILE, WORKSPACE } from './environment/image-user.ts';
 import { holds, overlaps } from './paths.ts';
 import { RUNTIME_MOUNT, SOCKET_MOUNT } from './supervisor/pipe.ts';
 
 /** A mount may lie inside these, but not on or above them. */
-const OWN_FOLDERS = ['/workspace', HOME, '/etc/passwd', '/etc/group', SUDOERS_FILE, PROFILE_FILE, '/bin/sh'];
+const OWN_FOLDERS = [WORKSPACE, HOME, '/etc/passwd', '/etc/group', SUDOERS_FILE, PROFILE_FILE, '/bin/sh'];
 const CLOSED_TARGETS = [RUNTIME_MOUNT, SOCKET_MOUNT, '/dev', '/proc', '/sys'];
 /** Each of these is as good as the engine's socket. */
 const ENGINE_PATHS = ['docker.sock', 'docker', 'containerd', 'podman'].flatMap((name) => [

@@ -23,7 +23,7 @@ export interface DiskRecord {
   hold?: Hold;
 }
 
-export const totalOf = (parts: DiskUse): number => Object.values(parts).reduce((sum, bytes = 0) => sum + bytes, 0);
+const totalOf = (parts: DiskUse): number => Object.values(parts).reduce((sum, bytes = 0) => sum + bytes, 0);
 
 export class DiskState {
   record: DiskRecord = {};

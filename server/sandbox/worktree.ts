@@ -2,6 +2,7 @@
 import { lstatSync, readFileSync, realpathSync } from 'node:fs';
 import { dirname, isAbsolute, join, posix, resolve } from 'node:path';
 import type { SandboxSettings } from '../config/schema.ts';
+import { WORKSPACE } from './environment/image-user.ts';
 import { holds } from './paths.ts';
 
 const MAX_POINTER_BYTES = 4096;
@@ -26,7 +27,7 @@ export function worktreeNotice({ workspace, mounts }: SandboxSettings): string |
   if (!pointer) return undefined;
   const folder = realpathSync(workspace);
   const gitDir = resolve(folder, pointer);
-  const inSandbox = posix.resolve('/workspace', pointer);
+  const inSandbox = posix.resolve(WORKSPACE, pointer);
   const isInWorkspace = !isAbsolute(pointer) && holds(folder, gitDir);
   if (isInWorkspace || mounts.some(({ target }) => holds(target, inSandbox, posix))) return undefined;
 

@@ -4,6 +4,7 @@ import type { SandboxSettings } from '../../config/schema.ts';
 import { holds } from '../paths.ts';
 import { loadScript } from '../scripts.ts';
 
+export const WORKSPACE = '/workspace';
 export const HOME = '/home/sandbox';
 export const PROFILE_FILE = '/etc/profile.d/00-sandterm.sh';
 

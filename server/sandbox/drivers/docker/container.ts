@@ -3,13 +3,13 @@ import type Docker from 'dockerode';
 import type { SandboxSettings } from '../../../config/schema.ts';
 import type { Review } from '../../driver.ts';
 import { ENTRYPOINT_VARIABLE, runningBeside } from '../../entrypoint/entrypoint.ts';
-import { HOME, type ImageFit, secondHomes } from '../../environment/image-user.ts';
+import { HOME, type ImageFit, secondHomes, WORKSPACE } from '../../environment/image-user.ts';
 import { RECIPE_LABEL, recipeOf } from '../../recipe.ts';
 import { hasNarrowed, RIGHTS_RECORD, recordRights } from '../../rights.ts';
 import { sharedMemoryBytes } from '../../shared-memory.ts';
 import type { Fitting } from './door.ts';
 import { engineMount } from './mounts.ts';
-import { ROOT, type Storage, WORKSPACE } from './storage.ts';
+import { ROOT, type Storage } from './storage.ts';
 import { SUDO_CAPABILITIES } from './sudo.ts';
 
 /** The user and the folders that the container was made with. */

@@ -5,12 +5,13 @@ import { type Config, DEFAULT_IMAGE, type SandboxSettings } from '../../../confi
 import type { DiskUse } from '../../../protocol/upkeep.ts';
 import { type DiskMeter, Unmeasurable, type WriteLimit } from '../../disk-meter.ts';
 import type { SandboxId, SandboxSpec } from '../../driver.ts';
+import { WORKSPACE } from '../../environment/image-user.ts';
 import { loadScript } from '../../scripts.ts';
 import { within } from '../../waits.ts';
 import { type Engine, engineError, ignoring } from './engine.ts';
 import { outputOf } from './run-once.ts';
 import { BASE_IMAGE } from './runtime.ts';
-import { ROOT, WORKSPACE } from './storage.ts';
+import { ROOT } from './storage.ts';
 
 const DISK_USAGE = loadScript(import.meta.url, 'disk-usage.sh');
 const DELETED_FILES = loadScript(import.meta.url, 'deleted-files.sh');
@@ -31,10 +32,6 @@ export interface DockerSandboxes {
   labelsOf(id: SandboxId): Record<string, string>;
   foldersOf(spec: SandboxSpec): { source: string; target: string }[];
 }
-
-const fail = (error: unknown): never => {
-  throw error instanceof Unmeasurable ? error : engineError(error);
-};
 
 const isPath = (source: string) => /[/\\]/.test(source);
 
@@ -62,7 +59,9 @@ export class DockerDisk implements DiskMeter {
   }
 
   measure(spec: SandboxSpec, { withDeleted }: { withDeleted: boolean }): Promise<DiskUse> {
-    return this.measureAll(spec, withDeleted).catch(fail);
+    return this.measureAll(spec, withDeleted).catch((error) => {
+      throw error instanceof Unmeasurable ? error : engineError(error);
+    });
   }
 
   /** Under Compose and Docker Desktop the engine's folder is out of sight, and the data folder shares its disk. */

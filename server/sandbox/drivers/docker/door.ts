@@ -7,23 +7,19 @@ import type { ContainerId, OnProgress, SandboxId } from '../../driver.ts';
 import { NoSupervisor, type SupervisorDoor, type Transport } from '../../supervisor/door.ts';
 import { pipeDoor, RUNTIME_MOUNT, SOCKET_MOUNT } from '../../supervisor/pipe.ts';
 import { makeSocketFolder, offerSocket } from '../../supervisor/socket.ts';
-import { type Engine, engineError } from './engine.ts';
+import { type Engine, engineError, fail } from './engine.ts';
 import { spawnThroughApi } from './exec.ts';
 import { RUNTIME_LABEL, RUNTIME_PREFIX, Runtime, supervisorVersion } from './runtime.ts';
 
 /** On a container that has a supervisor. */
 const VERSION_LABEL = 'sandterm.supervisor';
 
-/** `mounts` and `label` go into a new container. `check` is given that before it starts. */
+/** `mounts` and `labels` go into a new container. `check` is given that before it starts. */
 export interface Fitting {
   mounts: Docker.MountSettings[];
   labels: Record<string, string>;
   check?(container: Docker.Container): Promise<void>;
 }
-
-const fail = (error: unknown): never => {
-  throw engineError(error);
-};
 
 export class DockerDoor implements SupervisorDoor {
   readonly signal: SupervisorDoor['signal'];

@@ -4,12 +4,13 @@ import type { Config, Environment, SandboxSettings } from '../../../config/schem
 import { SandtermError } from '../../../protocol/errors.ts';
 import type { Size } from '../../../protocol/terminal.ts';
 import type { Command, ContainerId, OnProgress, Review, SandboxDriver, SandboxId, SandboxSpec } from '../../driver.ts';
-import type { ImageFit } from '../../environment/image-user.ts';
+import { type ImageFit, WORKSPACE } from '../../environment/image-user.ts';
 import { CLOSED_DOOR, type SupervisorDoor } from '../../supervisor/door.ts';
+import { INSTANCE_LABEL, SANDBOX_LABEL, sandboxLabels, sandboxName } from '../names.ts';
 import { changesSince, containerOptions, entrypointOf, mayRunOn, type Plan, STORAGE_LABEL } from './container.ts';
 import { DockerDisk } from './disk.ts';
 import { DockerDoor, type Fitting } from './door.ts';
-import { connectEngine, type Engine, engineError, ignoring, isRootless, ping } from './engine.ts';
+import { connectEngine, type Engine, engineError, fail, ignoring, isRootless, ping } from './engine.ts';
 import { openPtyThroughApi, openPtyThroughCli, spawnThroughApi } from './exec.ts';
 import { buildOptions, SandboxImage } from './image.ts';
 import { putFiles } from './image-files.ts';
@@ -17,21 +18,15 @@ import { makeFoldersAround, vetMounts } from './mounts.ts';
 import { ensureNetwork, rejoinNetwork } from './network.ts';
 import { removeLabelled } from './run-once.ts';
 import { stopCause } from './stop-cause.ts';
-import { type HostWorkspace, Storage, WORKSPACE } from './storage.ts';
+import { type HostWorkspace, Storage } from './storage.ts';
 import { grantSudo } from './sudo.ts';
 
-const INSTANCE_LABEL = 'sandterm.instance';
-const SANDBOX_LABEL = 'sandterm.sandbox';
 const STOP_GRACE_SECONDS = 2;
 /** An engine can hang on one container, and the reaper must still get to the others. */
 const STUCK_AFTER_MS = 60_000;
 
 const SLOW_MS = 3000;
 const RENEWAL = 'Making your sandbox anew, because its image or settings changed. Your home and workspace are kept…';
-
-const fail = (error: unknown): never => {
-  throw engineError(error);
-};
 
 export class DockerDriver implements SandboxDriver {
   readonly isolated = true;
@@ -236,11 +231,11 @@ export class DockerDriver implements SandboxDriver {
   }
 
   private nameOf(id: SandboxId): string {
-    return `sandterm-${this.instanceId}-${id}`;
+    return sandboxName(this.instanceId, id);
   }
 
   private labelsOf(id: SandboxId): Record<string, string> {
-    return { [INSTANCE_LABEL]: this.instanceId, [SANDBOX_LABEL]: id };
+    return sandboxLabels(this.instanceId, id);
   }
 
   private container(id: SandboxId): Docker.Container {

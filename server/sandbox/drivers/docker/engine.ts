@@ -67,3 +67,8 @@ export function engineError(cause: unknown): SandtermError {
     : `The Docker engine is not answering (${code ?? message}). ${fix}, then try again.`;
   return new SandtermError('SANDBOX_UNAVAILABLE', text, { cause });
 }
+
+/** For `.catch`. */
+export function fail(cause: unknown): never {
+  throw engineError(cause);
+}

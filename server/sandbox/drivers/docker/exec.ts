@@ -6,6 +6,7 @@ import which from 'which';
 import type { Environment } from '../../../config/schema.ts';
 import { SandtermError } from '../../../protocol/errors.ts';
 import type { Size } from '../../../protocol/terminal.ts';
+import { SerialQueue } from '../../../queues.ts';
 import type { Channel, Command, PipedProcess, Pty } from '../../driver.ts';
 import { openHostPty } from '../host-pty.ts';
 
@@ -92,14 +93,14 @@ export async function openPtyThroughApi(container: Docker.Container, command: Co
 
   // One request at a time, so that sizes cannot overtake each other; only the newest waits.
   let wanted: Size | undefined;
-  let resizing = Promise.resolve();
+  const resizes = new SerialQueue();
   const applyWanted = async () => {
     const size = wanted;
     wanted = undefined;
     if (size && !socket.destroyed) await exec.resize({ w: size.cols, h: size.rows }).catch(() => {});
   };
   const resize = (size: Size) => {
-    if (!wanted) resizing = resizing.then(applyWanted);
+    if (!wanted) void resizes.add(applyWanted);
     wanted = size;
   };
   return { ...channel, output, resize };

@@ -6,11 +6,11 @@ import type Docker from 'dockerode';
 import { isVolumeName, type Mount } from '../../../config/mounts.ts';
 import type { SandboxSettings } from '../../../config/schema.ts';
 import { SandtermError } from '../../../protocol/errors.ts';
-import { HOME } from '../../environment/image-user.ts';
+import { HOME, WORKSPACE } from '../../environment/image-user.ts';
 import { foldersAround, holds, overlaps } from '../../paths.ts';
 import { type Engine, ignoring } from './engine.ts';
 import { outputOf, runOnce } from './run-once.ts';
-import { type Storage, WORKSPACE } from './storage.ts';
+import type { Storage } from './storage.ts';
 
 const MOUNT_TABLE = '/proc/self/mountinfo';
 const TRIAL_FOLDER = '/.sandterm-mounts';

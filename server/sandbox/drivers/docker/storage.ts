@@ -4,11 +4,10 @@ import { join } from 'node:path';
 import type Docker from 'dockerode';
 import type { SandboxSettings } from '../../../config/schema.ts';
 import { SandtermError } from '../../../protocol/errors.ts';
-import { fittingCommand, HOME, type ImageFit, parseFit } from '../../environment/image-user.ts';
+import { fittingCommand, HOME, type ImageFit, parseFit, WORKSPACE } from '../../environment/image-user.ts';
 import { ignoring } from './engine.ts';
 import { outputOf, runOnce } from './run-once.ts';
 
-export const WORKSPACE = '/workspace';
 export const ROOT = '0:0';
 const FOLDERS = { workspace: WORKSPACE, home: HOME };
 

@@ -1,7 +1,7 @@
 // `sandbox.sudo`: what root may do in a container, and the file that lets its user become root.
 import type Docker from 'dockerode';
-import { pack } from 'tar-stream';
 import { MARKER_VARIABLE, SUDOERS_FILE } from '../../../../supervisor/protocol.ts';
+import { putFiles } from './image-files.ts';
 
 /** Without KILL, what `sudo -u` starts would outlast its terminal. Without any other, apt-get fails or installs wrongly. */
 export const SUDO_CAPABILITIES = ['CHOWN', 'DAC_OVERRIDE', 'FOWNER', 'FSETID', 'KILL', 'SETGID', 'SETUID'];
@@ -25,9 +25,5 @@ ALL ALL=(ALL:ALL) NOPASSWD: ALL
 `;
 
 /** For a container that has not started yet. */
-export async function grantSudo(container: Docker.Container): Promise<void> {
-  const archive = pack();
-  archive.entry({ name: SUDOERS_FILE.slice(1), mode: 0o440 }, SUDOERS);
-  archive.finalize();
-  await container.putArchive(archive, { path: '/' });
-}
+export const grantSudo = (container: Docker.Container): Promise<void> =>
+  putFiles(container, { [SUDOERS_FILE]: SUDOERS }, 0o440);

@@ -2,9 +2,8 @@
 import { SandtermError } from '../../../protocol/errors.ts';
 import type { DiskMeter } from '../../disk-meter.ts';
 import type { Command, PipedProcess, SandboxId } from '../../driver.ts';
-import { HOME } from '../../environment/image-user.ts';
+import { HOME, WORKSPACE } from '../../environment/image-user.ts';
 import { collect } from '../../run.ts';
-import { WORKSPACE } from './manifests.ts';
 
 const COUNT: Command = { argv: ['du', '-skx', WORKSPACE, HOME], hasNoInput: true };
 

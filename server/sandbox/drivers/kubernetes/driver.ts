@@ -5,21 +5,15 @@ import { SandtermError } from '../../../protocol/errors.ts';
 import type { Size } from '../../../protocol/terminal.ts';
 import type { Command, ContainerId, OnProgress, SandboxDriver, SandboxId, SandboxSpec } from '../../driver.ts';
 import { awaitEntrypoint } from '../../entrypoint/entrypoint.ts';
+import { WORKSPACE } from '../../environment/image-user.ts';
 import { collect } from '../../run.ts';
 import { CLOSED_DOOR, type SupervisorDoor } from '../../supervisor/door.ts';
+import { INSTANCE_LABEL, SANDBOX_LABEL, sandboxLabels, sandboxName } from '../names.ts';
 import { type Cluster, clusterError, connectCluster, ignoring, wasCreated } from './cluster.ts';
 import { podDisk } from './disk.ts';
 import { podDoor } from './door.ts';
 import { openPty, spawn } from './exec.ts';
-import {
-  claimManifest,
-  type Failures,
-  hasTooMuch,
-  podManifest,
-  reviewPod,
-  runsEntrypoint,
-  WORKSPACE,
-} from './manifests.ts';
+import { claimManifest, type Failures, hasTooMuch, podManifest, reviewPod, runsEntrypoint } from './manifests.ts';
 import {
   causeOfEnd,
   entrypointFailure,
@@ -34,8 +28,6 @@ import {
 import { PodWatch } from './pod-watch.ts';
 import { parseUsage, READ_USAGE } from './usage.ts';
 
-const INSTANCE_LABEL = 'sandterm.instance';
-const SANDBOX_LABEL = 'sandterm.sandbox';
 /** A Pod's status tells of a dead container only seconds after its processes are gone. */
 const STATUS_LAG_MS = 8000;
 
@@ -197,7 +189,7 @@ export class KubernetesDriver implements SandboxDriver {
   private async create(spec: SandboxSpec, failures: Failures): Promise<boolean> {
     const { id } = spec;
     const { api, namespace } = this.cluster;
-    const metadata = { name: this.nameOf(id), labels: { [INSTANCE_LABEL]: this.instanceId, [SANDBOX_LABEL]: id } };
+    const metadata = { name: this.nameOf(id), labels: sandboxLabels(this.instanceId, id) };
     // Read first: a full quota refuses even a claim that exists.
     const claim = await api.readNamespacedPersistentVolumeClaim(this.addressOf(id)).catch(ignoring(404));
     if (claim?.metadata?.deletionTimestamp) return false;
@@ -244,7 +236,7 @@ export class KubernetesDriver implements SandboxDriver {
   }
 
   private nameOf(id: SandboxId): string {
-    return `sandterm-${this.instanceId}-${id}`;
+    return sandboxName(this.instanceId, id);
   }
 
   private addressOf(id: SandboxId) {

@@ -3,14 +3,13 @@ import type { V1Container, V1ObjectMeta, V1PersistentVolumeClaim, V1Pod } from '
 import type { SandboxSettings } from '../../../config/schema.ts';
 import type { Review } from '../../driver.ts';
 import { ARRIVE, ENTRYPOINT_VARIABLE, runningBeside } from '../../entrypoint/entrypoint.ts';
-import { fittingCommand, HOME, PROFILE_FILE, secondHomes } from '../../environment/image-user.ts';
+import { fittingCommand, HOME, PROFILE_FILE, secondHomes, WORKSPACE } from '../../environment/image-user.ts';
 import { foldersAround } from '../../paths.ts';
 import { RECIPE_LABEL, recipeOf } from '../../recipe.ts';
 import { hasNarrowed, RIGHTS_RECORD, recordRights } from '../../rights.ts';
 import { SHARED_MEMORY, sharedMemoryBytes } from '../../shared-memory.ts';
 import { RUNTIME_MOUNT } from '../../supervisor/pipe.ts';
 
-export const WORKSPACE = '/workspace';
 export const CONTAINER = 'sandbox';
 /** Names the volume that the supervisor runs from, and the init container that fills it. */
 export const RUNTIME_VOLUME = 'runtime';
