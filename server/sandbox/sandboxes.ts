@@ -66,6 +66,10 @@ export class Sandboxes {
     return sandbox;
   }
 
+  get isClosing(): boolean {
+    return this.closing.signal.aborted;
+  }
+
   active(): Sandbox[] {
     return [...this.byUser.values()].filter(({ state }) => state !== 'stopped');
   }
@@ -78,13 +82,10 @@ export class Sandboxes {
     // Whatever the limit on sandboxes, or they would never be stopped.
     const adopt = (id: string) =>
       this.of(id).state === 'stopped' &&
-      !this.closing.signal.aborted &&
+      !this.isClosing &&
       this.of(id)
         .adopt()
-        .catch(
-          (err) =>
-            this.closing.signal.aborted || this.context.log.warn({ err, sandbox: id }, 'could not adopt a sandbox'),
-        );
+        .catch((err) => this.isClosing || this.context.log.warn({ err, sandbox: id }, 'could not adopt a sandbox'));
     await Promise.all([...doubted.map((sandbox) => sandbox.checkAlive()), ...[...running].map(adopt)]);
   }
 

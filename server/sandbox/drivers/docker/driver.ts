@@ -108,7 +108,7 @@ export class DockerDriver implements SandboxDriver {
   async remove(id: SandboxId): Promise<void> {
     await this.disk.cancel(id);
     // Emptying a folder takes an image, and the engine may have only that of the user's template.
-    const image = (await this.container(id).inspect().catch(ignoring(404)).catch(fail))?.Image ?? this.shared.image;
+    const image = (await this.inspect(id).catch(fail))?.Image ?? this.shared.image;
     // With it go the throwaway containers that a killed server left, which would keep its volumes in use.
     await removeLabelled(this.engine.api, this.labelsOf(id)).catch(fail);
     await this.storageOf(id, { ...this.shared, image })
@@ -139,7 +139,7 @@ export class DockerDriver implements SandboxDriver {
   async diagnose(id: SandboxId): Promise<SandtermError | undefined> {
     try {
       await ping(this.engine);
-      return await stopCause(this.engine.api, await this.container(id).inspect().catch(ignoring(404)));
+      return await stopCause(this.engine.api, await this.inspect(id));
     } catch (error) {
       return engineError(error);
     }
@@ -154,7 +154,7 @@ export class DockerDriver implements SandboxDriver {
       spec.settings,
       path ? { path, isRootless: await isRootless(this.engine) } : undefined,
     );
-    const existing = await this.container(spec.id).inspect().catch(ignoring(404));
+    const existing = await this.inspect(spec.id);
     return { storage, existing, fits: !!existing && mayRunOn(existing, spec.settings, storage) };
   }
 
@@ -182,6 +182,11 @@ export class DockerDriver implements SandboxDriver {
     await makeFoldersAround(this.engine.api, settings, storage, throwaway);
     const create = (fitting: Fitting) => this.create(id, { ...plan, fit }, fitting);
     return this.dockerDoor?.fit(id, create, onProgress) ?? create({ mounts: [], labels: {} });
+  }
+
+  private inspect(id: SandboxId): Promise<Docker.ContainerInspectInfo | undefined> {
+    const options = { abortSignal: AbortSignal.timeout(STUCK_AFTER_MS) };
+    return this.container(id).inspect(options).catch(ignoring(404));
   }
 
   private findImage(name: string): Promise<Docker.ImageInspectInfo | undefined> {
