@@ -13,7 +13,8 @@ export interface ConversationContext {
   /** The owner's. */
   room: Room;
   review: Review;
-  backend: Backend;
+  /** A reload replaces it, so do not keep it. */
+  readonly backend: Backend;
   sandbox: Sandbox;
   memory: UserMemory;
   keepWarmMs(): number;

@@ -50,7 +50,7 @@ export class Conversation {
     progress: StoredProgress,
     private readonly context: ConversationContext,
   ) {
-    const { backend, sandbox, recorder } = context;
+    const { sandbox, recorder } = context;
     this.recorder = recorder;
     this.delivery = new Delivery(this, context);
     this.standing = new Standing(this, context);
@@ -61,7 +61,7 @@ export class Conversation {
       start: async (onEvents) => {
         await this.loan.follow(sandbox);
         this.delivery.variablesRevision = context.variablesRevision();
-        return backend.start(sandbox, this.chat.record, onEvents, (message) => this.run?.report({ message }));
+        return context.backend.start(sandbox, this.chat.record, onEvents, (message) => this.run?.report({ message }));
       },
       onEvents: (events) => this.hearAll(events),
       // A message that it never had goes to the next process.
