@@ -1,9 +1,11 @@
 // One chat as clients see it: its settings, its state and its messages. Each change goes through its recorder.
+
 import type { Chat, ChatImage, ChatMessage, RunOutcome } from '../protocol/chat.ts';
 import { RETRACTED } from '../protocol/chat-constants.ts';
 import { DEFAULT_MODEL, type Draft, type Outcome } from './backend.ts';
 import type { ChatRun } from './chat-run.ts';
 import type { ConversationContext } from './context.ts';
+import { titleFrom } from './drafts.ts';
 import type { History } from './history.ts';
 import { ChatProgress, type StoredProgress } from './progress.ts';
 import { type ChatRecord, updateChat } from './store.ts';
@@ -25,12 +27,6 @@ export function describeChat(record: ChatRecord, state: Chat['state'] = 'idle'):
   const model = record.model === DEFAULT_MODEL ? null : record.model;
   const settings = { backend, cwd, model, permissionMode, allowedTools };
   return { id, title: title || UNTITLED, ...settings, createdAt, updatedAt, state };
-}
-
-function titleFrom(text: string): string {
-  const [line = ''] = text.trim().split('\n', 1);
-  const characters = [...line.slice(0, AUTO_TITLE_CHARS * 2 + 1)];
-  return characters.length > AUTO_TITLE_CHARS ? `${characters.slice(0, AUTO_TITLE_CHARS).join('')}…` : line.trim();
 }
 
 export class StoredChat {
@@ -84,7 +80,11 @@ export class StoredChat {
   /** A user's message, with the run that it starts; with no run, it is queued. */
   accept(text: string, attachments: Attachments & { credentialId: string }, run?: ChatRun): ChatMessage {
     const { room, recorder } = this.context;
-    const record = { ...this.record, title: this.record.title || titleFrom(text), updatedAt: Date.now() };
+    const record = {
+      ...this.record,
+      title: this.record.title || titleFrom(text, AUTO_TITLE_CHARS),
+      updatedAt: Date.now(),
+    };
     room.check();
     recorder.write([updateChat(record)]);
     this.record = record;

@@ -1,4 +1,5 @@
 // The chats that are in use: finding them, carrying them over a restart, and the limit on their processes.
+
 import { EventEmitter } from 'node:events';
 import type { Principal } from '../auth/credentials.ts';
 import type { DriverName } from '../config/schema.ts';
@@ -13,6 +14,7 @@ import { Backends } from './backends.ts';
 import { Catalog } from './catalog.ts';
 import { Completions } from './completions.ts';
 import { Conversation } from './conversation.ts';
+import { noSuchChat, shuttingDown } from './errors.ts';
 import { Folders } from './folders.ts';
 import { History } from './history.ts';
 import { Imports } from './imports.ts';
@@ -169,12 +171,12 @@ export class Chats {
   /** After `load`. Another user's chat is as unknown as one that never was. */
   get(userId: string, id: string): Conversation {
     const conversation = this.findOpen(userId, id);
-    if (!conversation) throw new SandtermError('CHAT_NOT_FOUND', 'There is no such chat.');
+    if (!conversation) throw noSuchChat();
     return conversation;
   }
 
   checkNotClosed(): void {
-    if (this.isClosed) throw new SandtermError('SERVER_STOPPED', 'The server is shutting down.');
+    if (this.isClosed) throw shuttingDown();
   }
 
   /** A chat that can go on. One made under another driver, or whose backend is gone, can only be read. */

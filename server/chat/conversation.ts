@@ -11,6 +11,7 @@ import { ChatRun, type SavedRun } from './chat-run.ts';
 import type { Checkpoint } from './checkpoints.ts';
 import type { ConversationContext } from './context.ts';
 import { Delivery } from './delivery.ts';
+import { noSuchChat, shuttingDown } from './errors.ts';
 import type { Leftover } from './leftovers.ts';
 import { type Answer, Permissions } from './permissions.ts';
 import type { StoredProgress } from './progress.ts';
@@ -203,7 +204,7 @@ export class Conversation {
     if (!isComingBack || !outlives) return void this.abort(SERVER_STOPPED);
     keeper.hasLetGo = true;
     this.recorder.tryStep();
-    this.recorder.close(new SandtermError('SERVER_STOPPED', 'The server is shutting down.'));
+    this.recorder.close(shuttingDown());
     run?.clearTimers();
     this.standing.keepProcess();
   }
@@ -211,7 +212,7 @@ export class Conversation {
   /** Once it is deleted. Something may have begun while that was being stored. */
   discard(): void {
     this.chat.isDeleted = true;
-    this.recorder.close(new SandtermError('CHAT_NOT_FOUND', 'There is no such chat.'));
+    this.recorder.close(noSuchChat());
     void this.abort({ status: 'stopped' });
   }
 

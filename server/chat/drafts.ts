@@ -14,6 +14,13 @@ export const ifShort = <Value>(value: Value) =>
 /** One short line. */
 export const summary = (text: string) => text.slice(0, MAX_SUMMARY_CHARS).replace(/\s+/g, ' ');
 
+/** The first line, cut between characters. */
+export function titleFrom(text: string, max: number): string {
+  const [line = ''] = text.trim().split('\n', 1);
+  const characters = [...line.slice(0, max * 2 + 1)];
+  return characters.length > max ? `${characters.slice(0, max).join('')}…` : line.trim();
+}
+
 export const note = (text: string): AgentEvent => ({
   type: 'message',
   message: { role: 'system', text: clip(text, MAX_NOTE_CHARS) },

@@ -1,10 +1,11 @@
 // Reads one chat's messages, images and runs. Each read finds all that was written before it was asked for.
+
 import { sql } from 'kysely';
 import type { UserMemory } from '../memory/budget.ts';
 import type { ChatImage, ChatMessage, RunOutcome } from '../protocol/chat.ts';
-import { SandtermError } from '../protocol/errors.ts';
 import type { Store, Turn } from '../store/store.ts';
 import { type Flag, listOf, tables } from '../store/tables.ts';
+import { notInChat } from './errors.ts';
 
 /** Of one reply. `hasMore` tells the client to ask for the rest. */
 const MAX_PAGE_CHARS = 32 * 1024 * 1024;
@@ -59,7 +60,7 @@ export class History {
 
   async message(id: string): Promise<ChatMessage> {
     const [row] = await this.store.read(this.userId, this.messages.select('body').where('id', '=', id));
-    if (!row) throw new SandtermError('NOT_FOUND', 'There is no such message in this chat.');
+    if (!row) throw notInChat('message');
     return JSON.parse(row.body);
   }
 
@@ -67,7 +68,7 @@ export class History {
     const images = this.messages.innerJoin('images', 'messageId', 'id').select(['mediaType', 'data']);
     const query = images.where('id', '=', messageId).where('images.position', '=', position);
     const [row] = await this.store.read(this.userId, query);
-    if (!row) throw new SandtermError('NOT_FOUND', 'There is no such image in this chat.');
+    if (!row) throw notInChat('image');
     return { mediaType: row.mediaType, data: Buffer.from(row.data).toString('base64') };
   }
 
@@ -154,7 +155,7 @@ export class History {
 
   private async positionOf(db: Turn, messageId: string): Promise<number> {
     const [row] = await db.read(this.messages.select('position').where('id', '=', messageId));
-    if (!row) throw new SandtermError('NOT_FOUND', 'There is no such message in this chat.');
+    if (!row) throw notInChat('message');
     return row.position;
   }
 }

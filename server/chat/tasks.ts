@@ -1,8 +1,9 @@
 // What a chat's process runs in the background, and the last few that have ended.
+
 import { isDeepStrictEqual } from 'node:util';
 import type { Task } from '../protocol/chat-progress.ts';
-import { SandtermError } from '../protocol/errors.ts';
 import type { TaskChange } from './backend.ts';
+import { notInChat } from './errors.ts';
 import type { Recorder } from './recorder.ts';
 import { saveProgress } from './writes.ts';
 
@@ -44,7 +45,7 @@ export class Tasks {
 
   get(id: string): Task {
     const task = this.list.find((each) => each.id === id);
-    if (!task) throw new SandtermError('NOT_FOUND', 'There is no such task in this chat.');
+    if (!task) throw notInChat('task');
     return task;
   }
 

@@ -1,12 +1,13 @@
 // What an ACP agent may say, checked and bounded: it runs in the sandbox. An optional part that is malformed is dropped.
+
 import type { PermissionOption, SessionUpdate } from '@agentclientprotocol/sdk';
 import { z } from 'zod';
+import { maybe, parseAs } from '../lenient.ts';
 
 const MAX_CHOICES = 1000;
 const MAX_COMMANDS = 200;
 const MAX_PARTS = 1000;
 
-const optional = <Schema extends z.ZodType>(schema: Schema) => schema.optional().catch(undefined);
 /** The first `max` entries, less those that are malformed or of a kind that came after this was written. */
 const listOf = <Schema extends z.ZodType>(schema: Schema, max = MAX_PARTS) =>
   z.array(z.unknown()).transform((all) => all.slice(0, max).flatMap((each) => schema.safeParse(each).data ?? []));
@@ -17,8 +18,8 @@ const RpcIdSchema = z.union([id, z.number()]);
 export type RpcId = z.infer<typeof RpcIdSchema>;
 
 const MessageSchema = z.object({
-  id: optional(RpcIdSchema),
-  method: optional(z.string()),
+  id: maybe(RpcIdSchema),
+  method: maybe(z.string()),
   params: z.unknown().optional(),
   result: z.unknown().optional(),
   error: z
@@ -28,41 +29,35 @@ const MessageSchema = z.object({
 });
 export type Message = z.infer<typeof MessageSchema>;
 
-export function parseMessage(line: string): Message | undefined {
-  try {
-    return MessageSchema.safeParse(JSON.parse(line)).data;
-  } catch {
-    return undefined;
-  }
-}
+export const parseMessage = (line: string) => parseAs(MessageSchema, line);
 
 const BlockSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('text'), text: z.string() }),
   z.object({ type: z.literal('image'), mimeType: z.string(), data: z.string() }),
   z.object({ type: z.literal('resource_link'), uri: z.string() }),
-  z.object({ type: z.literal('resource'), resource: z.object({ uri: z.string(), text: optional(z.string()) }) }),
+  z.object({ type: z.literal('resource'), resource: z.object({ uri: z.string(), text: maybe(z.string()) }) }),
 ]);
 export type Block = z.infer<typeof BlockSchema>;
 
 const DiffSchema = z.object({
   type: z.literal('diff'),
   path: z.string().max(4096),
-  oldText: optional(z.string()),
+  oldText: maybe(z.string()),
   newText: z.string(),
 });
 export type Diff = z.infer<typeof DiffSchema>;
 
 const ToolUpdateSchema = z.object({
   toolCallId: id,
-  kind: optional(id),
-  status: optional(id),
-  name: optional(label),
-  title: optional(label),
-  content: optional(listOf(z.union([DiffSchema, z.object({ type: z.literal('content'), content: BlockSchema })]))),
-  locations: optional(listOf(z.object({ path: z.string().max(4096) }), 1)),
-  rawInput: optional(z.record(z.string(), z.unknown())),
+  kind: maybe(id),
+  status: maybe(id),
+  name: maybe(label),
+  title: maybe(label),
+  content: maybe(listOf(z.union([DiffSchema, z.object({ type: z.literal('content'), content: BlockSchema })]))),
+  locations: maybe(listOf(z.object({ path: z.string().max(4096) }), 1)),
+  rawInput: maybe(z.record(z.string(), z.unknown())),
   /** OpenCode calls a command that failed `completed`, and has its exit code here: null if it was cut short. */
-  rawOutput: optional(z.object({ metadata: z.object({ exit: z.number().nullable() }) })),
+  rawOutput: maybe(z.object({ metadata: z.object({ exit: z.number().nullable() }) })),
 });
 export type ToolUpdate = z.infer<typeof ToolUpdateSchema>;
 
@@ -74,7 +69,7 @@ const choice = z.object({ value: id, name: label });
 const ConfigOptionsSchema = listOf(
   z.object({
     id,
-    category: optional(id),
+    category: maybe(id),
     currentValue: id,
     options: listOf(
       z.union([choice, z.object({ options: listOf(choice) }).transform(({ options }) => options)]),
@@ -86,24 +81,22 @@ const ConfigOptionsSchema = listOf(
 /** The answer to a request that opens a session, or changes one of its settings. */
 export const SessionSchema = z
   .object({
-    sessionId: optional(id.min(1)),
-    configOptions: optional(ConfigOptionsSchema),
-    modes: optional(
-      z.object({ currentModeId: id, availableModes: listOf(z.object({ id, name: label }), MAX_CHOICES) }),
-    ),
+    sessionId: maybe(id.min(1)),
+    configOptions: maybe(ConfigOptionsSchema),
+    modes: maybe(z.object({ currentModeId: id, availableModes: listOf(z.object({ id, name: label }), MAX_CHOICES) })),
   })
   .catch({});
 export type SessionAnswer = z.infer<typeof SessionSchema>;
 
-const present = optional(z.object({}));
+const present = maybe(z.object({}));
 export const GreetingSchema = z
   .object({
-    protocolVersion: optional(z.number()),
-    agentCapabilities: optional(
+    protocolVersion: maybe(z.number()),
+    agentCapabilities: maybe(
       z.object({
-        loadSession: optional(z.boolean()),
-        promptCapabilities: optional(z.object({ image: optional(z.boolean()) })),
-        sessionCapabilities: optional(z.object({ resume: present })),
+        loadSession: maybe(z.boolean()),
+        promptCapabilities: maybe(z.object({ image: maybe(z.boolean()) })),
+        sessionCapabilities: maybe(z.object({ resume: present })),
       }),
     ),
   })
@@ -111,20 +104,20 @@ export const GreetingSchema = z
 
 const update = <Kind extends SessionUpdate['sessionUpdate'], Shape extends z.ZodRawShape>(kind: Kind, shape: Shape) =>
   z.object({ sessionUpdate: z.literal(kind), ...shape });
-const CommandSchema = z.object({ name: id, description: label.catch(''), input: optional(z.object({ hint: label })) });
+const CommandSchema = z.object({ name: id, description: label.catch(''), input: maybe(z.object({ hint: label })) });
 
 export const NotificationSchema = z.object({
   sessionId: id,
   update: z.discriminatedUnion('sessionUpdate', [
-    update('agent_message_chunk', { content: BlockSchema, messageId: optional(id) }),
+    update('agent_message_chunk', { content: BlockSchema, messageId: maybe(id) }),
     update('agent_thought_chunk', {}),
     update('tool_call', ToolUpdateSchema.shape),
     update('tool_call_update', ToolUpdateSchema.shape),
     update('plan', { entries: PlanSchema }),
     update('usage_update', {
       used: count,
-      size: optional(count),
-      cost: optional(z.object({ amount: z.number(), currency: z.literal('USD') })),
+      size: maybe(count),
+      cost: maybe(z.object({ amount: z.number(), currency: z.literal('USD') })),
     }),
     update('available_commands_update', { availableCommands: listOf(CommandSchema, MAX_COMMANDS) }),
     update('current_mode_update', { currentModeId: id }),

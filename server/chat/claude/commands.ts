@@ -1,8 +1,10 @@
 // The commands and skills that Claude Code offers in a folder, asked of a process that does nothing else.
+
 import { z } from 'zod';
 import { type SlashCommand, SlashCommandSchema } from '../../protocol/chat-finding.ts';
 import { SandtermError } from '../../protocol/errors.ts';
 import type { SpawnedProcess } from '../../sandbox/process.ts';
+import { parseAs } from '../lenient.ts';
 import { readLines } from '../lines.ts';
 
 /** Typing a slash must leave no transcript, and run none of the project's hooks or MCP servers. */
@@ -18,16 +20,12 @@ const CommandSchema = SlashCommandSchema.extend({ menuDescription: z.string().op
 const AnswerSchema = z.object({ response: z.object({ response: z.object({ commands: z.array(z.unknown()) }) }) });
 
 function commandsIn(line: string): SlashCommand[] | undefined {
-  try {
-    return AnswerSchema.parse(JSON.parse(line)).response.response.commands.flatMap((each) => {
-      const command = CommandSchema.safeParse(each).data;
-      // Such a name is for Claude Code's own use.
-      if (!command || command.name.startsWith('__')) return [];
-      return { ...command, description: command.menuDescription ?? command.description };
-    });
-  } catch {
-    return undefined;
-  }
+  return parseAs(AnswerSchema, line)?.response.response.commands.flatMap((each) => {
+    const command = CommandSchema.safeParse(each).data;
+    // Such a name is for Claude Code's own use.
+    if (!command || command.name.startsWith('__')) return [];
+    return { ...command, description: command.menuDescription ?? command.description };
+  });
 }
 
 export async function askForCommands(process: SpawnedProcess): Promise<SlashCommand[]> {

@@ -1,9 +1,9 @@
 // The stream-json frames that Claude Code writes, as far as chats use them. Any other line is ignored.
+
 import { z } from 'zod';
 import { MODEL_NAME, PERMISSION_MODES } from '../../protocol/chat-constants.ts';
+import { maybe, parseAs } from '../lenient.ts';
 
-/** A field that another version may leave out or change, without the frame being lost. */
-const maybe = <Schema extends z.ZodType>(schema: Schema) => schema.optional().catch(undefined);
 const name = z.string().max(200);
 const input = z.record(z.string(), z.unknown());
 /** The entries that match, out of a list that may hold other kinds. */
@@ -178,10 +178,4 @@ const FrameSchema = z.discriminatedUnion('type', [
 export type Frame = z.infer<typeof FrameSchema>;
 export type FrameOf<Type extends Frame['type']> = Extract<Frame, { type: Type }>;
 
-export function parseFrame(line: string): Frame | undefined {
-  try {
-    return FrameSchema.parse(JSON.parse(line));
-  } catch {
-    return undefined;
-  }
-}
+export const parseFrame = (line: string): Frame | undefined => parseAs(FrameSchema, line);

@@ -1,7 +1,9 @@
 // Which conversation Claude Code's own interface was left in: /clear and /resume change it, and only a hook is told.
+
 import { z } from 'zod';
 import { SandtermError } from '../../protocol/errors.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
+import { parseAs } from '../lenient.ts';
 import { SessionIdSchema } from './frames.ts';
 
 const HookInputSchema = z.object({ session_id: SessionIdSchema, transcript_path: z.string().max(4096) });
@@ -13,14 +15,6 @@ const noteOf = (sessionId: string) => `"\${CLAUDE_CONFIG_DIR:-$HOME/.claude}/san
 export function noteSessionsFlag(sessionId: string): string {
   const hooks = [{ type: 'command', command: `cat >${noteOf(sessionId)}` }];
   return `--settings=${JSON.stringify({ hooks: { SessionStart: [{ hooks }] } })}`;
-}
-
-function parseNote(text: string) {
-  try {
-    return HookInputSchema.parse(JSON.parse(text));
-  } catch {
-    return undefined;
-  }
 }
 
 /** Throws if the sandbox could not answer, so that it is asked again. */
@@ -38,7 +32,7 @@ export async function sessionAfterTerminal(
   const text = await sh(sandbox, `cat ${noteOf(sessionId)}`).catch((error) =>
     error.code === 'COMMAND_NOT_FOUND' ? '' : Promise.reject(error),
   );
-  const note = parseNote(text);
+  const note = parseAs(HookInputSchema, text);
   if (!note || note.session_id === sessionId) return note?.session_id;
   return (await sh(sandbox, '[ -s "$1" ] && echo written', note.transcript_path)) ? note.session_id : null;
 }

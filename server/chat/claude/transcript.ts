@@ -1,10 +1,12 @@
 // Reads the lines of a transcript of Claude Code's into the messages of a chat. Any program in the sandbox can write one.
+
 import { stripVTControlCharacters } from 'node:util';
 import { z } from 'zod';
 import { ImageSchema } from '../../protocol/chat.ts';
 import { MAX_IMAGES_PER_MESSAGE, MAX_MESSAGE_CHARS } from '../../protocol/chat-constants.ts';
 import type { AgentEvent, PastMessage } from '../backend.ts';
-import { note } from '../drafts.ts';
+import { note, titleFrom } from '../drafts.ts';
+import { maybe, parseAs } from '../lenient.ts';
 import { parseFrame } from './frames.ts';
 import { fromAssistant, fromSystem, fromUser } from './translate.ts';
 
@@ -12,7 +14,6 @@ import { fromAssistant, fromSystem, fromUser } from './translate.ts';
 const MAX_ENTRIES = 100_000;
 const TITLE_CHARS = 100;
 
-const maybe = <Schema extends z.ZodType>(schema: Schema) => schema.optional().catch(undefined);
 const [id, text, flag] = [maybe(z.string().max(200)), maybe(z.string()), maybe(z.boolean())];
 const block = z.looseObject({ type: z.string(), text, source: maybe(z.object({ media_type: text, data: text })) });
 const content = z.union([
@@ -47,13 +48,8 @@ interface Entry {
   messages: PastMessage[];
 }
 
-function parseLine(line: string): Line | undefined {
-  try {
-    return line.endsWith('}') || line.endsWith('}\r') ? LineSchema.parse(JSON.parse(line)) : undefined;
-  } catch {
-    return undefined;
-  }
-}
+const parseLine = (line: string) =>
+  line.endsWith('}') || line.endsWith('}\r') ? parseAs(LineSchema, line) : undefined;
 
 function tagged(text: string, tag: string): string | undefined {
   const start = text.indexOf(`<${tag}>`);
@@ -94,9 +90,7 @@ export class Transcript {
   /** Empty if nothing but commands such as /clear was ever written in it. */
   get title(): string {
     const { custom, made, first, last } = this.titles;
-    const [line = ''] = (custom || made || first || last || '').trim().split('\n', 1);
-    const characters = [...line.slice(0, TITLE_CHARS * 2 + 1)];
-    return characters.length > TITLE_CHARS ? `${characters.slice(0, TITLE_CHARS).join('')}…` : line;
+    return titleFrom(custom || made || first || last || '', TITLE_CHARS);
   }
 
   read(text: string): void {

@@ -9,6 +9,7 @@ import { SandtermError } from '../../protocol/errors.ts';
 import { KeyedQueues } from '../../queues.ts';
 import type { Sandboxes } from '../../sandbox/sandboxes.ts';
 import type { Conversation } from '../conversation.ts';
+import { noSuchChat } from '../errors.ts';
 import type { ChatRecord } from '../store.ts';
 import { type Change, describeChange, isCovered, sumOf } from './changes.ts';
 import { type Step, Steps } from './steps.ts';
@@ -85,7 +86,7 @@ export class Review {
     const sandbox = this.sandboxes.of(userId);
     const storeOf = (folder: string) => this.stores.of(userId, folder);
     const checkIdle = () => {
-      if (chat.isDeleted) throw new SandtermError('CHAT_NOT_FOUND', 'There is no such chat.');
+      if (chat.isDeleted) throw noSuchChat();
       if (conversation.run) throw new SandtermError('CHAT_BUSY', 'This chat is working. Wait, or stop it first.');
     };
     const steps = () => tracker.steps.from(request.messageId);

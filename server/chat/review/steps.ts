@@ -3,9 +3,9 @@
 import { type Selectable, type SqlBool, sql } from 'kysely';
 import type { UserMemory } from '../../memory/budget.ts';
 import type { RunChanges } from '../../protocol/chat-review.ts';
-import { SandtermError } from '../../protocol/errors.ts';
 import type { Query, Store } from '../../store/store.ts';
 import { flag, listOf, type Tables, tables } from '../../store/tables.ts';
+import { notInChat } from '../errors.ts';
 import { ROLE } from '../history.ts';
 import type { Change, Omitted } from './changes.ts';
 
@@ -107,7 +107,7 @@ export class Steps {
   async from(messageId: string): Promise<Step[]> {
     const query = this.messages.select(['position', 'runId']).where('id', '=', messageId);
     const [message] = await this.store.read(this.userId, query);
-    if (!message) throw new SandtermError('NOT_FOUND', 'There is no such message in this chat.');
+    if (!message) throw notInChat('message');
     const first = sql<number>`(SELECT min(id) FROM chatSteps
       WHERE chatId = ${this.chatId} AND (anchor >= ${message.position} OR runId = ${message.runId}))`;
     return this.read(this.own.where('id', '>=', first));
@@ -146,8 +146,7 @@ export class Steps {
     let query = this.messages.select('id').where('isQueued', '=', 0).orderBy('position').limit(1);
     if (runId !== undefined) {
       const run = tables.selectFrom('runs').select('id').where('chatId', '=', this.chatId).where('id', '=', runId);
-      if (!(await this.store.read(this.userId, run)).length)
-        throw new SandtermError('NOT_FOUND', 'There is no such run in this chat.');
+      if (!(await this.store.read(this.userId, run)).length) throw notInChat('run');
       query = query.where('runId', '=', runId);
     }
     return (await this.store.read(this.userId, query))[0]?.id;

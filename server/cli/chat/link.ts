@@ -1,45 +1,31 @@
 // The terminal chat's socket: to the running server, or to one that it starts for itself.
+
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
 import WebSocket from 'ws';
 import type { ConfigSources } from '../../config/load.ts';
-import { openDataFolder } from '../../data-folder.ts';
 import { HelperServer } from '../../helper-server.ts';
 import type { ReplyTo, RequestOf, RequestType, ServerMessage } from '../../protocol/chat.ts';
 import { SandtermError } from '../../protocol/errors.ts';
-import { isServerRunning } from '../../store/locks.ts';
+import { lookUpOwnServer, trustOnly } from '../own-server.ts';
 
 type ServerOptions = Omit<ConfigSources, 'settings'>;
-export type ServerFacts = NonNullable<Awaited<ReturnType<typeof lookUp>>['server']>;
+export type ServerFacts = NonNullable<Awaited<ReturnType<typeof lookUpOwnServer>>['server']>;
 
 const CONNECT_TIMEOUT_MS = 10_000;
 
-async function lookUp({ dataDir, config: file, env }: ServerOptions) {
-  const { config, store, saved, pairingKey } = await openDataFolder({ dataDir, config: file, env });
-  try {
-    const { driver } = config.sandbox;
-    return {
-      isRunning: isServerRunning(config.dataDir),
-      server: saved.get('server'),
-      key: await pairingKey.read(),
-      driver,
-    };
-  } finally {
-    await store.close();
-  }
-}
-
-async function startOwnServer({ dataDir, config, env }: ServerOptions): Promise<HelperServer> {
+async function startOwnServer(sources: ServerOptions): Promise<HelperServer> {
   const settings = { host: '127.0.0.1', port: 0, logLevel: 'error', sandbox: { driver: 'local' } } as const;
-  const server = new HelperServer({ dataDir, config, env, ...settings, remember: false });
+  const server = new HelperServer({ ...sources, ...settings, remember: false });
   await server.start();
   return server;
 }
 
 async function dial({ url, cert }: ServerFacts, key: string): Promise<WebSocket> {
-  // The certificate names the public host and not this address, so that very certificate is what is trusted.
-  const trust = cert && { ca: readFileSync(cert), allowPartialTrustChain: true, checkServerIdentity: () => undefined };
-  const options = { ...trust, headers: { authorization: `Bearer ${key}` }, handshakeTimeout: CONNECT_TIMEOUT_MS };
+  const options = {
+    ...trustOnly(cert),
+    headers: { authorization: `Bearer ${key}` },
+    handshakeTimeout: CONNECT_TIMEOUT_MS,
+  };
   const socket = new WebSocket(`${url}/chat`, options as WebSocket.ClientOptions);
   await once(socket, 'open').catch((cause: Error) => {
     throw new SandtermError('SERVER_STOPPED', `Cannot join the server at ${url}: ${cause.message}. Try again.`);
@@ -59,11 +45,12 @@ export class Link {
     onEvent: (event: ServerMessage) => void,
     beforeOwnServer: (usualDriver?: string) => Promise<void>,
   ): Promise<Link> {
-    const { isRunning, driver } = await lookUp(options);
-    if (!isRunning) await beforeOwnServer(driver);
-    const own = isRunning ? undefined : await startOwnServer(options);
+    const sources = { dataDir: options.dataDir, config: options.config, env: options.env };
+    const { isRunning, config } = await lookUpOwnServer(sources);
+    if (!isRunning) await beforeOwnServer(config.sandbox.driver);
+    const own = isRunning ? undefined : await startOwnServer(sources);
     try {
-      const { server, key } = await lookUp(options);
+      const { server, key } = await lookUpOwnServer(sources);
       if (!server) throw new SandtermError('CONFLICT', 'A server is just starting on this data folder. Try again.');
       return new Link(await dial(server, key), server, own, onEvent);
     } catch (error) {

@@ -1,5 +1,6 @@
 // The server that a command on the user's own machine talks to, and as whom.
-import { existsSync, readFileSync } from 'node:fs';
+
+import { existsSync } from 'node:fs';
 import type { IncomingMessage } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { json } from 'node:stream/consumers';
@@ -9,10 +10,10 @@ import { Api, type Query } from '../../../web/client/api.ts';
 import { isLoopback } from '../../auth/site.ts';
 import { tokenFromEnvironment } from '../../config/client.ts';
 import { type ConfigSources, dataDirOf } from '../../config/load.ts';
-import { openDataFolder } from '../../data-folder.ts';
 import { SandtermError } from '../../protocol/errors.ts';
 import { streamOf } from '../../remote/socket-stream.ts';
 import { isServerRunning } from '../../store/locks.ts';
+import { lookUpOwnServer, trustOnly } from '../own-server.ts';
 import { readLogin } from './saved-login.ts';
 
 export interface ServerOptions extends Pick<ConfigSources, 'dataDir' | 'config'> {
@@ -47,10 +48,7 @@ export class RemoteServer {
     readonly own?: { flags: string[]; cert?: string },
   ) {
     this.api = new Api({ url, token });
-    // The certificate names the public host and not this address, so that very certificate is what is trusted.
-    this.trust = own?.cert
-      ? { ca: readFileSync(own.cert), allowPartialTrustChain: true, checkServerIdentity: () => undefined }
-      : {};
+    this.trust = trustOnly(own?.cert);
     // web/client is written for a browser's fetch and WebSocket.
     install();
     setGlobalDispatcher(new Agent({ connect: this.trust }));
@@ -70,15 +68,10 @@ export class RemoteServer {
     const none = 'No server runs on this data folder. Start one, or run sandterm login URL for one elsewhere.';
     const dataDir = dataDirOf(options);
     if (!existsSync(dataDir) || !isServerRunning(dataDir)) throw new SandtermError('SERVER_STOPPED', none);
-    const { config, store, saved, pairingKey } = await openDataFolder(options);
-    try {
-      const facts = saved.get('server');
-      if (!facts) throw new SandtermError('SERVER_STOPPED', none);
-      const flags = ['--owner', '--data-dir', config.dataDir, ...(config.file ? ['--config', config.file] : [])];
-      return new RemoteServer(facts.url, await pairingKey.read(), { flags, cert: facts.cert });
-    } finally {
-      await store.close();
-    }
+    const { config, server, key } = await lookUpOwnServer(options);
+    if (!server) throw new SandtermError('SERVER_STOPPED', none);
+    const flags = ['--owner', '--data-dir', config.dataDir, ...(config.file ? ['--config', config.file] : [])];
+    return new RemoteServer(server.url, key, { flags, cert: server.cert });
   }
 
   /** The options that make another command reach this same server, whatever is saved by then. */
