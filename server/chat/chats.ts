@@ -16,6 +16,7 @@ import { Completions } from './completions.ts';
 import { Conversation } from './conversation.ts';
 import { noSuchChat, shuttingDown } from './errors.ts';
 import { Folders } from './folders.ts';
+import { leave, takeUp } from './handover.ts';
 import { History } from './history.ts';
 import { Imports } from './imports.ts';
 import { findUnfinishedChats, type Leftover, readLeftover, sendersOf } from './leftovers.ts';
@@ -106,7 +107,7 @@ export class Chats {
     for (const [conversation, leftover] of byConversation) {
       const { driver, backend, updatedAt } = conversation.chat.record;
       if (standsApart && driver !== this.driver) continue;
-      conversation.restore(leftover, {
+      takeUp(conversation, leftover, {
         mayResume: driver === this.driver && this.canOutlive && this.backends.has(backend),
         mayStart: Date.now() - updatedAt < this.folder.config.sandbox.outlive,
         isRevoked: (sender) => revoked.has(sender),
@@ -229,7 +230,7 @@ export class Chats {
   /** Before the sandboxes end their programs, or let go of them. A run that cannot go on is recorded as interrupted. */
   async close(keepPrograms = false): Promise<void> {
     this.isClosed = true;
-    for (const conversation of this.conversations()) conversation.leave(keepPrograms && this.canOutlive);
+    for (const conversation of this.conversations()) leave(conversation, keepPrograms && this.canOutlive);
     await Promise.all(this.conversations().map(({ recorder }) => recorder.settled()));
     await Promise.all([...this.byUser.values()].map(({ subscribers }) => subscribers.settled()));
   }

@@ -3,16 +3,15 @@
 import type { Principal } from '../auth/credentials.ts';
 import { newId } from '../auth/secrets.ts';
 import { SandtermError } from '../protocol/errors.ts';
-import { isPassing, noteEvent } from './agent-events.ts';
+import { hearLine } from './agent-events.ts';
 import { AgentKeeper } from './agent-keeper.ts';
-import { type AgentEvent, type Outcome, SERVER_STOPPED } from './backend.ts';
+import type { Outcome } from './backend.ts';
 import { StoredChat } from './chat.ts';
 import { ChatRun, type SavedRun } from './chat-run.ts';
-import type { Checkpoint } from './checkpoints.ts';
 import type { ConversationContext } from './context.ts';
 import { Delivery } from './delivery.ts';
-import { noSuchChat, shuttingDown } from './errors.ts';
-import type { Leftover } from './leftovers.ts';
+import { noSuchChat } from './errors.ts';
+import { checkpointOf } from './handover.ts';
 import { type Answer, Permissions } from './permissions.ts';
 import type { StoredProgress } from './progress.ts';
 import { MessageQueue } from './queue.ts';
@@ -23,13 +22,6 @@ import type { ChatRecord } from './store.ts';
 import { TerminalLoan } from './terminal-loan.ts';
 import { Wakeups } from './wakeups.ts';
 import type { Attachments, OpenRun } from './writes.ts';
-
-interface RestoreRules {
-  mayResume: boolean;
-  /** Whether a message that no process has had is recent enough to start one. */
-  mayStart: boolean;
-  isRevoked(sender: string): boolean;
-}
 
 export class Conversation {
   readonly chat: StoredChat;
@@ -42,14 +34,14 @@ export class Conversation {
   readonly loan: TerminalLoan;
   run?: ChatRun;
   /** The credential behind the last message that the process had. */
-  private sender?: string;
-  private readonly delivery: Delivery;
-  private readonly standing: Standing;
+  sender?: string;
+  readonly delivery: Delivery;
+  readonly standing: Standing;
 
   constructor(
     record: ChatRecord,
     progress: StoredProgress,
-    private readonly context: ConversationContext,
+    readonly context: ConversationContext,
   ) {
     const { sandbox, recorder } = context;
     this.recorder = recorder;
@@ -57,14 +49,14 @@ export class Conversation {
     this.standing = new Standing(this, context);
     this.chat = new StoredChat(record, progress, context);
     this.queue = new MessageQueue(this.chat);
-    this.loan = new TerminalLoan(this.chat, context);
+    this.loan = new TerminalLoan(this, context);
     this.keeper = new AgentKeeper({
       start: async (onEvents) => {
         await this.loan.follow(sandbox);
         this.delivery.variablesRevision = context.variablesRevision();
         return context.backend.start(sandbox, this.chat.record, onEvents, (message) => this.run?.report({ message }));
       },
-      onEvents: (events) => this.hearAll(events),
+      onEvents: (events) => hearLine(this, events),
       // A message that it never had goes to the next process.
       onExit: (outcome) => void (this.run?.isUnderWay === false ? this.closeProcess() : this.abort(outcome)),
       onClose: () => {
@@ -77,7 +69,7 @@ export class Conversation {
     this.tracker = new RunTracker(this, context);
     recorder.follow({
       agent: () => this.keeper.agent,
-      save: () => this.save(),
+      save: () => checkpointOf(this),
       mark: () => this.mark(),
       onFault: (error, isUnsaved) => {
         // A turn that ended well has still failed, if its end could not be stored.
@@ -124,8 +116,8 @@ export class Conversation {
 
   /** A task that has ended needs neither. */
   tellTask(id: string, order: 'stopTask' | 'refreshTask'): void {
-    if (this.chat.progress.tasks.get(id).status === 'running')
-      this.recorder.step(() => this.keeper.agent?.[order]?.(id));
+    if (this.chat.progress.tasks.get(id).status !== 'running') return;
+    this.recorder.step(() => this.keeper.agent?.[order]?.(id));
   }
 
   /** Stop means stop, so the queue is cancelled too. */
@@ -165,50 +157,6 @@ export class Conversation {
     } else this.queue.cancelAll(isRevoked);
   }
 
-  /** Carries on where the server before left off, or ends what cannot go on. */
-  restore({ runs, queue, checkpoint }: Leftover, { mayResume, mayStart, isRevoked }: RestoreRules): void {
-    const { context, chat } = this;
-    if (checkpoint) this.recorder.checkpoints.restore(checkpoint);
-    const row = runs.at(-1);
-    const saved = checkpoint?.run?.id === row?.id ? checkpoint?.run : undefined;
-    const run = row && this.newRun(row, saved);
-    const isUndelivered = row?.isPending || (saved?.isUndelivered ?? !chat.record.sessionId);
-    if (run && isUndelivered) run.undelivered = row.asked?.messageId;
-    this.run = run;
-    this.sender = row?.asked?.sender ?? checkpoint?.sender;
-    this.queue.restore(queue);
-    for (const older of runs.slice(0, -1)) chat.endRun(this.newRun(older), SERVER_STOPPED);
-    if (!mayResume || !(checkpoint || (row?.isPending && mayStart))) return void this.abort(SERVER_STOPPED);
-    if (checkpoint) {
-      this.permissions.restore(checkpoint);
-      chat.progress.tasks.resume(checkpoint.tasks ?? []);
-      this.delivery.variablesRevision = checkpoint.variablesRevision;
-      this.keeper.resume((onEvents) =>
-        context.backend.resume(context.sandbox, checkpoint.agent, chat.record, onEvents),
-      );
-    }
-    if (run && saved?.isStopping) this.expectStop(run);
-    if (saved?.ending) this.windUp(saved.ending);
-    if (!run) this.queue.cancelAll();
-    this.dropRevoked(isRevoked);
-    if (this.run === run && run?.undelivered && !run.isUnderWay) void this.delivery.deliver(run, run.undelivered);
-    this.applySettings();
-    this.standing.settle();
-  }
-
-  /** For a server that shuts down. With `isComingBack`, all that can outlive it is left to the next. */
-  leave(isComingBack: boolean): void {
-    const { keeper, run } = this;
-    this.wakeups.close();
-    const outlives = keeper.agent ? keeper.agent.programId : run;
-    if (!isComingBack || !outlives) return void this.abort(SERVER_STOPPED);
-    keeper.hasLetGo = true;
-    this.recorder.tryStep();
-    this.recorder.close(shuttingDown());
-    run?.clearTimers();
-    this.standing.keepProcess();
-  }
-
   /** Once it is deleted. Something may have begun while that was being stored. */
   discard(): void {
     this.chat.isDeleted = true;
@@ -228,37 +176,8 @@ export class Conversation {
     this.standing.settle();
   }
 
-  /** Two processes on one transcript fork it silently. Resolves, once ours is gone, with the way to give it back. */
-  async lendToTerminal(): Promise<() => void> {
-    this.checkFree();
-    await this.loan.follow(this.context.sandbox);
-    this.checkFree();
-    if (!this.chat.record.sessionId) {
-      throw new SandtermError('CONFLICT', 'There is nothing to continue yet. Send a message in this chat first.');
-    }
-    this.loan.begin();
-    const [saved] = await Promise.allSettled([this.recorder.saved(), this.abort({ status: 'stopped' })]);
-    const giveBack = this.holdForTerminal();
-    if (saved.status === 'fulfilled') return giveBack;
-    giveBack();
-    throw saved.reason;
-  }
-
-  /** Also for a terminal that has outlived the server. Returns the way to give the chat back. */
-  holdForTerminal(): () => void {
-    this.loan.isOut = true;
-    this.standing.settle();
-    return () => {
-      this.loan.isOut = false;
-      this.standing.settle();
-      // A stopped sandbox is not woken for it. The next process follows before it starts.
-      const { running } = this.context.sandbox;
-      if (running) this.loan.follow(running).catch(this.context.explain);
-    };
-  }
-
   /** For a change that needs the process closed, which would end what it is doing. */
-  private checkFree(): void {
+  checkFree(): void {
     this.loan.checkNotOut();
     const { name } = this.context.backend;
     if (this.run) throw new SandtermError('CHAT_BUSY', `${name} is working in this chat. Wait, or stop it first.`);
@@ -266,19 +185,12 @@ export class Conversation {
     throw new SandtermError('CHAT_BUSY', 'A command runs in the background of this chat. Wait, or stop it first.');
   }
 
-  private newRun(row?: OpenRun, saved?: SavedRun): ChatRun {
+  newRun(row?: OpenRun, saved?: SavedRun): ChatRun {
     return new ChatRun(this.chat.record.id, this.recorder, row, saved);
   }
 
-  private expectStop(run: ChatRun): void {
+  expectStop(run: ChatRun): void {
     run.expectStop(() => void this.endProcess({ status: 'stopped' }));
-  }
-
-  private save(): Checkpoint | undefined {
-    const [run, agent] = [this.run?.save(), this.keeper.agent?.save()];
-    const tasks = this.chat.progress.tasks.runningIds;
-    const [{ sender }, { variablesRevision }] = [this, this.delivery];
-    return agent && { agent, run, sender, variablesRevision, tasks, ...this.permissions.save() };
   }
 
   private mark(): () => void {
@@ -313,55 +225,8 @@ export class Conversation {
     void this.delivery.deliver(run, messageId);
   }
 
-  /** One line of output is one step, so that a later server finds all of it stored, or none. */
-  private hearAll(events: AgentEvent[]): Promise<unknown> | undefined {
-    const hear = () => {
-      for (const event of events) this.hear(event);
-    };
-    if (this.keeper.agent?.hasUnsavedInput || !events.every(isPassing)) this.recorder.tryStep(hear);
-    else {
-      hear();
-      this.recorder.saveSoon();
-    }
-    return this.recorder.backlog;
-  }
-
-  private hear(event: AgentEvent): void {
-    if (event.type === 'turn.started' && this.run?.ending) this.finish(this.run.ending);
-    const { run, chat } = this;
-    switch (event.type) {
-      case 'turn.started':
-        if (!run) return this.beginUnasked();
-        this.tracker.hurry();
-        if (run.isUnderWay) run.undelivered = undefined;
-        return chat.progress.dropFinishedPlan();
-      case 'turn.ended':
-        if (this.delivery.startOver(event.outcome)) return;
-        // The agent began that turn by itself, and the run's message is still to come.
-        if (run && !run.isUnderWay && !event.isSpent && event.outcome.status === 'success') return;
-        return event.isSpent ? void this.abort(event.outcome) : this.windUp(event.outcome);
-      case 'request':
-        this.permissions.ask(event.request);
-        return run?.isStopping ? this.permissions.refuseAll() : undefined;
-      case 'request.withdrawn':
-        return this.permissions.withdraw(event.id);
-      case 'offer':
-        return this.context.onOffer(event.offer);
-      case 'task':
-        chat.progress.tasks.update(event.task);
-        return event.task.status && this.standing.settle();
-      case 'wakeup.set':
-      case 'wakeup.deleted':
-      case 'wakeups':
-      case 'woke':
-        this.wakeups.hear(event, this.sender);
-        return this.standing.settle();
-      default:
-        return noteEvent(event, chat, run, this.context.sandbox);
-    }
-  }
-
-  private beginUnasked(): void {
+  /** For a turn that the agent has begun by itself. */
+  beginUnasked(): void {
     const run = this.newRun({ id: newId(), partialText: '', isPending: false });
     this.context.room.check();
     this.chat.addRun(run);
@@ -385,7 +250,7 @@ export class Conversation {
   }
 
   /** The run lasts until its snapshot is taken. */
-  private windUp(outcome: Outcome): void {
+  windUp(outcome: Outcome): void {
     const { run } = this;
     if (!run) return this.finish(outcome);
     run.ending = outcome;
@@ -396,7 +261,7 @@ export class Conversation {
   }
 
   /** The queued messages that end with the run are put below the last of its text. */
-  private finish(cause: Outcome, isCancelled: (sender: string) => boolean = () => false): void {
+  finish(cause: Outcome, isCancelled: (sender: string) => boolean = () => false): void {
     const { run, chat, context } = this;
     const ending = run?.ending ?? cause;
     this.run = undefined;

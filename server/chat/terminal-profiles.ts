@@ -22,7 +22,7 @@ async function lend(chats: Chats, userId: string, chatId: string) {
   const conversation = chats.resumable(userId, chatId);
   const { terminal, name } = chats.backends.get(conversation.chat.record.backend);
   if (!terminal) throw new SandtermError('UNSUPPORTED', `A chat with ${name} cannot go on in a terminal.`);
-  const release = await conversation.lendToTerminal();
+  const release = await conversation.loan.lend();
   const { record } = conversation.chat;
   return { command: terminal.resumeCommand(record), cwd: record.cwd, release };
 }
@@ -37,5 +37,5 @@ export async function loadChatOfProfile(chats: Chats, userId: string, name: stri
 export function retakeChatProfile(chats: Chats, userId: string, name: string): Launch['release'] {
   if (name === CLAUDE_LOGIN_PROFILE) return () => chats.readiness.forget(userId);
   const chatId = chatIdIn(name);
-  return chatId ? chats.findOpen(userId, chatId)?.holdForTerminal() : undefined;
+  return chatId ? chats.findOpen(userId, chatId)?.loan.hold() : undefined;
 }
