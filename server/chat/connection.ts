@@ -1,10 +1,12 @@
 // One chat socket of a known user: reads its requests, and answers each with its reqId.
+
 import type { Principal } from '../auth/credentials.ts';
 import { type ClientMessage, ClientMessageSchema, ReqIdSchema } from '../protocol/chat.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import { checkFrame, readJsonFrame } from '../protocol/frames.ts';
 import type { Peer } from '../protocol/socket.ts';
 import type { Page } from './history.ts';
+import { LARGE_BYTES, letKeysPass } from './pause.ts';
 import { type ChatServices, type Handlers, handlersFor } from './requests.ts';
 import type { Reply, Subscribers } from './subscribers.ts';
 
@@ -66,6 +68,7 @@ export class ChatConnection {
     try {
       const value = readJsonFrame(data);
       reqId = ReqIdSchema.safeParse((value as { reqId?: unknown } | null)?.reqId).data;
+      if (data.length > LARGE_BYTES) await letKeysPass();
       const request = checkFrame(ClientMessageSchema, value);
       if (request.type !== 'ping') await this.services.requestRate.count(this.principal);
       if ('chatId' in request) await this.services.chats.load(this.principal.userId, request.chatId);

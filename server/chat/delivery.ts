@@ -43,6 +43,11 @@ export class Delivery {
         agent.configure(chat.record);
         agent.send(prompt, images);
         run.isUnderWay = true;
+        // The checkpoint holds them until the supervisor does.
+        recorder.write(
+          [],
+          images.reduce((sum, { data }) => sum + data.length, 0),
+        );
       });
     } catch (error) {
       if (isWanted()) void conversation.abort(this.context.explain(error));

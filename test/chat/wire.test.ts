@@ -6,7 +6,7 @@ import { build } from 'vite';
 import { expect, test } from 'vitest';
 import { Wire } from '../../server/chat/claude/wire.ts';
 import { readLines } from '../../server/chat/lines.ts';
-import { ChatMessageSchema, ClientMessageSchema, RunOutcomeSchema } from '../../server/protocol/chat.ts';
+import { ChatMessageSchema, ClientMessageSchema, ImageSchema, RunOutcomeSchema } from '../../server/protocol/chat.ts';
 import { TaskSchema, WakeupSchema } from '../../server/protocol/chat-progress.ts';
 import { anyLine, result, SESSION } from './frames.ts';
 
@@ -86,6 +86,12 @@ test('the published schema refuses images that together would not fit in a frame
     ClientMessageSchema.safeParse({ type: 'message.send', chatId: 'c', text: '', images: Array(count).fill(image) });
   expect(check(4).success).toBe(true);
   expect(check(5).error.message).toContain('24 MiB together');
+});
+
+test("an image's data is plain base64", () => {
+  const passes = (data) => ImageSchema.safeParse({ mediaType: 'image/png', data }).success;
+  const all = ['Az09+/==', 'AAA_', 'AAA-', 'AA A', 'AAAé', 'AA=A', 'A===', 'AAAA\n'];
+  expect(all.filter(passes)).toEqual(['Az09+/==']);
 });
 
 test('sandterm/protocol bundles for a browser, and runs with nothing of Node.js', async () => {
