@@ -1,4 +1,5 @@
 // What a later server needs to carry on with a chat's process, in the database.
+import { sql } from 'kysely';
 import { SandtermError } from '../protocol/errors.ts';
 import type { Query, Turn } from '../store/store.ts';
 import { tables } from '../store/tables.ts';
@@ -25,10 +26,16 @@ const STATE = 'state';
 
 /** The parts that are written once, by their names. */
 const lastingPartsOf = ({ prompts, agent }: Checkpoint) =>
-  new Map<string, object>([
+  new Map<string, OpenPrompt | AgentInput>([
     ...prompts.map((prompt) => [`prompt ${prompt.requestId}`, prompt] as const),
     ...agent.input.map((line) => [`input ${agent.programId} ${line.end}`, line] as const),
   ]);
+
+/** A line of input may hold 32 MiB of images, so the store's thread makes its JSON. */
+const jsonOf = (part: OpenPrompt | AgentInput) =>
+  'text' in part
+    ? sql<string>`json_object('text', ${part.text}, 'start', ${part.start}, 'end', ${part.end})`
+    : JSON.stringify(part);
 
 export async function readCheckpoint(db: Turn, chatId: string): Promise<Checkpoint | undefined> {
   const query = tables.selectFrom('chatCheckpoints').select(['part', 'value']).where('chatId', '=', chatId);
@@ -69,7 +76,7 @@ export class Checkpoints {
     if (state.length > MAX_STATE_CHARS) {
       throw new SandtermError('TOO_LARGE', 'The agent has more going on at once than a chat can keep track of.');
     }
-    const put = (part: string, value: string) =>
+    const put = (part: string, value: ReturnType<typeof jsonOf>) =>
       tables.replaceInto('chatCheckpoints').values({ chatId: this.chatId, programId: agent.programId, part, value });
     const [before, parts] = [this.stored, lastingPartsOf(checkpoint)];
     this.stored = new Set(parts.keys());
@@ -77,7 +84,7 @@ export class Checkpoints {
       .filter((part) => !parts.has(part))
       .map((part) => this.rows.where('part', '=', part));
     const fresh = [...parts].filter(([part]) => !before?.has(part));
-    return [...outdated, ...fresh.map(([part, value]) => put(part, JSON.stringify(value))), put(STATE, state)];
+    return [...outdated, ...fresh.map(([part, value]) => put(part, jsonOf(value))), put(STATE, state)];
   }
 
   /** The process is being closed, and no server may take it up again. */

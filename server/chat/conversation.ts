@@ -1,5 +1,4 @@
-// One chat at work: a run at a time, a queue behind it, and at most one process, here or in a terminal.
-
+// One chat at work: a run at a time, a queue behind it, and at most one process.
 import type { Principal } from '../auth/credentials.ts';
 import { newId } from '../auth/secrets.ts';
 import { SandtermError } from '../protocol/errors.ts';

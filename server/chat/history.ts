@@ -69,7 +69,8 @@ export class History {
     const query = images.where('id', '=', messageId).where('images.position', '=', position);
     const [row] = await this.store.read(this.userId, query);
     if (!row) throw notInChat('image');
-    return { mediaType: row.mediaType, data: Buffer.from(row.data).toString('base64') };
+    const { buffer, byteOffset, length } = row.data;
+    return { mediaType: row.mediaType, data: Buffer.from(buffer, byteOffset, length).toString('base64') };
   }
 
   /** A user's message, as a process gets it. */
