@@ -128,6 +128,8 @@ export interface Core {
     };
     _onChangeColors: { fire(colors: unknown): void };
   };
+  /** In a browser only, once the terminal is open. */
+  _viewport: { _latestYDisp?: number };
   _writeBuffer: { write(data: string | Uint8Array, callback?: () => void): void };
   _oscLinkService: {
     registerLink(link: Link): number;

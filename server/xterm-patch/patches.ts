@@ -87,6 +87,13 @@ export function batchColorChanges(terminal: AnyTerminal, nextFrame: (draw: () =>
   };
 }
 
+/** For browsers: a change of height moves the top row but not xterm.js's scroll bar, so the next scroll would jump. */
+export function repairScrollAfterResize(terminal: AnyTerminal): void {
+  terminal.onResize(() => {
+    coreOf(terminal)._viewport._latestYDisp = undefined;
+  });
+}
+
 function limitWork(terminal: AnyTerminal, { _inputHandler: input }: Core): void {
   let spentCells = 0;
   const spend = (cells: number): Verdict => {

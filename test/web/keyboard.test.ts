@@ -5,6 +5,7 @@ import { expectScreen, LAPTOP, openPage, typeLine, withBrowserAndDocker } from '
 import {
   button,
   CLIPBOARD,
+  expectClipboard,
   expectInput,
   expectText,
   holdRequests,
@@ -14,8 +15,6 @@ import {
   sharedServer,
   showInput,
 } from './support.ts';
-
-const clipboardOf = (page) => page.evaluate(() => navigator.clipboard.readText());
 
 async function pointAt(page, text) {
   // A row that is being drawn again has no box.
@@ -52,7 +51,7 @@ withBrowserAndDocker('the keyboard and the clipboard', () => {
   test('programs write the clipboard but cannot read it, and a paste cannot end its own brackets', async () => {
     const page = await openShell(server.link, CLIPBOARD);
     await showInput(page, '\\033]52;;aGk=\\a\\033]52;c;?\\a\\033[?2004h');
-    await expect.poll(() => clipboardOf(page)).toBe('hi');
+    await expectClipboard(page).toBe('hi');
     await pasteText(page, 'a\x1b[201~b');
     await expectInput(page, '^[[200~aM-bM-^PM-^[[201~b^[[201~');
   });
@@ -62,7 +61,7 @@ withBrowserAndDocker('the keyboard and the clipboard', () => {
     await typeLine(page, 'clear; echo word$((1+1))copy');
     await page.mouse.dblclick(...(await pointAt(page, 'word2copy')));
     await page.keyboard.press('Control+Shift+C');
-    await expect.poll(() => clipboardOf(page)).toBe('word2copy');
+    await expectClipboard(page).toBe('word2copy');
 
     const text = Array.from({ length: 100_000 }, (_, i) => `é${String(i).padStart(8)}`).join('');
     await typeLine(page, 'clear; stty raw -echo; printf raw:; head -c 1000000 | sha1sum');
@@ -77,6 +76,20 @@ withBrowserAndDocker('the keyboard and the clipboard', () => {
     await page.mouse.dblclick(...(await pointAt(page, 'raw:')));
     for (const keys of ['Control+c', 'Control+c', 'Control+v']) await page.keyboard.press(keys);
     await expectInput(page, '^Craw:');
+  });
+
+  test('the match of a search stays in sight when the window gets lower, and higher again', async () => {
+    const page = await openShell(server.link);
+    await typeLine(page, 'clear; seq 100; echo needle$((1+1)); seq 200');
+    await expectScreen(page).toContain('200\nready$');
+    await page.keyboard.press('Control+Shift+F');
+    await page.getByLabel('Find in the terminal').fill('needle2');
+    await expectScreen(page).toContain('needle2');
+    for (const height of [300, 900]) {
+      await page.setViewportSize({ ...LAPTOP.viewport, height });
+      const isResized = (screen) => screen.split('\n').length < 25 === height < 900;
+      await expectScreen(page).toSatisfy((screen) => isResized(screen) && screen.includes('needle2'));
+    }
   });
 
   test('search reaches the scrollback, wide characters take two cells, and links open', async () => {
@@ -135,7 +148,7 @@ withBrowserAndDocker('the keyboard and the clipboard', () => {
     await page.keyboard.press('Control+Shift+F');
     await page.keyboard.type('needle');
     await page.keyboard.press('Control+Shift+C');
-    await expect.poll(() => clipboardOf(page)).toBe('needle');
+    await expectClipboard(page).toBe('needle');
 
     await page.mouse.dblclick(...(await pointAt(page, 'chosen2')));
     server.sh('touch /tmp/go');
@@ -143,7 +156,7 @@ withBrowserAndDocker('the keyboard and the clipboard', () => {
     // Find searches again a moment after output.
     await page.clock.runFor(500);
     await page.keyboard.press('Control+Shift+C');
-    await expect.poll(() => clipboardOf(page)).toBe('chosen2');
+    await expectClipboard(page).toBe('chosen2');
   });
 
   test('a dropped or pasted file is uploaded, and its path is typed as one word', async () => {

@@ -4,7 +4,12 @@ import { type ITerminalOptions, Terminal } from '@xterm/xterm';
 import { MAX_COLS, MAX_ROWS } from '../../server/protocol/constants.ts';
 import type { Mark } from '../../server/xterm-patch/core.ts';
 import { keepMarks } from '../../server/xterm-patch/marks.ts';
-import { batchColorChanges, clampRepeats, swallowQueries } from '../../server/xterm-patch/patches.ts';
+import {
+  batchColorChanges,
+  clampRepeats,
+  repairScrollAfterResize,
+  swallowQueries,
+} from '../../server/xterm-patch/patches.ts';
 import { setWidths } from '../../server/xterm-patch/widths.ts';
 import { followAndroidKeyboard } from './android-keyboard.ts';
 import { isAndroid } from './platform.ts';
@@ -180,5 +185,6 @@ function openTerminal(element: HTMLElement, options?: ITerminalOptions): Termina
   // Its hidden text box stays where the cursor last moved, which after a resize may be outside it.
   Object.assign(xterm.element?.style ?? {}, { overflow: 'clip', minWidth: 'min-content' });
   batchColorChanges(xterm, requestAnimationFrame);
+  repairScrollAfterResize(xterm);
   return xterm;
 }
