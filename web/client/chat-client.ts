@@ -8,7 +8,7 @@ import type {
   RequestType,
   ServerMessage,
 } from '../../server/protocol/chat.ts';
-import { CLOSE_UNAUTHORIZED } from '../../server/protocol/constants.ts';
+import { CLOSE_TRY_AGAIN, CLOSE_UNAUTHORIZED } from '../../server/protocol/constants.ts';
 import { SandtermError } from '../../server/protocol/errors.ts';
 import type { Api } from './api.ts';
 import { Conversation } from './chat-conversation.ts';
@@ -30,11 +30,15 @@ export interface ChatClientState {
 }
 
 const CLOSE_TOO_LARGE = 1009;
+const ASK_AGAIN_MS = 3000;
 
 export class ChatClient extends Store<ChatClientState> {
   private readonly link: Link<ClientMessage>;
   private readonly requests = new ChatRequests((frame) => this.link.send(frame));
   private readonly conversations = new Map<string, Conversation>();
+  /** On this link. */
+  private isListed = false;
+  private askAgainTimer?: ReturnType<typeof setTimeout>;
 
   constructor({ api }: { api: Api }) {
     super({ connection: 'connecting' });
@@ -78,8 +82,7 @@ export class ChatClient extends Store<ChatClientState> {
   private catchUp(): void {
     // What was held goes first, so that the snapshots include it.
     this.requests.resume();
-    // `hear` takes their replies, and the next link asks again.
-    this.request('chats.list', {}).catch(() => {});
+    this.list();
     // It may start the sandbox, which a page that only reconnects must not.
     if (!this.state.claude || this.state.claude.reason === 'sandbox_unavailable')
       this.request('hello', {}).catch(() => {});
@@ -87,15 +90,33 @@ export class ChatClient extends Store<ChatClientState> {
     this.update({ connection: 'connected', problem: undefined });
   }
 
+  /** `hear` takes the reply. */
+  private list(): void {
+    this.isListed = false;
+    this.request('chats.list', {}).catch(() => {});
+  }
+
+  /** A list or a chat that the server had no room for would stay out of date until the next link. */
+  private askAgainSoon(): void {
+    this.askAgainTimer ??= setTimeout(() => {
+      this.askAgainTimer = undefined;
+      if (this.state.connection !== 'connected') return;
+      if (!this.isListed) this.list();
+      for (const conversation of this.conversations.values()) if (conversation.state.error) void conversation.catchUp();
+    }, ASK_AGAIN_MS);
+  }
+
   private hear(frame: ServerMessage): void {
     if (frame.type === 'chats.list.ok') {
       this.link.noteSuccess();
+      this.isListed = true;
       this.update({ chats: frame.chats, backends: frame.backends });
     } else if (frame.type === 'backends.updated') this.update({ backends: frame.backends });
     else if ('claude' in frame) this.update({ claude: frame.claude });
     else if (frame.type === 'chat.deleted') this.forget(frame.chatId);
     else if ('chat' in frame) this.remember(frame.chat);
 
+    if (frame.type === 'error' && frame.code === 'LIMIT_REACHED') this.askAgainSoon();
     if ('reqId' in frame) this.requests.settle(frame.reqId, frame);
     else if ('chatId' in frame) this.conversations.get(frame.chatId)?.hear(frame);
   }
@@ -117,12 +138,15 @@ export class ChatClient extends Store<ChatClientState> {
     if (close?.code === CLOSE_TOO_LARGE) {
       this.requests.reject(new SandtermError('TOO_LARGE', 'That is too large for this connection.'));
     }
+    // Sent again, it would close each new link too, and hold up all that is behind it.
+    if (close?.code === CLOSE_TRY_AGAIN) this.requests.rejectLarge(new SandtermError('LIMIT_REACHED', close.reason));
     this.requests.suspend();
     this.update({ connection: 'reconnecting', problem: close?.reason || error?.message || 'The connection was lost.' });
   }
 
   private fail(error: SandtermError<string>): void {
     this.link.close();
+    clearTimeout(this.askAgainTimer);
     this.requests.end(error);
     this.update({ connection: 'failed', problem: error.message });
   }

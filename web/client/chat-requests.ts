@@ -7,6 +7,7 @@ export type FieldsOf<Type extends RequestType> = Omit<RequestOf<Type>, 'type' | 
 
 interface Pending {
   frame: ClientMessage;
+  bytes: number;
   resolve(reply: ServerMessage): void;
   reject(error: Error): void;
 }
@@ -23,6 +24,9 @@ const NEVER_REPEATED = new Set<RequestType>([
   'chat.open',
 ]);
 
+/** A server that is short of memory takes a smaller frame all the same. */
+const LARGE_BYTES = 128 * 1024;
+
 const isRepeatable = (frame: ClientMessage) =>
   frame.type === 'message.send' ? frame.idempotencyKey !== undefined : !NEVER_REPEATED.has(frame.type);
 
@@ -37,11 +41,12 @@ export class ChatRequests {
   async add<Type extends RequestType>(type: Type, fields: FieldsOf<Type>): Promise<ReplyTo<Type>> {
     if (this.failure) throw this.failure;
     const frame = { ...fields, type, reqId: ++this.lastId } as ClientMessage;
-    if (new Blob([JSON.stringify(frame)]).size > MAX_FRAME_BYTES) {
+    const bytes = new Blob([JSON.stringify(frame)]).size;
+    if (bytes > MAX_FRAME_BYTES) {
       throw new SandtermError('TOO_LARGE', `That is too large to send: the limit is ${MAX_FRAME_BYTES / 2 ** 20} MiB.`);
     }
     return new Promise((resolve, reject) => {
-      this.pending.set(frame.reqId, { frame, resolve: resolve as Pending['resolve'], reject });
+      this.pending.set(frame.reqId, { frame, bytes, resolve: resolve as Pending['resolve'], reject });
       if (this.isLinked) this.write(frame);
     });
   }
@@ -74,6 +79,12 @@ export class ChatRequests {
       this.pending.delete(reqId);
       reject(error);
     }
+  }
+
+  /** Only the newest, since one before it may have arrived. If not, the next link is refused too. */
+  rejectLarge(error: Error): void {
+    const large = [...this.pending.values()].findLast(({ bytes }) => bytes > LARGE_BYTES);
+    this.reject(error, (frame) => frame === large?.frame);
   }
 
   end(error: Error): void {

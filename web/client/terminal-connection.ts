@@ -215,6 +215,7 @@ export class TerminalConnection {
   private notePong(inputBytes: number): void {
     const sentAt = this.pings.shift();
     if (this.state.name !== 'connected') return;
+    this.link.noteSuccess();
     this.input.confirm(inputBytes);
     this.isCatchingUp &&= !this.input.isEmpty;
     if (sentAt) this.screen.noteAnswer?.(performance.now() - sentAt, sentAt - ECHO_MS);
@@ -236,7 +237,8 @@ export class TerminalConnection {
     if (readOnly) this.input.clear();
     this.terminalId = terminalId;
     this.isCatchingUp = !this.input.isEmpty;
-    this.link.noteSuccess();
+    // A socket that is closed for the input that it brings must not come back at full speed.
+    if (!this.isCatchingUp) this.link.noteSuccess();
     this.screen.write(CANCEL, () => {});
     this.applySize(frame);
     this.enter({ name: 'connected', terminalId, readOnly });

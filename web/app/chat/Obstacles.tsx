@@ -42,7 +42,7 @@ export function Obstacles({ desk }: { desk: Desk }) {
       {problem && (
         <div class="chat-callout">
           {connection === 'failed' ? <Icon name="alert" /> : <span class="spinner" />}
-          <p>{connection === 'failed' ? problem : 'Reconnecting to the chat…'}</p>
+          <p>{connection === 'failed' ? problem : `Reconnecting to the chat… ${problem}`}</p>
         </div>
       )}
       {claude?.available === false && desk.backend.value.id === DEFAULT_BACKEND && (

@@ -2,6 +2,7 @@
 import './transcript.css';
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { Button } from '../ui/Button.tsx';
+import { Icon } from '../ui/Icon.tsx';
 import type { Desk } from './desk.ts';
 import { StreamingMarkdown } from './Markdown.tsx';
 import { Bubble, Message, UserMessage } from './Message.tsx';
@@ -52,15 +53,25 @@ function Block({ desk, scroller, rows, isEager, sought }: BlockProps) {
 
 function Older({ desk, scroller }: PartProps) {
   const root = useRef<HTMLParagraphElement>(null);
-  useLayoutEffect(
-    () =>
-      scroller.watch(root.current as Element, (isNear) => isNear && desk.conversation?.loadOlder().catch(desk.report)),
-    [],
-  );
+  const [isRefused, setRefused] = useState(false);
+  const load = () => {
+    setRefused(false);
+    desk.conversation?.loadOlder().catch((error) => {
+      setRefused(true);
+      desk.report(error);
+    });
+  };
+  useLayoutEffect(() => scroller.watch(root.current as Element, (isNear) => isNear && load()), []);
   return (
     <p ref={root} class="chat-status">
-      <span class="spinner" />
-      Loading earlier messages…
+      {isRefused ? (
+        <Button onClick={load}>Load earlier messages</Button>
+      ) : (
+        <>
+          <span class="spinner" />
+          Loading earlier messages…
+        </>
+      )}
     </p>
   );
 }
@@ -97,7 +108,14 @@ function Contents({ desk, scroller }: PartProps) {
       {thread.hasOlder && <Older key={messages[0]?.id} desk={desk} scroller={scroller} />}
       {history}
       {partialText && <StreamingMarkdown text={partialText} />}
-      {thread.error && <p class="chat-note error">{thread.error}</p>}
+      {thread.error && (
+        <div class="chat-callout failure" role="alert">
+          <Icon name="alert" />
+          <p>
+            {thread.isLoaded ? 'This chat is not up to date.' : 'This chat was not loaded.'} {thread.error}
+          </p>
+        </div>
+      )}
       {status && !thread.error && (
         <p class="chat-status">
           <span class="spinner" />
