@@ -14,11 +14,10 @@ import {
   withBrowserAndDocker,
 } from '../support/browser.ts';
 import { filesPanelOf } from './files-support.ts';
-import { chooseFromMenu, expectClipboard, holdRequests, PROMPT, sharedServer } from './support.ts';
+import { button, chooseFromMenu, expectClipboard, holdRequests, PROMPT, sharedServer } from './support.ts';
 
 const MARKUP = '<img src=x onerror=alert(1)> 報告.txt';
 const textFile = (name, text) => ({ name, mimeType: 'text/plain', buffer: Buffer.from(text) });
-const button = (page, name) => page.getByRole('button', { name, exact: true });
 const expectFocus = (page) => expect.poll(() => page.evaluate(() => document.activeElement.title));
 
 async function downloadBy(page, act) {

@@ -13,7 +13,7 @@ export async function deleteChat(desk: Desk, { id, title, state, hasBackgroundWo
 }
 
 /** Whether the chat's process may be closed. If that ends a background command, the user is asked first. */
-export async function freeChat(
+async function freeChat(
   { host, client, report, backend }: Desk,
   { id, state, hasBackgroundWork }: Chat,
 ): Promise<boolean> {

@@ -1,14 +1,11 @@
 // Tells a user who is looking elsewhere that a chat waits or has finished, and follows their tap to it.
 import { effect } from '@preact/signals';
 import { type Chat, type ChatNews, headline } from '../../client/chat-protocol.ts';
-import { isAndroid } from '../../client/platform.ts';
+import { canNotify } from '../../client/platform.ts';
 import { layout } from '../preferences.ts';
 import { pushChoice } from '../push/choice.ts';
 import { tappedChat } from '../push/follow.ts';
 import { ownRegistration } from '../push/subscription.ts';
-
-/** Android allows them only from a service worker, and an iPhone's browser has none. */
-const canNotify = 'Notification' in window && !isAndroid;
 
 /** A run whose end the server does not know was one of the server before it. */
 export function newsOf(

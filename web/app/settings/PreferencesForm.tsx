@@ -1,15 +1,15 @@
 // The git name and email, the time zone and the dotfiles repository.
+
 import { useId, useLayoutEffect, useState } from 'preact/hooks';
 import { MAX_NAME_CHARS, MAX_REPOSITORY_CHARS, type UserSettings } from '../../client/protocol.ts';
 import type { Host } from '../host.ts';
 import { Form, Problem } from '../team/parts.tsx';
 import { useChanges } from '../team/remote.ts';
 import { Button } from '../ui/Button.tsx';
+import { VERBATIM } from '../ui/verbatim.ts';
 
 type Field = Exclude<keyof UserSettings, 'defaults'>;
 type Edits = Partial<Record<Field, string>>;
-
-const VERBATIM = { autocomplete: 'off', autocapitalize: 'off', spellcheck: false } as const;
 
 export function PreferencesForm({ host: { api }, settings }: { host: Host; settings: UserSettings }) {
   // The answer to a save comes before the event, and is shown until then.

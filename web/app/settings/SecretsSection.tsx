@@ -1,4 +1,5 @@
 // The user's secrets, by name. A value goes to the server and never comes back.
+
 import { useRef, useState } from 'preact/hooks';
 import { MAX_SECRET_NAME_CHARS, type SecretInfo } from '../../client/protocol.ts';
 import type { Host } from '../host.ts';
@@ -6,8 +7,8 @@ import { Form, Problem, Row, When } from '../team/parts.tsx';
 import { useChanges } from '../team/remote.ts';
 import { Button } from '../ui/Button.tsx';
 import { confirm } from '../ui/confirm.tsx';
+import { VERBATIM } from '../ui/verbatim.ts';
 
-const VERBATIM = { autocomplete: 'off', autocapitalize: 'off', autocorrect: 'off', spellcheck: false } as const;
 const pathOf = (name: string) => `api/secrets/${encodeURIComponent(name)}`;
 
 /** A token that was copied with its line break would be refused where it is used. A PEM file needs its last one. */

@@ -1,4 +1,5 @@
 // Cloning a repository: the form, git's progress and questions, and the way into the new folder.
+
 import { useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { FOLDER_PROFILE_PREFIX, folderFor, MAX_CLONE_FOLDER_CHARS, type SetupJob } from '../../client/protocol.ts';
 import type { Host } from '../host.ts';
@@ -7,11 +8,11 @@ import { Button } from '../ui/Button.tsx';
 import { Dialog } from '../ui/Dialog.tsx';
 import { ignoreRestOfDoubleClick } from '../ui/double-click.ts';
 import { notifyError } from '../ui/notices.tsx';
+import { VERBATIM } from '../ui/verbatim.ts';
 import { ask, JobOutput, JobState } from './parts.tsx';
 import { isNews } from './SetupStatus.tsx';
 
 const TITLE = 'Clone a repository';
-const VERBATIM = { autocomplete: 'off', autocapitalize: 'off', autocorrect: 'off', spellcheck: false } as const;
 
 interface Draft {
   url: string;

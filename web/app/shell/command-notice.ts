@@ -1,10 +1,7 @@
 // Tells a user who is looking elsewhere that a long command has ended.
-import { isAndroid } from '../../client/platform.ts';
+import { canNotify } from '../../client/platform.ts';
 import type { Tab } from '../terminal/tab.ts';
 import { notify } from '../ui/notices.tsx';
-
-/** Android allows them only from a service worker, and an iPhone's browser has none. */
-const canNotify = 'Notification' in window && !isAndroid;
 
 /** What it shows goes away with the tab's mark, once the terminal has been seen or closed. */
 export function announceEnd(tab: Tab, label: string, exitCode: number | undefined, show: () => void): void {

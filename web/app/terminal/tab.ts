@@ -1,8 +1,9 @@
 // One tab: a terminal's view, and what the tab strip and the status bar say of it.
 import { computed, effect, signal } from '@preact/signals';
 import type { Api } from '../../client/api.ts';
+import { CHAT_PROFILE_PREFIX, CLAUDE_LOGIN_PROFILE } from '../../client/chat-protocol.ts';
 import { CommandTimer } from '../../client/command-timer.ts';
-import type { Me, RecordingNotice, TerminalInfo } from '../../client/protocol.ts';
+import { FOLDER_PROFILE_PREFIX, type Me, type RecordingNotice, type TerminalInfo } from '../../client/protocol.ts';
 import type { TerminalState } from '../../client/terminal-connection.ts';
 import { TerminalView } from '../../client/terminal-view.ts';
 import { predictiveEcho, theme } from '../preferences.ts';
@@ -17,9 +18,9 @@ const SETTLE_MS = 400;
 const MAX_TITLE_CHARS = 200;
 
 function profileLabel(profile: string): string {
-  if (profile === '@claude-login') return 'Claude sign-in';
-  if (profile.startsWith('@in:')) return profile.slice('@in:'.length);
-  return profile.startsWith('@chat:') ? 'Claude chat' : profile;
+  if (profile === CLAUDE_LOGIN_PROFILE) return 'Claude sign-in';
+  if (profile.startsWith(FOLDER_PROFILE_PREFIX)) return profile.slice(FOLDER_PROFILE_PREFIX.length);
+  return profile.startsWith(CHAT_PROFILE_PREFIX) ? 'Claude chat' : profile;
 }
 
 interface TabContext {

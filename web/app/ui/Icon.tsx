@@ -14,7 +14,6 @@ const PATHS = {
   chevronDown: 'm6 9 6 6 6-6',
   chevronLeft: 'm15 6-6 6 6 6',
   chevronRight: 'm9 6 6 6-6 6',
-  chevronUp: 'm6 15 6-6 6 6',
   clock: `${ring(12, 12, 9)}M12 7v5l3 2`,
   close: 'M6 6l12 12M18 6 6 18',
   columns: 'M3 5h18v14H3zM12 5v14',

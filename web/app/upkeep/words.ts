@@ -1,14 +1,15 @@
 // Times and counts, for people to read.
 import type { LeftJob } from '../../client/protocol.ts';
 
-const WEEK_MS = 6 * 86_400_000;
+/** Past it, the name of a weekday could be today's. */
+const SIX_DAYS_MS = 6 * 86_400_000;
 
 /** With the day, unless that is today. */
 export function clockTime(at: number): string {
   const date = new Date(at);
   const isToday = date.toDateString() === new Date().toDateString();
   const day =
-    at - Date.now() < WEEK_MS ? ({ weekday: 'short' } as const) : ({ month: 'short', day: 'numeric' } as const);
+    at - Date.now() < SIX_DAYS_MS ? ({ weekday: 'short' } as const) : ({ month: 'short', day: 'numeric' } as const);
   return date.toLocaleString([], { ...(!isToday && day), hour: 'numeric', minute: '2-digit' });
 }
 
