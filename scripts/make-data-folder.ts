@@ -25,7 +25,7 @@ try {
   await server.stop();
 
   cpSync(server.dataDir, folder, { recursive: true });
-  rmSync(`${folder}/server.lock`);
+  for (const lock of ['server.lock', 'pairing-key.lock']) rmSync(`${folder}/${lock}`);
   writeFileSync(`${folder}/expected.json`, `${JSON.stringify({ token, chatId, messages, runs, images }, null, 2)}\n`);
 } finally {
   await server.dispose();
