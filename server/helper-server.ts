@@ -1,4 +1,5 @@
 // A whole server: opens the data folder, picks the driver, listens, and shuts down in order.
+
 import type { AddressInfo } from 'node:net';
 import { buildApp } from './app.ts';
 import { pairingUrl } from './auth/pairing-key.ts';
@@ -13,6 +14,7 @@ import type { App } from './routes/types.ts';
 import { detectDriver } from './sandbox/drivers/index.ts';
 import { worktreeNotice } from './sandbox/worktree.ts';
 import { startServices } from './services.ts';
+import { THE_SERVER } from './store/audit.ts';
 import { lockDataDir } from './store/locks.ts';
 
 /** Every config key, which here beats the variables and the file, and where to find those. */
@@ -59,7 +61,7 @@ export class HelperServer {
 
   /** Reads the config again. The options that it was made with still beat the file. */
   async reload(): Promise<ReloadOutcome> {
-    return this.reloads?.run({ userId: null, name: 'server' }) ?? { isApplied: false, problem: 'It is not running.' };
+    return this.reloads?.run(THE_SERVER) ?? { isApplied: false, problem: 'It is not running.' };
   }
 
   /** Ends the programs of terminals and chats, and saves their screens. Containers stay, for the next run to adopt. */

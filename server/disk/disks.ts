@@ -8,6 +8,7 @@ import type { DiskMeter } from '../sandbox/disk-meter.ts';
 import type { DiskState } from '../sandbox/disk-state.ts';
 import type { RunningSandbox } from '../sandbox/running.ts';
 import type { Sandboxes } from '../sandbox/sandboxes.ts';
+import { THE_SERVER } from '../store/audit.ts';
 import { tables } from '../store/tables.ts';
 import { DiskWatch, type WatchContext } from './watch.ts';
 
@@ -183,8 +184,7 @@ export class Disks {
   private noteHold(userId: string, isHeld: boolean): void {
     if (this.closing.signal.aborted) return;
     const { usedBytes, limitBytes } = this.sandboxes.of(userId).disk;
-    const server = { userId: null, name: 'server' };
-    this.folder.audit.record(server, isHeld ? 'disk.hold' : 'disk.release', { userId, usedBytes, limitBytes });
+    this.folder.audit.record(THE_SERVER, isHeld ? 'disk.hold' : 'disk.release', { userId, usedBytes, limitBytes });
     this.changes.emit(isHeld ? 'held' : 'released', userId);
   }
 

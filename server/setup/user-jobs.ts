@@ -1,6 +1,7 @@
 // One user's jobs: which are due in their container, in what order, and who waits for them.
 
-import { createHash, randomBytes } from 'node:crypto';
+import { createHash } from 'node:crypto';
+import { newId } from '../auth/secrets.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import { withoutCredentials } from '../protocol/git-url.ts';
 import type { SetupKind } from '../protocol/setup.ts';
@@ -191,7 +192,7 @@ export class UserJobs {
   private start(kind: SetupKind, { program, ...plan }: Plan, reach: Promise<RunningSandbox>): Job {
     const job = this.add({
       ...plan,
-      id: randomBytes(8).toString('hex'),
+      id: newId(),
       userId: this.sandbox.id,
       kind,
       state: 'running',

@@ -23,6 +23,7 @@ export interface Actor {
 }
 export type AuditDetail = Record<string, string | number | boolean | null | undefined>;
 
+export const THE_SERVER: Actor = { userId: null, name: 'server' };
 export const COMMAND_LINE: Actor = { userId: null, name: 'command line' };
 
 function matches({ action, actor, userId, detail }: AuditEntry, words: string[]): boolean {

@@ -7,9 +7,8 @@ import { SandtermError } from '../protocol/errors.ts';
 import { KeyedQueues } from '../queues.ts';
 import type { Sandboxes } from '../sandbox/sandboxes.ts';
 import type { Actor } from '../store/audit.ts';
+import { THE_SERVER } from '../store/audit.ts';
 import type { Templates } from './templates.ts';
-
-const SERVER: Actor = { userId: null, name: 'server' };
 
 const stopped = (why: string) => new SandtermError('SANDBOX_STOPPED', `${why} Files are kept.`);
 
@@ -80,7 +79,7 @@ export class TemplateSwitches {
       const cause = stopped(`The sandbox was stopped, because the template "${name}" is no longer offered to you.`);
       this.changes.emit('change', userId);
       await this.sandboxes.of(userId).stopAnd(cause, () => {
-        folder.audit.record(SERVER, 'template.withdraw', { template: name, user: user.name, userId });
+        folder.audit.record(THE_SERVER, 'template.withdraw', { template: name, user: user.name, userId });
         return templates.choices.markWithdrawn(userId, name);
       });
     };

@@ -161,19 +161,19 @@ withDocker('network: allowlist', () => {
     expect(recorded + server.log).not.toContain('secret-path');
   });
 
-  test('a user who has no room in the memory budget has 16 connections, and the rest wait for those', async () => {
-    const script = `const open = []; process.stdin.once("data", () => open.map((each) => each.resetAndDestroy()));
+  test('a user who has no room in the memory budget has 16 connections, and the rest wait until there is room', async () => {
+    const script = `const open = [];
       for (let n = 0; n < 20; n++) { const each = net.connect(7779, "127.0.0.1");
       each.once("data", () => { console.log("open " + open.push(each)); if (open.length === 20) process.exit(); })
       .write("CONNECT site.test:${server.ports.http} HTTP/1.1\\r\\n\\r\\n") }`;
     const shell = new PlainClient(server);
     await shell.run(':');
     await expect.poll(() => metric(server, 'egress_open_connections')).toBe(0);
-    await useUpMemory(server);
+    const giveBack = await useUpMemory(server);
     shell.type(`node -e '${script.replaceAll('\n', ' ')}'\r`);
     await shell.sees(/open 16\s/);
     expect(await metric(server, 'egress_open_connections')).toBe(16);
-    shell.type('\r');
+    giveBack();
     await shell.sees(/open 20\s/);
   });
 

@@ -8,6 +8,8 @@ import type { Link } from './link.ts';
 
 /** For each service, while the user has no room in the memory budget. Further ones wait in the sandbox. */
 const TIGHT_CONNECTIONS = 16;
+/** The budget does not say when a user has room again. */
+const RECHECK_MS = 1000;
 
 /** Something of the server's that every sandbox finds on its own loopback, with or without a network. */
 export interface LoopbackService {
@@ -45,13 +47,16 @@ export function serveOnLoopback(
   onConnection: (connection: Duplex) => void,
 ): Promise<void> {
   let [waiting, open] = [0, 0];
+  let recheck: NodeJS.Timeout | undefined;
   function acceptWaiting(): void {
+    clearTimeout(recheck);
     const limit = link.memory.hasRoom() ? maxConnections : Math.min(maxConnections, TIGHT_CONNECTIONS);
     for (; waiting > 0 && open < limit && link.isOpen; waiting--, open++) {
       link
         .request({ op: 'accept', port }, connectionOn(link))
         .then((connection) => onConnection(connection.on('close', noteClosed)), noteClosed);
     }
+    if (waiting > 0 && open < maxConnections && link.isOpen) recheck = setTimeout(acceptWaiting, RECHECK_MS).unref();
   }
   function noteClosed(): void {
     open--;
