@@ -10,6 +10,8 @@ import type { Viewer } from './viewer.ts';
 const MAX_VIEWERS_PER_TERMINAL = 100;
 /** A pong counts the input before its ping if the supervisor confirms that in this time, and goes without otherwise. */
 const PONG_PATIENCE_MS = 250;
+const STALLED =
+  'The program is not reading its input, and the server has no room for more. Further keys wait. Closing the terminal ends it.';
 
 export class Audience {
   /** In the order in which they last typed, the latest first; then those who have not. */
@@ -31,7 +33,11 @@ export class Audience {
   }
 
   beginRun(): void {
-    this.input = new Input();
+    this.input = new Input((sender) =>
+      this.viewers
+        .find(({ peer }) => peer === sender)
+        ?.tell({ type: 'error', code: 'LIMIT_REACHED', message: STALLED }),
+    );
     for (const [viewer, { client }] of this.writers) this.writers.set(viewer, this.input.writerFor(client));
   }
 

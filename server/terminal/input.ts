@@ -15,6 +15,8 @@ const TIGHT_QUEUED_BYTES = 256 * 1024;
 /** What a queued piece weighs beyond its bytes. */
 const PIECE_OVERHEAD = 200;
 const NOT_READING = 'The program is not reading its input, and too much is waiting for it. Try again later.';
+/** A paused socket's pings go unanswered, and the page takes 4.5 s of silence for a lost link. */
+const TELL_STALL_EVERY_MS = 2000;
 /** A program that asks and never reads gets no more answers. */
 const MAX_QUEUED_FOR_ANSWERS = 2 * 1024 * 1024;
 /** Counts kept for clients that may come back. One that is forgotten sees a new epoch. */
@@ -65,6 +67,10 @@ export class Input {
   private resumesAt?: number;
   private state: 'waiting' | 'ready' | 'writing' | 'closed' = 'waiting';
   private hasForgotten = false;
+  private stallTimer?: NodeJS.Timeout;
+
+  /** `onStalled` is called again and again for a sender who stays paused. */
+  constructor(private readonly onStalled?: (sender: Peer) => void) {}
 
   knows(client: string): boolean {
     return this.clients.has(client);
@@ -106,6 +112,9 @@ export class Input {
     this.resumesAt = limit / 2;
     from.pause();
     this.paused.add(from);
+    this.stallTimer ??= setInterval(() => {
+      for (const peer of this.paused) this.onStalled?.(peer);
+    }, TELL_STALL_EVERY_MS).unref();
   }
 
   /** The emulator's answer to a query. */
@@ -156,6 +165,7 @@ export class Input {
     this.queuedBytes -= bytes.length + PIECE_OVERHEAD;
     if (this.resumesAt === undefined || this.queuedBytes > this.resumesAt) return;
     this.resumesAt = undefined;
+    this.stallTimer = void clearInterval(this.stallTimer);
     for (const peer of this.paused) peer.resume();
     this.paused.clear();
   }

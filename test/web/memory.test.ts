@@ -95,6 +95,29 @@ withBrowserAndDocker('a server that is short of memory', () => {
     await expect.poll(() => sh('head -n 1 big.txt')).toBe('x1\n');
   });
 
+  test('a paste that has to wait says why, keeps its socket, and arrives', async () => {
+    const page = await openShell(server.link);
+    const wait = 'echo deaf$((1+1)); until [ -e /tmp/read ]; do sleep 0.1; done';
+    await typeLine(page, `stty -echo -icanon; ${wait}; head -c 3000000 | wc -c`);
+    let [sockets, warnings] = [0, 0];
+    page.on('websocket', (socket) => {
+      sockets += Number(socket.url().includes('/ws?'));
+      socket.on('framereceived', ({ payload }) => {
+        warnings += Number(`${payload}`.includes('LIMIT_REACHED'));
+      });
+    });
+    await page.reload();
+    await expectScreen(page).toContain('deaf2');
+    await fillBudget();
+    await page.keyboard.insertText('a'.repeat(3_000_000));
+    await expect.poll(() => warnings).toBeGreaterThan(3);
+    await expectText(page.locator('.notice')).toContain('is not reading its input');
+    await screenshot(page, 'paste-waits');
+    server.sh('touch /tmp/read');
+    await expectScreen(page).toContain('\n3000000');
+    expect(sockets).toBe(1);
+  });
+
   test("a key that is refused behind another window's paste is tried ever more slowly, and arrives", async () => {
     const page = await openShell(server.link);
     const wait = 'echo deaf$((1+1)); until [ -e /tmp/go ]; do sleep 0.1; done';
