@@ -1,12 +1,13 @@
 // The engine restarts under a running server. It is a second, small one, so that no other test notices.
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import Docker from 'dockerode';
-import { afterAll, beforeAll, expect, test, vi } from 'vitest';
-import { ignoring } from '../../server/sandbox/drivers/docker/engine.ts';
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
+import { connectEngine, ignoring, ping } from '../../server/sandbox/drivers/docker/engine.ts';
 import { ensureNetwork } from '../../server/sandbox/drivers/docker/network.ts';
 import { missingProgram, needing } from '../support/needs.ts';
 import { newServer } from '../support/server.ts';
@@ -76,6 +77,15 @@ needing(missingRoot || missingProgram('dockerd') || missingProgram('busybox'))('
       await again.sees('>before<');
       await expect.poll(async () => (await server.api('GET /readyz')).status).toBe(200);
     }
+  });
+
+  test('an engine that has closed its socket, as it does first when it shuts down, is sent nothing more', async () => {
+    const connected = connectEngine(env.DOCKER_HOST, {});
+    await connected.api.listContainers();
+    await setImmediate();
+    renameSync(join(dir, 'docker.sock'), join(dir, 'closed'));
+    onTestFinished(() => renameSync(join(dir, 'closed'), join(dir, 'docker.sock')));
+    await expect(ping(connected)).rejects.toThrow('ENOENT');
   });
 
   test('the first sandboxes make one network between them, and a twin of it is removed', async () => {
