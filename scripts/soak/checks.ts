@@ -149,8 +149,13 @@ export function checkMemoryCap(report: Report, { cgroup, peakResidentBytes }: Ca
 
 export function checkMemoryFlat(report: Report, readings: Reading[]): void {
   const half = Math.floor(readings.length / 2);
+  // Resident memory follows the number of screens that are awake, which a fault can multiply. A leak raises its floor.
+  const levelOf = {
+    heapUsed: (part: Reading[]) => sum(part, ({ heapUsed }) => heapUsed),
+    rss: (part: Reading[]) => Math.min(...part.map(({ rss }) => rss)),
+  };
   for (const key of ['heapUsed', 'rss'] as const) {
-    const [early, late] = [readings.slice(0, half), readings.slice(-half)].map((part) => sum(part, (one) => one[key]));
+    const [early, late] = [readings.slice(0, half), readings.slice(-half)].map(levelOf[key]);
     report.count(`MiB of ${key} after each fault`, readings.map((one) => mebibytes(one[key])).join(' '));
     report.expectNone(`Growth of ${key} past ${FLAT_GROWTH} times`, Number(late > early * FLAT_GROWTH));
   }
@@ -186,4 +191,5 @@ export async function checkNothingLeaked(report: Report, server: TestServer, use
   }
   if (after.descriptors > before.descriptors) report.count('  Open now', openFilesOf(server).join(' '));
   report.count('Idle heap in MiB, before and after', `${mebibytes(before.heapUsed)} ${mebibytes(after.heapUsed)}`);
+  report.count('Idle resident MiB, before and after', `${mebibytes(before.rss)} ${mebibytes(after.rss)}`);
 }

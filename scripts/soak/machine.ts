@@ -25,24 +25,11 @@ export async function isEngineOurs(): Promise<boolean> {
 
 let restarting: Promise<unknown> = Promise.resolve();
 
-/** Docker 20.10 accepts a start while it shuts down, and may leave that container's root mounted. It could then never remove it. */
-async function unmountLeftRoots(): Promise<void> {
-  const points = readFileSync('/proc/self/mounts', 'utf8')
-    .split('\n')
-    .map((line) => line.split(' ')[1] ?? '');
-  for (const point of points.filter((each) => each.startsWith(`${engineDir}/data/overlay2/`))) {
-    console.log(`    The engine left a container's root mounted.`);
-    await run('umount', [point]);
-  }
-}
-
 /** As a service manager does it: the engine stops its containers, and comes back without them. */
 export function restartEngine(): Promise<unknown> {
   const pid = Number(readFileSync(`${engineDir}/pid`, 'utf8'));
   process.kill(pid);
-  restarting = until(() => !existsSync(`/proc/${pid}/fd/1`))
-    .then(unmountLeftRoots)
-    .then(() => run('scripts/test-engine', ['up']));
+  restarting = until(() => !existsSync(`/proc/${pid}/fd/1`)).then(() => run('scripts/test-engine', ['up']));
   return restarting;
 }
 
