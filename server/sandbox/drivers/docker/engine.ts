@@ -1,6 +1,5 @@
 // Reaching the Docker engine, and saying in plain words why it failed.
 import { existsSync, readFileSync } from 'node:fs';
-import { Agent } from 'node:http';
 import { join } from 'node:path';
 import Docker from 'dockerode';
 import type { Environment } from '../../../config/schema.ts';
@@ -19,7 +18,7 @@ function optionsFor({ address, certFolder }: Endpoint, env: Environment): Docker
   const socketPath = /^(?:unix|npipe):\/\/(.+)/.exec(address)?.[1];
   // No keep-alive. An engine that shuts down closes its socket but serves open connections, and a container that it
   // starts then can be left half made.
-  if (socketPath) return { socketPath, host: undefined, agent: new Agent() } as Docker.DockerOptions;
+  if (socketPath) return { socketPath, host: undefined, headers: { Connection: 'close' } };
   if (!/^(tcp|ssh):\/\/./.test(address) || !URL.canParse(address)) {
     const problem = "The engine's address must begin with unix://, npipe://, tcp:// or ssh://.";
     throw new SandtermError('INVALID_CONFIG', problem);

@@ -1,9 +1,11 @@
 // HTTP to an ssh:// engine, as the docker command does it: through ssh and `docker system dial-stdio`.
 // dockerode's own SSH client would check no host key and read no ~/.ssh/config.
+
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { Agent } from 'node:http';
 import type { Socket } from 'node:net';
 import { Duplex } from 'node:stream';
+import { inspect } from 'node:util';
 import type { Environment } from '../../../config/schema.ts';
 import { keepTail } from '../../run.ts';
 
@@ -66,6 +68,11 @@ export class SshAgent extends Agent {
     private readonly env: Environment,
   ) {
     super({ keepAlive: true, maxFreeSockets: MAX_IDLE_CONNECTIONS });
+  }
+
+  /** dockerode inspects its agent to any depth at every request, for a debug log that is off. */
+  [inspect.custom](): string {
+    return 'SshAgent';
   }
 
   override createConnection(): Duplex {
