@@ -1,8 +1,9 @@
 // What a terminal runs in the foreground, and in which folder, so that its tab can be told from the others.
+
 import type { TerminalInfo } from '../protocol/api.ts';
+import { SHELL } from '../sandbox/environment/shells.ts';
 import type { RunningSandbox } from '../sandbox/running.ts';
 import { loadScript } from '../sandbox/scripts.ts';
-import { SHELL } from './jobs.ts';
 
 const SCRIPT = loadScript(import.meta.url, 'foreground.sh');
 const FIELDS = /(\d+)\0([^\0]{0,64})\0([^\0]{0,4096})\0/g;

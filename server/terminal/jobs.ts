@@ -1,7 +1,7 @@
 // What is running in a terminal, so that closing it can ask first.
+import { SHELL } from '../sandbox/environment/shells.ts';
 import type { RunningSandbox } from '../sandbox/running.ts';
 
-export const SHELL = /^-?(ba|da|a|z|k|c|tc|fi)?sh$/;
 const STAT_LINE = /^(\d+) \((.*)\) [^Z] (\d+) \d+ (\d+) /gm;
 
 /**

@@ -24,6 +24,9 @@ export function asHistory({ size: { rows }, bytes }: Repaint): Buffer {
 export function outOfSight(screen: Repaint): Repaint {
   return {
     ...screen,
-    bytes: Buffer.concat([asHistory(screen), Buffer.from(`${'\n'.repeat(screen.size.rows)}\x1b[H`)]),
+    bytes: Buffer.concat([
+      asHistory(screen),
+      Buffer.from(`\x1b[${screen.size.rows}H${'\n'.repeat(screen.size.rows)}\x1b[H`),
+    ]),
   };
 }

@@ -112,9 +112,8 @@ export class RunScreen {
 
   /** The store has this whole repaint of this version. */
   noteStored(version: number, repaint: Uint8Array): void {
-    const { state } = this;
     this.stored = { version, takesInertOutput: takesInertOutput(repaint) };
-    if (state.name === 'asleep' && state.unstoredBytes !== undefined && version === this.version) this.fallAsleep();
+    this.dropUnstored();
   }
 
   /** Lets go of the emulator and compresses the checkpoint, unless the store lacks a change or something happens meanwhile. */
@@ -163,14 +162,20 @@ export class RunScreen {
     unstored.then(({ length }) => {
       asleep.unstoredBytes = length;
       this.weighRest();
+      this.dropUnstored();
     }, ignore);
+  }
+
+  private dropUnstored(): void {
+    const { state, stored, version } = this;
+    if (state.name === 'asleep' && state.unstoredBytes !== undefined && stored.version === version) this.fallAsleep();
   }
 
   private asleepInStore(visible?: Uint8Array): State {
     return { name: 'asleep', screen: new SleepingScreen({ ...this.stored, read: this.readCheckpoint, visible }) };
   }
 
-  private readonly readCheckpoint = async () => (await this.screens.load(this.options.terminalId))?.bytes;
+  private readonly readCheckpoint = async () => (await this.screens.load(this.userId, this.options.terminalId))?.bytes;
 
   private fallAsleep(visible?: Uint8Array): void {
     this.leaveFor(this.asleepInStore(visible));
@@ -210,11 +215,14 @@ export class RunScreen {
     this.state = { name: 'awake', emulator };
     this.activeAt = performance.now();
     screens.noteActive(this);
-    if (state.name === 'asleep') {
-      screens.log.debug({ terminal: options.terminalId }, 'a screen wakes');
-      screens.rebuildInTurn(userId, async () => emulator.restore(await state.screen.repaintAll())).catch(ignore);
-    }
+    if (state.name === 'asleep') this.restore(emulator, state.screen);
     return emulator;
+  }
+
+  /** Apart from `wake`, whose callbacks would keep the sleeping screen in memory for as long as the emulator. */
+  private restore(emulator: Emulator, from: SleepingScreen): void {
+    this.screens.log.debug({ terminal: this.options.terminalId }, 'a screen wakes');
+    this.screens.rebuildInTurn(this.userId, async () => emulator.restore(await from.repaintAll())).catch(ignore);
   }
 
   private leaveFor(state: State): void {

@@ -23,7 +23,7 @@ const WAKE_WITHOUT_ROOM_MS = 250;
 /** Waking allocates most. It does not wait for ever, since what fills the process may not be garbage. */
 const MOST_WAITS_FOR_GARBAGE = 20;
 /** A restarted server reads every terminal's file, and they would not all fit in memory. */
-const READS_AT_ONCE = 8;
+const [READS_AT_ONCE, READS_PER_USER] = [8, 4];
 /** Over all users. A screen that is waking or painting its last is not in the budget, and more would be no faster. */
 const REBUILDS_AT_ONCE = 8;
 
@@ -35,7 +35,8 @@ export class Screens {
   private readonly activeByUser = new Map<string, Set<RunScreen>>();
   private readonly rebuilds = new KeyedQueues();
   private readonly allRebuilds = new PQueue({ concurrency: REBUILDS_AT_ONCE });
-  private readonly reads = new PQueue({ concurrency: READS_AT_ONCE });
+  private readonly reads = new KeyedQueues(READS_PER_USER);
+  private readonly allReads = new PQueue({ concurrency: READS_AT_ONCE });
   private readonly stopWatchingPressure: () => void;
   private sweepTimer?: NodeJS.Timeout;
 
@@ -49,8 +50,8 @@ export class Screens {
   }
 
   /** A running terminal's checkpoint. */
-  load(terminalId: string): Promise<SavedScreen | undefined> {
-    return this.reads.add(() => this.store.loadScreen(terminalId));
+  load(userId: string, terminalId: string): Promise<SavedScreen | undefined> {
+    return this.reads.add(userId, () => this.allReads.add(() => this.store.loadScreen(terminalId)));
   }
 
   /** Not while memory is short, when it is likely to wake again soon. */

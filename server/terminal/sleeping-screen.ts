@@ -1,7 +1,7 @@
 // A screen without an emulator: its checkpoint, and the little output that has come since.
 import { isInert } from './inert-output.ts';
 
-/** Some minutes of a log or a progress bar. Viewers parse it after each repaint. */
+/** Some minutes of a slow log. Viewers parse it after each repaint. */
 const MAX_ADDED_BYTES = 16 * 1024;
 /** An ordinary screen takes a tenth of this. For a larger one, a viewer gets the whole checkpoint. */
 const MAX_VISIBLE_BYTES = 64 * 1024;
@@ -24,6 +24,7 @@ export class SleepingScreen {
   private reading?: Promise<Uint8Array>;
   /** Of the checkpoint that it fell asleep with. Those that are saved while it sleeps begin with that. */
   private checkpointBytes?: number;
+  private isLost = false;
 
   constructor({ read, takesInertOutput, visible }: Checkpoint) {
     this.read = read;
@@ -35,10 +36,6 @@ export class SleepingScreen {
     return (this.visible?.length ?? 0) + this.added.length;
   }
 
-  get hasVisible(): boolean {
-    return this.visible !== undefined;
-  }
-
   /** False if this output needs an emulator. */
   add(bytes: Uint8Array): boolean {
     if (!this.takesInertOutput || this.added.length + bytes.length > MAX_ADDED_BYTES) return false;
@@ -48,9 +45,14 @@ export class SleepingScreen {
     return true;
   }
 
-  /** Only if it `hasVisible`. */
+  /** Output that was added may have scrolled, and a recording must get nothing of the scrollback. */
+  get hasVisible(): boolean {
+    return this.visible !== undefined && !this.added;
+  }
+
+  /** Of the screen that it fell asleep with. */
   repaintVisible(): Uint8Array {
-    return Buffer.from(this.visible + this.added, 'latin1');
+    return Buffer.from(this.visible ?? BLANK, 'latin1');
   }
 
   /** Those who ask together share one read, so none can see a checkpoint that was saved after it woke. */
@@ -65,9 +67,9 @@ export class SleepingScreen {
 
   private async readCheckpoint(): Promise<Uint8Array> {
     // A file that was deleted or damaged costs the scrollback, and not the terminal.
-    const saved = await this.read();
-    const checkpoint = saved?.subarray(0, this.checkpointBytes) ?? Buffer.from(this.visible ?? BLANK, 'latin1');
-    this.checkpointBytes = checkpoint.length;
-    return checkpoint;
+    const saved = this.isLost ? undefined : await this.read();
+    this.isLost = !saved;
+    this.checkpointBytes ??= saved?.length;
+    return saved?.subarray(0, this.checkpointBytes) ?? this.repaintVisible();
   }
 }

@@ -249,7 +249,7 @@ export class Terminal {
 
   private async loadBefore(): Promise<Before> {
     const { record } = this;
-    const saved = await this.context.screens.load(record.id);
+    const saved = await this.context.screens.load(record.userId, record.id);
     const isOwn = isUnderTmux(record) || saved?.position?.program === record.program;
     return saved && isOwn ? { resumed: resumptionOf(saved) } : { above: saved };
   }

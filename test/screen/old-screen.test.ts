@@ -1,7 +1,7 @@
 // What is left of a program's last screen when its terminal starts again.
 import { expect, test } from 'vitest';
-import { asHistory } from '../../server/terminal/old-screen.ts';
-import { openScreen, openViewer } from './support.ts';
+import { asHistory, outOfSight } from '../../server/terminal/old-screen.ts';
+import { openScreen, openViewer, textOf } from './support.ts';
 
 const size = { cols: 20, rows: 4 };
 const MODES_ON = '\x1b[?1h\x1b[?25l\x1b[?1003;1006;1004;2004h';
@@ -22,4 +22,12 @@ test.each([
   const buffer = terminal.buffer.active;
   expect(Array.from({ length: buffer.length }, (_, y) => buffer.getLine(y).translateToString(true))).toEqual(lines);
   expect([buffer.type, terminal.modes]).toEqual(['normal', openViewer(size).terminal.modes]);
+});
+
+test('out of sight, it leaves nothing on the screen, not even below its cursor', () => {
+  const old = openScreen(size);
+  old.write('one\r\ntwo\r\nthree\r\nfour\x1b[H');
+  const viewer = openViewer(size);
+  viewer.write(outOfSight({ size, bytes: old.repaint() }).bytes);
+  expect(textOf(viewer)).toEqual(['one', 'two', 'three', 'four', '', '', '', '']);
 });
