@@ -84,6 +84,13 @@ export class RunScreen {
     return hasRoom;
   }
 
+  /** For a blank one. It waits its turn as one that wakes does, since all of a server's terminals can start again together. */
+  beginWith(history: Uint8Array): void {
+    this.noteChange();
+    this.state = { name: 'asleep', screen: new SleepingScreen({ read: async () => history, takesInertOutput: false }) };
+    this.wake();
+  }
+
   /** Ends the batch of writes. */
   flush(): void {
     if (this.state.name === 'awake') this.state.emulator.flush();
@@ -153,7 +160,7 @@ export class RunScreen {
     if (state.name !== 'awake') return;
     const { emulator } = state;
     if (this.version === this.stored.version && !emulator.isPainting) return this.fallAsleep();
-    const unstored = emulator.repaint('all').finally(() => emulator.dispose());
+    const unstored = emulator.finish();
     const screen = new SleepingScreen({ read: () => unstored, takesInertOutput: false });
     const asleep: State = { name: 'asleep', screen, unstoredBytes: 0 };
     this.state = asleep;

@@ -79,7 +79,10 @@ export class Run {
       onEvicted: (cause) => void process.end(cause),
       onFailure: options.onFailure,
     });
-    if (above) this.writeOwn(asHistory(above));
+    if (above) {
+      this.screen.beginWith(asHistory(above));
+      this.checkpoints.noteChange();
+    }
     if (!process.journal) this.applySize(size);
   }
 
@@ -156,9 +159,8 @@ export class Run {
     return isSaved;
   }
 
-  /** Text that is not the program's. */
-  private writeOwn(bytes: Buffer, offset?: number): void {
-    this.screen.write(bytes, offset);
+  private writeGapNotice(offset?: number): void {
+    this.screen.write(GAP_NOTICE, offset);
     this.screen.flush();
     this.checkpoints.noteChange();
     this.isBlank = false;
@@ -197,7 +199,7 @@ export class Run {
     const { journal } = this.process;
     if (this.isLive || (journal && journal.offset < journal.backlogEnd)) return;
     // Here and not at the gap itself, from where it would have scrolled out of reach.
-    if (this.hasGap) this.writeOwn(GAP_NOTICE, journal?.offset);
+    if (this.hasGap) this.writeGapNotice(journal?.offset);
     this.isLive = true;
     this.options.onLive();
   }

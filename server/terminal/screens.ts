@@ -67,9 +67,11 @@ export class Screens {
   rebuildInTurn(userId: string, rebuild: () => Promise<void>): Promise<void> {
     return this.rebuilds.add(userId, async () => {
       if (!this.memory.hasRoomToCache(userId)) await sleep(WAKE_WITHOUT_ROOM_MS);
-      for (let waits = 0; waits < MOST_WAITS_FOR_GARBAGE && isProcessNearlyFull(); waits++)
-        await sleep(WAKE_WITHOUT_ROOM_MS);
-      await this.allRebuilds.add(rebuild);
+      await this.allRebuilds.add(async () => {
+        for (let waits = 0; waits < MOST_WAITS_FOR_GARBAGE && isProcessNearlyFull(); waits++)
+          await sleep(WAKE_WITHOUT_ROOM_MS);
+        await rebuild();
+      });
     });
   }
 

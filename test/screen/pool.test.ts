@@ -127,3 +127,15 @@ test('when the thread dies its terminals fail, and the next one gets a new threa
   next.write('again');
   expect(await linesOf(next.emulator.repaint('all'))).toEqual(['again', '', '']);
 });
+
+test("a terminal that is about to free its memory has all of its user's turns, and none of another's", () => {
+  const [turns, userOf] = [new Turns(), (id) => (id < 10 ? 'ann' : 'bob')];
+  for (const id of [1, 2, 3, 10]) turns.add(userOf(id), id);
+  turns.hurried.add(3).add(2);
+  const taken = Array.from({ length: 4 }, () => {
+    const id = turns.take();
+    turns.add(userOf(id), id);
+    return id;
+  });
+  expect(taken).toEqual([3, 10, 3, 10]);
+});

@@ -32,6 +32,8 @@ export interface Emulator {
   resize(size: Size): void;
   /** The bytes that bring a viewer to the state after exactly what was written before this call. */
   repaint(extent: Extent): Promise<Uint8Array>;
+  /** Its whole repaint, after which it is disposed of. Until then it has all of its user's turns. */
+  finish(): Promise<Uint8Array>;
   /** What colour queries answer, unless the program has set its own. */
   setColors(colors: Colors): void;
   /** Repaints that are still pending reject. */
@@ -40,6 +42,7 @@ export interface Emulator {
 
 export interface Channel {
   send(jobs: Job[]): void;
+  hurry(): void;
   close(): void;
 }
 
@@ -129,6 +132,11 @@ export class RemoteEmulator implements Emulator {
     if (this.#ended) return Promise.reject(this.#ended);
     this.#flush({ type: 'repaint', extent });
     return new Promise((resolve, reject) => this.#repaints.push({ resolve, reject }));
+  }
+
+  finish(): Promise<Uint8Array> {
+    this.#channel.hurry();
+    return this.repaint('all').finally(() => this.dispose());
   }
 
   setColors({ foreground, background }: Colors): void {

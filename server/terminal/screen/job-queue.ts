@@ -11,6 +11,8 @@ const MAX_REPLY_CHARS_PER_SECOND = 256 * 1024;
 const MAX_WAITING_RESIZES = 16;
 /** A screen grows only as fast as it is worked on: by a few megabytes in this time. */
 const WEIGH_AFTER_WORK_MS = 20;
+/** Thousands of screens can fill side by side, and must not all be full before the budget knows. */
+const WEIGH_AFTER_LINES = 200;
 
 const asBuffer = ({ buffer, byteOffset, length }: Uint8Array) => Buffer.from(buffer, byteOffset, length);
 
@@ -23,6 +25,7 @@ export class JobQueue {
   #quietTimer: NodeJS.Timeout | undefined;
   #resizes = 0;
   #unweighedMs = 0;
+  #weighedLines = 0;
   #reports: Report[] = [];
   #title: string | undefined;
   #replies = '';
@@ -60,7 +63,9 @@ export class JobQueue {
       if (!current.next().done) this.#begun.push(current);
     } while (!this.isIdle && performance.now() < deadline);
     this.#unweighedMs += performance.now() - began;
-    if (this.#unweighedMs > WEIGH_AFTER_WORK_MS) {
+    const lines = this.#screen.internals.buffers.normal.lines.length;
+    if (this.#unweighedMs > WEIGH_AFTER_WORK_MS || lines > this.#weighedLines + WEIGH_AFTER_LINES) {
+      this.#weighedLines = lines;
       this.#unweighedMs = Number.NEGATIVE_INFINITY;
       this.#begun.push(this.#weigh());
     }

@@ -21,6 +21,7 @@ export type Job =
 export type Request = { id: number } & (
   | Job
   | { type: 'open'; userId: string; size: Size; scrollback: number }
+  | { type: 'hurry' }
   | { type: 'dispose' }
 );
 

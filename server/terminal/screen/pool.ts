@@ -43,6 +43,7 @@ export class EmulatorPool {
     const opening: Request[] = [{ id, type: 'open', userId, size: { cols, rows }, scrollback }];
     const emulator = new RemoteEmulator(options, {
       send: (jobs) => post([...opening.splice(0), ...jobs.map((job) => ({ id, ...job }))]),
+      hurry: () => post([{ id, type: 'hurry' }]),
       close: () => {
         emulators.delete(id);
         post([{ id, type: 'dispose' }]);

@@ -1,6 +1,8 @@
 // Whose turn is next in an emulator thread: users in a round, and each user's terminals in a round of their own.
 
 export class Turns {
+  /** Those that are about to free their memory. They go first among their user's, one after the other. */
+  readonly hurried = new Set<number>();
   /** Both in the order of their next turns. */
   readonly #waiting = new Map<string, Set<number>>();
 
@@ -16,7 +18,7 @@ export class Turns {
     const [next] = this.#waiting;
     if (!next) return undefined;
     const [userId, ids] = next;
-    const [id] = ids;
+    const [id = ids.values().next().value] = [...this.hurried].filter((each) => ids.has(each));
     ids.delete(id as number);
     this.#waiting.delete(userId);
     if (ids.size > 0) this.#waiting.set(userId, ids);

@@ -23,6 +23,7 @@ function receive(request: Request): void {
     const { userId, size, scrollback } = request;
     isolate(id, () => terminals.set(id, { userId, queue: new JobQueue(size, scrollback, () => wake(userId, id)) }));
   } else if (request.type === 'dispose') dispose(id);
+  else if (request.type === 'hurry') turns.hurried.add(id);
   else terminals.get(id)?.queue.push(request);
 }
 
@@ -63,6 +64,7 @@ function isolate(id: number, work: () => void): void {
 function dispose(id: number): void {
   terminals.get(id)?.queue.dispose();
   terminals.delete(id);
+  turns.hurried.delete(id);
   void collectGarbage();
 }
 
