@@ -87,6 +87,8 @@ describe('a persistent terminal', () => {
     const first = new V1Client(server);
     first.type(`${normal}; printf '${modes}${drawing}'; read -rs; printf '\\033[?1049lback'; read -r\r`);
     await first.sees('┌─┐');
+    // If it began with a repaint, its scrollback follows.
+    await expect.poll(() => first.terminal.buffer.normal.baseY).toBeGreaterThan(40);
     await server.stop();
     await server.start();
     await crash();

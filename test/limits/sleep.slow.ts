@@ -33,7 +33,8 @@ needing(missingRoot)('a full disk', () => {
     server.child.kill('SIGSTOP');
     disk.fill();
     server.child.kill('SIGCONT');
-    await client.run('echo during');
+    // The bell wakes it.
+    await client.run("printf '\\a' >&2; echo during");
     await putToSleep(terminal);
     const second = new V1Client(server, { terminal });
     await expect.poll(() => second.text).toBe(client.text);
