@@ -1,7 +1,7 @@
 // What a terminal runs in the foreground, and in which folder, so that its tab can be told from the others.
 
 import type { TerminalInfo } from '../protocol/api.ts';
-import { SHELL } from '../sandbox/environment/shells.ts';
+import { isShellProcess } from '../sandbox/environment/shells.ts';
 import type { RunningSandbox } from '../sandbox/running.ts';
 import { loadScript } from '../sandbox/scripts.ts';
 
@@ -36,7 +36,7 @@ export class Foreground {
     const { stdout } = await sandbox.run({ argv: ['sh', '-c', SCRIPT, 'sh', ...pids] });
     for (const [, pid, name = '', folder = ''] of stdout.matchAll(FIELDS)) {
       const found = stale.find((each) => each.pid === Number(pid));
-      if (found) found.value = { program: !name || SHELL.test(name) ? null : name, folder };
+      if (found) found.value = { program: !name || isShellProcess(name) ? null : name, folder };
     }
     for (const each of stale) each.mayHaveJob = !!each.value?.program;
   }

@@ -1,5 +1,5 @@
 // What is running in a terminal, so that closing it can ask first.
-import { SHELL } from '../sandbox/environment/shells.ts';
+import { isShellProcess } from '../sandbox/environment/shells.ts';
 import type { RunningSandbox } from '../sandbox/running.ts';
 
 const STAT_LINE = /^(\d+) \((.*)\) [^Z] (\d+) \d+ (\d+) /gm;
@@ -13,7 +13,7 @@ export async function jobsOf(sandbox: RunningSandbox, session: number, isWrapped
   const members = [...stdout.matchAll(STAT_LINE)].filter((match) => Number(match[4]) === session);
   const jobs = members.filter(([, pid, name = '', parent]) => {
     const isOwn = Number(pid) === session || (isWrapped && Number(parent) === session);
-    return !(isOwn && SHELL.test(name));
+    return !(isOwn && isShellProcess(name));
   });
   return [...new Set(jobs.map(([, , name = '']) => name))];
 }
