@@ -18,10 +18,15 @@ export class Turns {
     const [next] = this.#waiting;
     if (!next) return undefined;
     const [userId, ids] = next;
-    const [id = ids.values().next().value] = [...this.hurried].filter((each) => ids.has(each));
-    ids.delete(id as number);
+    const id = this.#firstOf(ids);
+    ids.delete(id);
     this.#waiting.delete(userId);
     if (ids.size > 0) this.#waiting.set(userId, ids);
     return id;
+  }
+
+  #firstOf(ids: Set<number>): number {
+    for (const id of this.hurried) if (ids.has(id)) return id;
+    return ids.values().next().value as number;
   }
 }
