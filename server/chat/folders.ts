@@ -3,6 +3,7 @@ import { readdir, stat } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, join, posix, resolve } from 'node:path';
 import { SandtermError } from '../protocol/errors.ts';
+import { OpenCounts } from '../rates.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
 import { loadScript } from '../sandbox/scripts.ts';
 
@@ -45,7 +46,7 @@ async function onHost(sandbox: Sandbox, given: string, max: number): Promise<Lis
 }
 
 export class Folders {
-  private readonly looking = new Map<Sandbox, number>();
+  private readonly looking = new OpenCounts();
 
   constructor(private readonly isIsolated: boolean) {}
 
@@ -65,14 +66,13 @@ export class Folders {
   }
 
   private counted<T>(sandbox: Sandbox, work: () => Promise<T>): Promise<T> {
-    const count = (change: number) => this.looking.set(sandbox, (this.looking.get(sandbox) ?? 0) + change);
-    if (this.looking.get(sandbox) === MAX_LOOKS_AT_ONCE) {
+    const leave = this.looking.take(sandbox.id, MAX_LOOKS_AT_ONCE);
+    if (!leave) {
       throw new SandtermError('LIMIT_REACHED', `${MAX_LOOKS_AT_ONCE} of your requests are looking at folders already.`);
     }
-    count(1);
     const release = sandbox.activity.hold('working');
     return work().finally(() => {
-      count(-1);
+      leave();
       release();
     });
   }
