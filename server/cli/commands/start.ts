@@ -3,6 +3,7 @@ import type { Command } from 'commander';
 import type { HelperServerOptions } from '../../helper-server.ts';
 import { watchOwnTerminal } from '../own-terminal.ts';
 import { globalsOf, openInBrowser } from '../shared.ts';
+import { putMainThreadFirst } from '../thread-priority.ts';
 
 /** An engine that hangs must not hold up a shutdown for ever. */
 const SHUTDOWN_TIMEOUT_MS = 8000;
@@ -23,6 +24,7 @@ async function start(command: string[], { sandbox, image, workspace, open, ...fl
   }
   // A log on a full disk, or a pipe that nobody reads any more, must not end everyone's terminals.
   process.stderr.on('error', () => {});
+  putMainThreadFirst();
   // Loaded here, so that the other commands start quickly.
   const { HelperServer } = await import('../../helper-server.ts');
   const server = new HelperServer({
