@@ -147,7 +147,8 @@ export function checkMemoryCap(report: Report, { cgroup, peakResidentBytes }: Ca
   report.expectNone('Processes killed for passing the cap', cgroup.kills);
 }
 
-export function checkMemoryFlat(report: Report, readings: Reading[]): void {
+export function checkMemoryFlat(report: Report, readings: (Reading & { budget: number })[]): void {
+  report.count('MiB in the budget after each fault', readings.map(({ budget }) => mebibytes(budget)).join(' '));
   const half = Math.floor(readings.length / 2);
   // Resident memory follows the number of screens that are awake, which a fault can multiply. A leak raises its floor.
   const levelOf = {

@@ -49,6 +49,12 @@ export class Crowd {
     return [...stuck().map(({ id, one }) => `${id} ${one.kind} ${one.file}`), ...silent.flat()];
   }
 
+  /** A restart leaves every screen asleep. Memory that is read then would seem to grow as they wake. */
+  wakeScreens(): Promise<string[]> {
+    for (const typist of this.users.flatMap(({ typists }) => typists)) typist.floodNext();
+    return this.awaitWork();
+  }
+
   async stop(): Promise<void> {
     await Promise.all([...this.users, ...this.visitors].map((actor) => actor.stop()));
   }

@@ -47,6 +47,10 @@ export async function probe(server: TestServer) {
   return JSON.parse(find()[1]) as Record<'rss' | 'heapUsed' | 'descriptors' | 'timers', number>;
 }
 
+export async function budgetUsedBy(server: TestServer): Promise<number> {
+  return Number(/^sandterm_memory_budget_used_bytes (\S+)/m.exec((await server.api('GET /metrics')).body)?.[1]);
+}
+
 export const openFilesOf = ({ child: { pid } }: TestServer): string[] =>
   readdirSync(`/proc/${pid}/fd`).map((fd) => readlinkSync(`/proc/${pid}/fd/${fd}`));
 

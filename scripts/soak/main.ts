@@ -20,7 +20,7 @@ import { CHAT_TEMPLATE, Crowd } from './crowd.ts';
 import { FAULTS, type Fault } from './faults.ts';
 import { killRepeatedly } from './kills.ts';
 import { seededRandom, troubleLinks } from './links.ts';
-import { awaitEngine, isEngineOurs, PROBE_OPTIONS, probe, until } from './machine.ts';
+import { awaitEngine, budgetUsedBy, isEngineOurs, PROBE_OPTIONS, probe, until } from './machine.ts';
 import { readOptions, USUAL_TERMINALS } from './options.ts';
 import { startHost } from './outside.ts';
 import { NO_KEEP_ALIVE, User } from './user.ts';
@@ -111,7 +111,7 @@ async function sufferAll() {
   for (const [index, fault] of plan.entries()) {
     await suffer(fault);
     await sleep(Math.max(0, startedAt + ((index + 1) * options.minutes * 60_000) / plan.length - Date.now()));
-    readings.push(await probe(server));
+    readings.push({ ...(await probe(server)), budget: await budgetUsedBy(server) });
   }
   links.stop();
   report.count('Seconds under faults', secondsSince(startedAt));
@@ -133,6 +133,7 @@ async function soak(): Promise<void> {
   crowd.expectFault();
   await killRepeatedly(report, server, users, { kills: options.kills, stretch });
   report.expectNone('  Terminals and apps that are stuck', await crowd.awaitWork());
+  report.expectNone('Terminals and apps that are stuck after a flood in each', await crowd.wakeScreens());
   const readings = await sufferAll();
   report.expectNone('Terminals and apps that are stuck at the end', await crowd.awaitWork());
 

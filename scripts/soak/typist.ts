@@ -7,7 +7,6 @@ import type { User } from './user.ts';
 export type TerminalKind = 'shell' | 'kept' | 'plain' | 'recorded';
 /** A terminal that types rarely also tries again rarely, or thousands would swamp a server that is starting. */
 const RETRIES_PER_PAUSE = 3;
-/** The first line under each server is one, so that the scrollback is full before memory is read. */
 const LINES_BETWEEN_FLOODS = 20;
 
 /** Each line is signed by its user. These are the other signatures in `output`. */
@@ -24,7 +23,7 @@ export class Typist {
   socket?: WebSocket;
   private terminalId?: string;
   private typed = 0;
-  private typedInEpoch = 0;
+  private typedSinceFlood = 0;
   private pending?: string;
   private input = { epoch: '', bytes: 0 };
   private dueAt?: number;
@@ -63,6 +62,10 @@ export class Typist {
   hurry(withinMs: number): void {
     this.dueAt = Math.min(this.dueAt ?? Infinity, Date.now() + withinMs * this.user.random());
     if (this.isAttached && !this.pending) this.typeSoon();
+  }
+
+  floodNext(): void {
+    this.typedSinceFlood = 0;
   }
 
   async stop(): Promise<void> {
@@ -118,7 +121,7 @@ export class Typist {
   private resume(epoch: string, bytes: number): void {
     if (!epoch || epoch !== this.input.epoch) {
       this.givenUp += Number(!!this.pending);
-      [this.pending, this.typedInEpoch] = [undefined, 0];
+      [this.pending, this.typedSinceFlood] = [undefined, 0];
     }
     this.isAttached = true;
     const isMissing = bytes < this.input.bytes;
@@ -136,7 +139,7 @@ export class Typist {
       this.dueAt = undefined;
       const line = ++this.typed;
       // Built-in commands only, which work in a sandbox that has no process to spare.
-      const flood = this.typedInEpoch++ % LINES_BETWEEN_FLOODS ? '' : "printf '%s of a flood\\n' {1..3000}; ";
+      const flood = this.typedSinceFlood++ % LINES_BETWEEN_FLOODS ? '' : "printf '%s of a flood\\n' {1..3000}; ";
       this.pending = `${flood}echo ${line} >>${this.file} && echo "by":${this.user.id}. "ok"${line}.\r`;
       this.send(this.pending);
     };
