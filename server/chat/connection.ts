@@ -1,12 +1,12 @@
 // One chat socket of a known user: reads its requests, and answers each with its reqId.
 
 import type { Principal } from '../auth/credentials.ts';
+import { LARGE_BYTES, letKeysPass } from '../pause.ts';
 import { type ClientMessage, ClientMessageSchema, ReqIdSchema } from '../protocol/chat.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import { checkFrame, readJsonFrame } from '../protocol/frames.ts';
 import type { Peer } from '../protocol/socket.ts';
 import type { Page } from './history.ts';
-import { LARGE_BYTES, letKeysPass } from './pause.ts';
 import { type ChatServices, type Handlers, handlersFor } from './requests.ts';
 import type { Reply, Subscribers } from './subscribers.ts';
 

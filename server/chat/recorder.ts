@@ -1,10 +1,10 @@
 // Stores a chat's changes in batches, each with its checkpoint. Neither clients nor the process learn of one before that.
 
+import { LARGE_BYTES, letKeysPass } from '../pause.ts';
 import type { ServerMessage } from '../protocol/chat.ts';
 import { type Query, SLICE_BYTES, type Store, type Turn } from '../store/store.ts';
 import type { Agent } from './backend.ts';
 import { type Checkpoint, Checkpoints } from './checkpoints.ts';
-import { LARGE_BYTES, letKeysPass } from './pause.ts';
 import type { Subscribers } from './subscribers.ts';
 
 /** How long streamed text goes unsaved. A later server reads it again, or, with no supervisor, goes without. */

@@ -1,9 +1,10 @@
 // A ws socket as a Peer, with a heartbeat. Its frames are handled in order.
+
 import type { Duplex } from 'node:stream';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { FastifyBaseLogger } from 'fastify';
 import type { WebSocket } from 'ws';
 import type { UserMemory } from '../memory/budget.ts';
+import { letKeysPass } from '../pause.ts';
 import { CLOSE_TRY_AGAIN } from '../protocol/constants.ts';
 import { userError } from '../protocol/errors.ts';
 import type { Peer } from '../protocol/socket.ts';
@@ -17,8 +18,6 @@ const MISSED_BEATS_ALLOWED = 4;
 const MAX_BACKLOG_BYTES = 128 * 1024 * 1024;
 /** A frame of this size takes milliseconds to put together, and as long again to parse. */
 const LARGE_FRAME_BYTES = 1024 * 1024;
-/** Room for a key and its echo to pass between two such steps. */
-const LARGE_FRAME_GAP_MS = 5;
 /** How long a client that is no longer read gets to read why. */
 const CLOSE_GRACE_MS = 1000;
 
@@ -124,7 +123,7 @@ export function createPeer(
         holdBack('frames', true);
         const release = memory.keep(data);
         void frames.add(async () => {
-          if (isLarge) await largeFrames.add(() => sleep(LARGE_FRAME_GAP_MS));
+          if (isLarge) await largeFrames.add(letKeysPass);
           release();
           await handle(data, isBinary);
         });
