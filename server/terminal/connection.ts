@@ -1,4 +1,5 @@
 // One socket of /ws: picks the protocol, finds or starts the terminal, and passes frames to it.
+
 import type { Principal } from '../auth/credentials.ts';
 import type { RequestRate } from '../auth/request-rate.ts';
 import { SandtermError } from '../protocol/errors.ts';
@@ -11,7 +12,8 @@ import {
   TerminalQuerySchema,
 } from '../protocol/terminal.ts';
 import type { Audit } from '../store/audit.ts';
-import { checkFrameSize, closeCodeOf, SIZE_WAIT_MS } from './frames.ts';
+import { checkFrameSize, closeCodeOf } from './frames.ts';
+import { SizeWait } from './size-wait.ts';
 import { auditStart } from './start-audit.ts';
 import type { Terminal } from './terminal.ts';
 import type { Terminals } from './terminals.ts';
@@ -60,15 +62,10 @@ export function serveV1({ terminals, audit, requestRate }: Services, request: Te
   const { peer, principal, address } = request;
   const { userId, name, share, credentialId } = principal;
   const viewer = new Viewer(peer, { name, guest: !!share, readOnly: share?.writable === false, address });
-  let onSize = () => {};
-  const awaitSize = () =>
-    new Promise<void>((resolve) => {
-      onSize = resolve;
-      setTimeout(resolve, SIZE_WAIT_MS);
-    });
+  const sizeWait = new SizeWait();
   const create = (profile = terminals.profiles.defaultNameOf(userId)) => {
     try {
-      const terminal = terminals.create(userId, profile, viewer.wantedSize ? undefined : awaitSize());
+      const terminal = terminals.create(userId, profile, viewer.wantedSize ? undefined : sizeWait.begin());
       const { started, failed } = auditStart(audit, principal, { terminal: terminal.record.id, profile, address });
       terminal.started.then(started, failed);
       return terminal;
@@ -95,7 +92,7 @@ export function serveV1({ terminals, audit, requestRate }: Services, request: Te
     peer.refuseLargeFrames(() => terminal.audience.input.refusalOf(peer));
     const obey = (frame: Frame) => {
       apply(frame, terminal, viewer);
-      if (frame.type === 'resize') onSize();
+      if (frame.type === 'resize') sizeWait.end();
       if (frame.type === 'kill') audit.record(principal, 'terminal.end', { terminal: terminal.record.id });
     };
     peer.onMessage(

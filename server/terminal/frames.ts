@@ -2,9 +2,6 @@
 import { MAX_TERMINAL_FRAME_BYTES } from '../protocol/constants.ts';
 import { SandtermError } from '../protocol/errors.ts';
 
-/** How long a new terminal waits for the client's size before it starts at the default one. */
-export const SIZE_WAIT_MS = 300;
-
 export function checkFrameSize(data: Uint8Array): void {
   if (data.length <= MAX_TERMINAL_FRAME_BYTES) return;
   throw new SandtermError('TOO_LARGE', `The frame is too large: the limit is ${MAX_TERMINAL_FRAME_BYTES} bytes.`);

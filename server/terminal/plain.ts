@@ -1,4 +1,5 @@
 // The plain protocol: a lossless pipe between one socket and one program, which end together.
+
 import { StringDecoder } from 'node:string_decoder';
 import { DEFAULT_SIZE } from '../protocol/constants.ts';
 import { checkFrame, readJsonFrame } from '../protocol/frames.ts';
@@ -10,9 +11,10 @@ import type { Tap } from '../recordings/tap.ts';
 import { withStartupFiles } from '../sandbox/environment/startup-files.ts';
 import type { PtyProcess } from '../sandbox/process.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
-import { checkFrameSize, closeCodeOf, SIZE_WAIT_MS } from './frames.ts';
+import { checkFrameSize, closeCodeOf } from './frames.ts';
 import { Input } from './input.ts';
 import type { Launch } from './profiles.ts';
+import { SizeWait } from './size-wait.ts';
 
 /** The program is paused while more than this waits to be sent. */
 const MAX_BACKLOG_BYTES = 128 * 1024;
@@ -24,7 +26,7 @@ export class PlainTerminal {
   /** Only where the operator set `record`. */
   private tap?: Tap;
   private closed = false;
-  private onSize = () => {};
+  private readonly sizeWait = new SizeWait();
 
   /** Listens at once: the client sends its size as soon as the socket opens. */
   constructor(
@@ -49,7 +51,7 @@ export class PlainTerminal {
       launch = await launching;
       if (launch.record) this.tap = tapFor(launch);
       this.tap?.checkRoom();
-      await Promise.all([this.sandbox.whenSetUp(), this.size ?? this.awaitSize()]);
+      await Promise.all([this.sandbox.whenSetUp(), this.size ?? this.sizeWait.begin()]);
       if (this.closed) return;
       const size = this.size ?? DEFAULT_SIZE;
       const { command: argv, cwd, env, check, startupFiles } = launch;
@@ -84,13 +86,6 @@ export class PlainTerminal {
       get size() {
         return sizeNow();
       },
-    });
-  }
-
-  private awaitSize(): Promise<void> {
-    return new Promise((resolve) => {
-      this.onSize = resolve;
-      setTimeout(resolve, SIZE_WAIT_MS);
     });
   }
 
@@ -136,7 +131,7 @@ export class PlainTerminal {
     this.size = { cols: frame.cols, rows: frame.rows };
     this.process?.channel.resize(this.size);
     this.tap?.resized();
-    this.onSize();
+    this.sizeWait.end();
   }
 
   private fail(error: unknown): void {
