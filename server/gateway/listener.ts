@@ -92,7 +92,7 @@ export class Listener {
     ending.signal.throwIfAborted();
 
     const user = this.folder.users.byId(userId);
-    const onUsage = (counts: TokenCounts) => this.record(user, counts);
+    const onUsage = (counts: TokenCounts) => this.ledger.record(user, counts);
     const memory = this.memory.of(userId);
     const watch = setInterval(() => this.tokens.holderOf(token) || ending.abort(unauthorized()), REVOCATION_CHECK_MS);
     await this.allowance
@@ -105,13 +105,6 @@ export class Listener {
     if (!dailyTokens || (await this.ledger.countedToday(userId)) < dailyTokens) return;
     const budget = dailyTokens.toLocaleString('en');
     throw new Refusal(429, `You have used your daily budget of ${budget} tokens. It starts again at midnight UTC.`);
-  }
-
-  /** The reply is paid for by now, so a full disk does not take it from the user. */
-  private record(user: { id: string; name: string }, counts: TokenCounts): void {
-    this.ledger.record(user, counts).catch((err) => {
-      this.folder.log.error({ err, userId: user.id, ...counts }, "could not record the gateway's usage");
-    });
   }
 
   private refusalFor(err: unknown): Refusal {

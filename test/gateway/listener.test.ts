@@ -1,4 +1,5 @@
 // The gateway as an HTTP client sees it, with the token that a terminal is given.
+
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
@@ -13,6 +14,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import { MAX_OPEN_REQUESTS, MAX_REQUESTS_PER_MINUTE } from '../../server/gateway/allowance.ts';
 import { MAX_CONNECTIONS_PER_SANDBOX } from '../../server/gateway/listener.ts';
 import { MAX_REQUEST_BYTES } from '../../server/gateway/upstream.ts';
+import { missingRoot, mountSmallDisk } from '../faults/disk.ts';
 import { metric } from '../remote/support.ts';
 import { useUpMemory } from '../support/memory.ts';
 import { missingProgram, needing } from '../support/needs.ts';
@@ -32,8 +34,11 @@ async function clientOf(server: TestServer) {
   return { url, token, auth, post };
 }
 
-const startWith = (gateway) =>
-  startServer({ profiles, gateway: { apiKey: API_KEY, upstream: upstream.url, port: 0, ...gateway } });
+const configWith = (gateway) => ({
+  profiles,
+  gateway: { apiKey: API_KEY, upstream: upstream.url, port: 0, ...gateway },
+});
+const startWith = (gateway) => startServer(configWith(gateway));
 const problemOf = async (response: Response) => `${response.status} ${(await response.json()).error.message}`;
 const spentOn = async (server: TestServer) => (await server.api('GET /api/usage')).body.usage[0];
 
@@ -180,6 +185,24 @@ test('the budget refuses once it is spent, and starts again the next day', async
   expect(await report('')).toMatchObject({ enabled: true, dailyTokens: 2000, usage });
   expect((await report('?days=1')).usage).toHaveLength(1);
   expect((await report('?days=0')).code).toBe('INVALID_REQUEST');
+});
+
+needing(missingRoot)('a full data disk', () => {
+  test('the budget still holds, and the usage is saved once there is room', async () => {
+    const server = newServer(configWith({ dailyTokens: 2000 }));
+    const disk = mountSmallDisk(server.dataDir, '8m');
+    onTestFinished(disk.unmount);
+    const { post } = await clientOf(await server.start());
+    server.child.kill('SIGSTOP');
+    disk.fill();
+    server.child.kill('SIGCONT');
+    for (const _ of [1, 2]) expect(await (await post(message('hi'))).text()).toContain('message_stop');
+    expect(await problemOf(await post(message('hi')))).toMatch(/^429 You have used your daily budget/);
+    const usage = async () => (await server.api('GET /api/admin/usage')).body.usage;
+    expect(await usage()).toEqual([]);
+    disk.free();
+    await expect.poll(usage).toMatchObject([{ requests: 2, countedTokens: 2200 }]);
+  });
 });
 
 test('refuses requests past the rate, and says when to come back', async () => {
