@@ -8,7 +8,7 @@ import type { SandboxId, SandboxSpec } from '../../driver.ts';
 import { WORKSPACE } from '../../environment/image-user.ts';
 import { loadScript } from '../../scripts.ts';
 import { within } from '../../waits.ts';
-import { type Engine, engineError, ignoring } from './engine.ts';
+import { type Engine, engineError, ignoring, inspectIfThere } from './engine.ts';
 import { outputOf } from './run-once.ts';
 import { BASE_IMAGE } from './runtime.ts';
 import { ROOT } from './storage.ts';
@@ -93,7 +93,7 @@ export class DockerDisk implements DiskMeter {
   private async measureAll(spec: SandboxSpec, withDeleted: boolean): Promise<DiskUse> {
     const { api } = this.engine;
     const container = api.getContainer(this.sandboxes.nameOf(spec.id));
-    const info = await container.inspect().catch(ignoring(404));
+    const info = await inspectIfThere(container);
     const places: Place[] = [];
     for (const { source, target } of this.sandboxes.foldersOf(spec)) {
       if (target === WORKSPACE && spec.hostWorkspace) continue;

@@ -10,7 +10,17 @@ import { INSTANCE_LABEL, SANDBOX_LABEL, sandboxLabels, sandboxName } from '../na
 import { changesSince, containerOptions, entrypointOf, mayRunOn, type Plan, STORAGE_LABEL } from './container.ts';
 import { DockerDisk } from './disk.ts';
 import { DockerDoor, type Fitting } from './door.ts';
-import { connectEngine, type Engine, engineError, fail, ignoring, isRootless, ping } from './engine.ts';
+import {
+  connectEngine,
+  type Engine,
+  engineError,
+  fail,
+  ignoring,
+  inspectIfThere,
+  isRootless,
+  ping,
+  STUCK_AFTER_MS,
+} from './engine.ts';
 import { openPtyThroughApi, openPtyThroughCli, spawnThroughApi } from './exec.ts';
 import { buildOptions, SandboxImage } from './image.ts';
 import { putFiles } from './image-files.ts';
@@ -22,8 +32,6 @@ import { type HostWorkspace, Storage } from './storage.ts';
 import { grantSudo } from './sudo.ts';
 
 const STOP_GRACE_SECONDS = 2;
-/** An engine can hang on one container, and the reaper must still get to the others. */
-const STUCK_AFTER_MS = 60_000;
 
 const SLOW_MS = 3000;
 const RENEWAL = 'Making your sandbox anew, because its image or settings changed. Your home and workspace are kept…';
@@ -185,8 +193,7 @@ export class DockerDriver implements SandboxDriver {
   }
 
   private inspect(id: SandboxId): Promise<Docker.ContainerInspectInfo | undefined> {
-    const options = { abortSignal: AbortSignal.timeout(STUCK_AFTER_MS) };
-    return this.container(id).inspect(options).catch(ignoring(404));
+    return inspectIfThere(this.container(id));
   }
 
   private findImage(name: string): Promise<Docker.ImageInspectInfo | undefined> {

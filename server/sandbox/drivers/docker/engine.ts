@@ -9,6 +9,8 @@ import { SshAgent } from './ssh-agent.ts';
 
 /** An engine that is up answers in milliseconds. A socket that accepts and then hangs must not hang its users. */
 const PING_TIMEOUT_MS = 10_000;
+/** An engine can hang on one container, and a round of checks must still get to the others. */
+export const STUCK_AFTER_MS = 60_000;
 
 export interface Engine extends Endpoint {
   api: Docker;
@@ -59,6 +61,10 @@ export const ignoring =
   (error: unknown): undefined => {
     if (!statuses.includes(statusOf(error) ?? 0)) throw error;
   };
+
+export function inspectIfThere(container: Docker.Container): Promise<Docker.ContainerInspectInfo | undefined> {
+  return container.inspect({ abortSignal: AbortSignal.timeout(STUCK_AFTER_MS) }).catch(ignoring(404));
+}
 
 export function engineError(cause: unknown): SandtermError {
   if (cause instanceof SandtermError) return cause;
