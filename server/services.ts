@@ -122,7 +122,7 @@ export async function startServices(
     retake: (userId, name) => retakeChatProfile(chats, userId, name),
   });
   const recordings = new Recordings(folder, memory);
-  const terminalStore = new TerminalStore(store, config.dataDir);
+  const terminalStore = new TerminalStore(store, config.dataDir, memory);
   const terminals = new Terminals(config, sandboxes, profiles, recordings, terminalStore, memory, log);
   const templateSwitches = new TemplateSwitches(folder, templates, sandboxes);
   templateSwitches.changes.on('change', (userId) => {

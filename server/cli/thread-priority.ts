@@ -1,14 +1,15 @@
 // On a busy machine, the thread that carries keystrokes would wait for a core behind the server's own emulators,
 // compression and garbage collectors. Only Linux gives each thread a priority.
-import { readdirSync } from 'node:fs';
+import { readdir } from 'node:fs/promises';
 import { constants, getPriority, setPriority } from 'node:os';
 
 /** A third of the share. They still keep up beside other programs, since a repaint waits for an emulator. */
 const STEPS_DOWN = 5;
 
-function lowerOtherThreads(): void {
+async function lowerOtherThreads(): Promise<void> {
   const priority = Math.min(getPriority() + STEPS_DOWN, constants.priority.PRIORITY_LOW);
-  for (const thread of readdirSync('/proc/self/task').map(Number)) {
+  const threads = await readdir('/proc/self/task').catch(() => []);
+  for (const thread of threads.map(Number)) {
     try {
       if (thread !== process.pid) setPriority(thread, priority);
     } catch {

@@ -13,7 +13,14 @@ const AVAILABLE_BYTES = Math.min(process.constrainedMemory() || Infinity, totalm
 const NEARLY_FULL_SHARE = 0.7;
 
 /** By what the process really holds, with the garbage that no budget counts. */
-export const isProcessNearlyFull = (): boolean => process.memoryUsage.rss() > AVAILABLE_BYTES * NEARLY_FULL_SHARE;
+export function isProcessNearlyFull(): boolean {
+  try {
+    return process.memoryUsage.rss() > AVAILABLE_BYTES * NEARLY_FULL_SHARE;
+  } catch {
+    // It reads a file, and the process is out of descriptors.
+    return false;
+  }
+}
 
 export function defaultMemoryLimit(
   availableBytes = AVAILABLE_BYTES,

@@ -1,7 +1,10 @@
 // What is kept of terminals across a restart: a row each, and the last screen in a file.
+
 import { mkdirSync } from 'node:fs';
 import { readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Holding, MemoryBudget } from '../memory/budget.ts';
 import type { TerminalExit } from '../protocol/api.ts';
 import { SandtermError } from '../protocol/errors.ts';
 import { SerialQueue } from '../queues.ts';
@@ -24,6 +27,10 @@ export interface TerminalRecord {
   position: number;
   exit?: TerminalExit;
 }
+
+/** The process or the machine has run out of descriptors or memory, which says nothing about the file. */
+const SHORTAGES = new Set<string | undefined>(['EMFILE', 'ENFILE', 'ENOMEM']);
+const [READ_AGAIN_MS, MOST_READS] = [250, 240];
 
 /** A lane of its own, so that writing a file holds up none of the user's queries. */
 const screenLane = (id: string) => `screen ${id}`;
@@ -49,16 +56,29 @@ async function replaceFile(file: string, content: Uint8Array[]): Promise<void> {
   }
 }
 
+/** A screen that is taken for lost is soon saved over, so a shortage is waited out. */
+async function readPatiently(file: string): Promise<Buffer> {
+  for (let reads = 1; ; reads++) {
+    try {
+      return await readFile(file);
+    } catch (error) {
+      if (reads === MOST_READS || !SHORTAGES.has((error as NodeJS.ErrnoException).code)) throw error;
+      await sleep(READ_AGAIN_MS);
+    }
+  }
+}
+
 export class TerminalStore {
   private readonly screens: string;
   /** One at a time, so that the thread pool stays free for reads. */
   private readonly compressions = new SerialQueue();
   /** Those that the disk has not taken yet. */
-  private readonly unsavedScreens = new Map<string, SavedScreen>();
+  private readonly unsavedScreens = new Map<string, { screen: SavedScreen; holding: Holding }>();
 
   constructor(
     private readonly store: Store,
     dataDir: string,
+    private readonly memory: MemoryBudget,
   ) {
     this.screens = join(dataDir, 'screens');
     mkdirSync(this.screens, { recursive: true, mode: 0o700 });
@@ -95,7 +115,7 @@ export class TerminalStore {
   }
 
   async delete({ id, userId }: TerminalRecord): Promise<void> {
-    this.unsavedScreens.delete(id);
+    this.dropUnsaved(id);
     await this.store.owe(screenLane(id), () => rm(join(this.screens, id), { force: true }), id);
     const row = tables.deleteFrom('terminals').where('id', '=', id);
     const shares = tables.deleteFrom('credentials').where('userId', '=', userId).where('terminalId', '=', id);
@@ -107,12 +127,14 @@ export class TerminalStore {
   }
 
   /** Resolves with whether the disk took it. */
-  saveScreen(id: string, screen: SavedScreen): Promise<boolean> {
+  saveScreen({ id, userId }: TerminalRecord, screen: SavedScreen): Promise<boolean> {
     const file = join(this.screens, id);
-    this.unsavedScreens.set(id, screen);
+    const holding = this.unsavedScreens.get(id)?.holding ?? this.memory.hold(userId);
+    holding.set(screen.bytes.length);
+    this.unsavedScreens.set(id, { screen, holding });
     const write = async () => {
       await replaceFile(file, encodeScreen(screen));
-      if (this.unsavedScreens.get(id) === screen) this.unsavedScreens.delete(id);
+      if (this.unsavedScreens.get(id)?.screen === screen) this.dropUnsaved(id);
     };
     return this.store.owe(screenLane(id), write, id);
   }
@@ -128,7 +150,12 @@ export class TerminalStore {
   }
 
   async loadScreen(id: string): Promise<SavedScreen | undefined> {
-    const read = () => readFile(join(this.screens, id)).then(decodeScreen);
-    return this.unsavedScreens.get(id) ?? read().catch(() => undefined);
+    const read = () => readPatiently(join(this.screens, id)).then(decodeScreen);
+    return this.unsavedScreens.get(id)?.screen ?? read().catch(() => undefined);
+  }
+
+  private dropUnsaved(id: string): void {
+    this.unsavedScreens.get(id)?.holding.set(0);
+    this.unsavedScreens.delete(id);
   }
 }

@@ -295,7 +295,7 @@ export class Terminal {
       },
       onSize: (size) => audience.resized(size),
       onTitle: () => this.noteChange(),
-      onSave: (screen) => context.store.saveScreen(record.id, screen),
+      onSave: (screen) => context.store.saveScreen(record, screen),
       onFailure: (err) => this.noteEmulatorFailure(err, process),
     });
     this.enter({ name: 'running', run, foreground });

@@ -1,7 +1,9 @@
 // Sleeping terminals, when memory or the disk runs short.
+
 import { setTimeout } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { missingRoot, mountSmallDisk } from '../faults/disk.ts';
+import { metric } from '../remote/support.ts';
 import { numbers } from '../supervisor/support.ts';
 import { needing } from '../support/needs.ts';
 import { V1Client } from '../support/terminal-clients.ts';
@@ -36,9 +38,13 @@ needing(missingRoot)('a full disk', () => {
     // The bell wakes it.
     await client.run("printf '\\a' >&2; echo during");
     await putToSleep(terminal);
+    const used = () => metric(server, 'memory_budget_used_bytes');
+    const usedWhileFull = await used();
     const second = new V1Client(server, { terminal });
     await expect.poll(() => second.text).toBe(client.text);
     disk.free();
+    // The checkpoint counted in the budget until the disk took it.
+    await expect.poll(used).toBeLessThan(usedWhileFull - numbers(1, 300).length);
     await server.stop();
     await server.start();
     await new V1Client(server, { terminal }).sees(new RegExp(`${numbers(1, 300)}.*>during<`, 's'));

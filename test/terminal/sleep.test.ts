@@ -1,9 +1,11 @@
 // Quiet terminals sleep, and nobody notices.
+import { execFileSync } from 'node:child_process';
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { lastCastOf, replay } from '../recordings/casts.ts';
 import { numbers } from '../supervisor/support.ts';
+import { missingProgram, needing } from '../support/needs.ts';
 import { V1Client } from '../support/terminal-clients.ts';
 import { filled, sleepyServer } from './sleepy-server.ts';
 
@@ -115,6 +117,22 @@ test('a recording that begins while it sleeps has its screen, and a lost file co
   await server.api(`DELETE /api/terminals/${terminal}/recording`);
   expect(await replay(await lastCastOf(server))).toMatch(/299\n300\n.*>woken</s);
   await new V1Client(server, { terminal }).sees(/^278\n.*299\n300\n.*>woken</s);
+});
+
+needing(missingProgram('prlimit'))('a server that has run out of descriptors', () => {
+  test('wakes a terminal with its scrollback once it has some again', async () => {
+    const { server, putToSleep, isAsleep } = sleepyServer();
+    const { client, terminal } = await filled(await server.start());
+    await putToSleep(terminal);
+    const prlimit = (...args) => `${execFileSync('prlimit', [`--pid=${server.child.pid}`, ...args])}`.trim();
+    const usual = prlimit('--nofile', '--output=SOFT', '--noheadings');
+    prlimit('--nofile=0:');
+    // The bell wakes it.
+    await client.run("printf '\\a' >&2; echo during");
+    await expect.poll(() => isAsleep(terminal)).toBe(false);
+    prlimit(`--nofile=${usual}:`);
+    await new V1Client(server, { terminal }).sees(new RegExp(`${numbers(1, 300)}.*>during<`, 's'));
+  });
 });
 
 test('a user whose screens pass the budget is slowed, is refused nothing and loses nothing', async () => {
