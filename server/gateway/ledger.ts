@@ -1,7 +1,7 @@
 // What each user has spent, by day.
 import { sql } from 'kysely';
 import type { DailyUsage } from '../protocol/usage.ts';
-import { SERVER_LANE, type Store } from '../store/store.ts';
+import { SERVER_LANE, type Store, type Turn } from '../store/store.ts';
 import { tables } from '../store/tables.ts';
 
 const DAY_MS = 86_400_000;
@@ -16,30 +16,34 @@ export type TokenCounts = Pick<DailyUsage, 'inputTokens' | 'outputTokens' | 'cac
 
 export const utcDay = (daysAgo = 0): string => new Date(Date.now() - daysAgo * DAY_MS).toISOString().slice(0, 10);
 
-const keyOf = (day: string, userId: string) => `${day} ${userId}`;
+type Sums = TokenCounts & { requests: number };
+const NOTHING: Sums = { requests: 0, inputTokens: 0, outputTokens: 0, cacheWriteTokens: 0, cacheReadTokens: 0 };
+const COLUMNS = Object.keys(NOTHING) as (keyof Sums)[];
+
+const keyOf = (day: string, userId: string) => `usage ${day} ${userId}`;
+const countedIn = ({ inputTokens, outputTokens, cacheWriteTokens, cacheReadTokens }: TokenCounts) =>
+  inputTokens + outputTokens + cacheWriteTokens + Math.floor(cacheReadTokens / CACHE_READS_PER_TOKEN);
 
 export class Ledger {
-  /** Counted tokens that the disk has not taken yet, by day and user. */
-  private readonly unsaved = new Map<string, number>();
+  /** What the disk has not taken yet, by day and user. */
+  private readonly unsaved = new Map<string, Sums>();
 
   constructor(private readonly store: Store) {}
 
-  /** The reply is paid for by now, so a full disk cannot refuse it. */
-  record({ id: userId, name }: { id: string; name: string }, counts: TokenCounts): void {
-    const { inputTokens, outputTokens, cacheWriteTokens, cacheReadTokens } = counts;
-    const added = { requests: 1, inputTokens, outputTokens, cacheWriteTokens, cacheReadTokens };
-    const sums = Object.entries(added).map(([column, count]) => [column, sql`${sql.ref(column)} + ${count}`]);
+  /** The reply is paid for by now, so a full disk cannot refuse it. Resolves with whether the disk took it at once. */
+  record({ id: userId, name }: { id: string; name: string }, counts: TokenCounts): Promise<boolean> {
     const day = utcDay();
-    const upsert = tables
-      .insertInto('gatewayUsage')
-      .values({ day, userId, name, ...added })
-      .onConflict((today) => today.doUpdateSet({ name, ...Object.fromEntries(sums) }));
-    const counted = inputTokens + outputTokens + cacheWriteTokens + Math.floor(cacheReadTokens / CACHE_READS_PER_TOKEN);
-    this.addUnsaved(keyOf(day, userId), counted);
-    void this.store.owe(userId, async (db) => {
-      await db.write(upsert);
-      this.addUnsaved(keyOf(day, userId), -counted);
-    });
+    const key = keyOf(day, userId);
+    this.changeUnsaved(key, { ...counts, requests: 1 }, 1);
+    const save = async (db: Turn) => {
+      const added = this.unsaved.get(key);
+      if (!added) return;
+      const sums = COLUMNS.map((column) => [column, sql`${sql.ref(column)} + ${added[column]}`]);
+      const row = tables.insertInto('gatewayUsage').values({ day, userId, name, ...added });
+      await db.write(row.onConflict((today) => today.doUpdateSet({ name, ...Object.fromEntries(sums) })));
+      this.changeUnsaved(key, added, -1);
+    };
+    return this.store.owe(userId, save, key);
   }
 
   countedToday(userId: string): Promise<number> {
@@ -47,7 +51,7 @@ export class Ledger {
     const query = tables.selectFrom('gatewayUsage').select(COUNTED).where('day', '=', day).where('userId', '=', userId);
     return this.store.turn(userId, async (db) => {
       const [saved] = await db.read(query);
-      return (saved?.countedTokens ?? 0) + (this.unsaved.get(keyOf(day, userId)) ?? 0);
+      return (saved?.countedTokens ?? 0) + countedIn(this.unsaved.get(keyOf(day, userId)) ?? NOTHING);
     });
   }
 
@@ -59,9 +63,10 @@ export class Ledger {
     return rows.sort((a, b) => b.day.localeCompare(a.day) || b.countedTokens - a.countedTokens);
   }
 
-  private addUnsaved(key: string, tokens: number): void {
-    const sum = (this.unsaved.get(key) ?? 0) + tokens;
-    if (sum) this.unsaved.set(key, sum);
+  private changeUnsaved(key: string, change: Sums, sign: 1 | -1): void {
+    const sums = { ...(this.unsaved.get(key) ?? NOTHING) };
+    for (const column of COLUMNS) sums[column] += sign * change[column];
+    if (sums.requests) this.unsaved.set(key, sums);
     else this.unsaved.delete(key);
   }
 }

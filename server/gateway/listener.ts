@@ -92,7 +92,7 @@ export class Listener {
     ending.signal.throwIfAborted();
 
     const user = this.folder.users.byId(userId);
-    const onUsage = (counts: TokenCounts) => this.ledger.record(user, counts);
+    const onUsage = (counts: TokenCounts) => void this.record(user, counts);
     const memory = this.memory.of(userId);
     const watch = setInterval(() => this.tokens.holderOf(token) || ending.abort(unauthorized()), REVOCATION_CHECK_MS);
     await this.allowance
@@ -105,6 +105,12 @@ export class Listener {
     if (!dailyTokens || (await this.ledger.countedToday(userId)) < dailyTokens) return;
     const budget = dailyTokens.toLocaleString('en');
     throw new Refusal(429, `You have used your daily budget of ${budget} tokens. It starts again at midnight UTC.`);
+  }
+
+  /** A restart forgets what the disk has not taken, and then only the log has it. */
+  private async record(user: { id: string; name: string }, counts: TokenCounts): Promise<void> {
+    if (await this.ledger.record(user, counts)) return;
+    this.folder.log.warn({ userId: user.id, ...counts }, "could not save the gateway's usage yet");
   }
 
   private refusalFor(err: unknown): Refusal {
