@@ -50,8 +50,10 @@ export class Crowd {
   }
 
   /** A restart leaves every screen asleep. Memory that is read then would seem to grow as they wake. */
-  wakeScreens(): Promise<string[]> {
+  async wakeScreens(): Promise<string[]> {
     for (const typist of this.users.flatMap(({ typists }) => typists)) typist.floodNext();
+    // The first line to be confirmed may have been typed before.
+    await this.awaitWork();
     return this.awaitWork();
   }
 
