@@ -49,7 +49,7 @@ async function replaceFile(file: string, content: Uint8Array[]): Promise<void> {
     await writeFile(`${file}.new`, content, { mode: 0o600 });
     await rename(`${file}.new`, file);
   } catch (cause) {
-    await rm(`${file}.new`, { force: true });
+    await rm(`${file}.new`).catch(() => {});
     throw new SandtermError('STORAGE_FAILED', `The server could not save a screen: ${(cause as Error).message}.`, {
       cause,
     });

@@ -120,19 +120,29 @@ test('a recording that begins while it sleeps has its screen, and a lost file co
 });
 
 needing(missingProgram('prlimit'))('a server that has run out of descriptors', () => {
-  test('wakes a terminal with its scrollback once it has some again', async () => {
-    const { server, putToSleep, isAsleep } = sleepyServer();
-    const { client, terminal } = await filled(await server.start());
-    await putToSleep(terminal);
-    const prlimit = (...args) => `${execFileSync('prlimit', [`--pid=${server.child.pid}`, ...args])}`.trim();
-    const usual = prlimit('--nofile', '--output=SOFT', '--noheadings');
-    prlimit('--nofile=0:');
-    // The bell wakes it.
-    await client.run("printf '\\a' >&2; echo during");
-    await expect.poll(() => isAsleep(terminal)).toBe(false);
-    prlimit(`--nofile=${usual}:`);
-    await new V1Client(server, { terminal }).sees(new RegExp(`${numbers(1, 300)}.*>during<`, 's'));
-  });
+  test.each(['its thread', 'no thread'])(
+    'wakes a terminal whole once it has some again, with %s running',
+    async (threads) => {
+      const { server, putToSleep, isAsleep } = sleepyServer();
+      const { terminal } = await filled(await server.start(), { profile: 'kept' });
+      await putToSleep(terminal);
+      if (threads === 'no thread') {
+        await server.stop();
+        await server.start();
+      }
+      const client = new V1Client(server, { terminal });
+      await client.run(':');
+      const prlimit = (...args) => `${execFileSync('prlimit', [`--pid=${server.child.pid}`, ...args])}`.trim();
+      const usual = prlimit('--nofile', '--output=SOFT', '--noheadings');
+      prlimit('--nofile=0:');
+      // The bell wakes it.
+      await client.run("printf '\\a' >&2; echo during");
+      await expect.poll(() => isAsleep(terminal)).toBe(false);
+      prlimit(`--nofile=${usual}:`);
+      await new V1Client(server, { terminal }).sees(new RegExp(`${numbers(1, 300)}.*>during<`, 's'));
+      expect(server.log).not.toContain('the emulator failed');
+    },
+  );
 });
 
 test('a user whose screens pass the budget is slowed, is refused nothing and loses nothing', async () => {

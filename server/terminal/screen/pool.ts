@@ -1,9 +1,9 @@
 // Runs screen emulators in worker threads, so that parsing never delays a keystroke. See docs/screen.md.
+
 import { availableParallelism } from 'node:os';
-import { Worker } from 'node:worker_threads';
-import { packagePath } from '../../package.ts';
 import { type Emulator, type EmulatorOptions, RemoteEmulator } from './emulator.ts';
 import type { Request, Response } from './messages.ts';
+import { EmulatorThread } from './thread.ts';
 import { Trimmer } from './trimmer.ts';
 
 export type { Emulator, EmulatorOptions } from './emulator.ts';
@@ -17,7 +17,7 @@ const TERMINALS_BEFORE_NEXT_THREAD = 16;
 const RETIRE_AFTER_MS = 5000;
 
 interface Thread {
-  worker: Worker;
+  worker: EmulatorThread;
   emulators: Map<number, RemoteEmulator>;
   retireTimer?: NodeJS.Timeout;
 }
@@ -32,21 +32,16 @@ export class EmulatorPool {
     const thread = this.#pickThread();
     const { worker, emulators } = thread;
     clearTimeout(thread.retireTimer);
-    const post = (requests: Request[]) =>
-      worker.postMessage(
-        requests,
-        requests.flatMap((request) => ('bytes' in request ? [request.bytes.buffer] : [])),
-      );
     const { userId, scrollback } = options;
     const { cols, rows } = options.size;
     // Sent with the first job, so that making it does not compete with the program's own start.
     const opening: Request[] = [{ id, type: 'open', userId, size: { cols, rows }, scrollback }];
     const emulator = new RemoteEmulator(options, {
-      send: (jobs) => post([...opening.splice(0), ...jobs.map((job) => ({ id, ...job }))]),
-      hurry: () => post([{ id, type: 'hurry' }]),
+      send: (jobs) => worker.post([...opening.splice(0), ...jobs.map((job) => ({ id, ...job }))]),
+      hurry: () => worker.post([{ id, type: 'hurry' }]),
       close: () => {
         emulators.delete(id);
-        post([{ id, type: 'dispose' }]);
+        worker.post([{ id, type: 'dispose' }]);
         if (emulators.size === 0) thread.retireTimer = setTimeout(() => this.#retire(thread), RETIRE_AFTER_MS).unref();
       },
     });
@@ -64,12 +59,12 @@ export class EmulatorPool {
     const threads = [...this.#threads];
     this.#threads.clear();
     for (const { emulators } of threads) for (const emulator of emulators.values()) emulator.dispose();
-    await Promise.all([...threads.map(({ worker }) => worker.terminate()), this.#trimmer.close()]);
+    await Promise.all([...threads.map(({ worker }) => worker.end()), this.#trimmer.close()]);
   }
 
   #retire(thread: Thread): void {
     this.#threads.delete(thread);
-    void thread.worker.terminate().then(() => this.#trimmer.trim());
+    void thread.worker.end().then(() => this.#trimmer.trim());
   }
 
   #pickThread(): Thread {
@@ -80,18 +75,15 @@ export class EmulatorPool {
   }
 
   #startThread(): Thread {
-    // The parent's flags, such as a test runner's loaders, would only slow the start. `measureMemory` warns that it is experimental.
-    const worker = new Worker(packagePath('dist/server/terminal/screen/worker.js'), { execArgv: ['--no-warnings'] });
-    const thread: Thread = { worker, emulators: new Map() };
+    const emulators = new Map<number, RemoteEmulator>();
+    const receive = ({ id, reports }: Response) => {
+      for (const report of reports) emulators.get(id)?.receive(report);
+    };
     const fail = (error: Error) => {
       this.#threads.delete(thread);
-      for (const emulator of thread.emulators.values()) emulator.receive({ type: 'failure', error });
+      for (const emulator of emulators.values()) emulator.receive({ type: 'failure', error });
     };
-    worker.on('message', ({ id, reports }: Response) => {
-      for (const report of reports) thread.emulators.get(id)?.receive(report);
-    });
-    worker.on('error', (cause) => fail(new Error(`The screen emulator's thread failed: ${cause}`, { cause })));
-    worker.on('exit', (code) => fail(new Error(`The screen emulator's thread exited with code ${code}`)));
+    const thread: Thread = { worker: new EmulatorThread(receive, fail), emulators };
     this.#threads.add(thread);
     return thread;
   }

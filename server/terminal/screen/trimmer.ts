@@ -32,7 +32,9 @@ export class Trimmer {
   /** In a thread of its own, since it takes about 150 ms for each gigabyte. */
   trim(): void {
     if (this.#isOff) return;
-    const worker = new Worker(packagePath('dist/server/terminal/screen/trim-worker.js'), { execArgv: [] });
-    this.#trimming = Promise.allSettled([this.#trimming, once(worker, 'exit')]).then(() => {});
+    // If no thread can be started, a later trim does the work.
+    const run = async () =>
+      once(new Worker(packagePath('dist/server/terminal/screen/trim-worker.js'), { execArgv: [] }), 'exit');
+    this.#trimming = Promise.allSettled([this.#trimming, run()]).then(() => {});
   }
 }

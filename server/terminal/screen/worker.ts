@@ -16,6 +16,7 @@ let scheduled = false;
 let drops = 0;
 
 parentPort?.on('message', (requests: Request[]) => requests.forEach(receive));
+parentPort?.postMessage('up');
 
 function receive(request: Request): void {
   const { id } = request;
