@@ -27,6 +27,8 @@ function checkEnforceable({ sandbox, templates }: Config, meter?: DiskMeter): vo
   throw new SandtermError('INVALID_CONFIG', `${key}: only the docker driver can enforce it. ${advice}`);
 }
 
+const mayOutgrow = ({ sandbox, hasRun }: DiskWatch) => hasRun && !!sandbox.disk.limitBytes;
+
 export class Disks {
   readonly changes = new EventEmitter<{
     change: [userId: string];
@@ -79,14 +81,16 @@ export class Disks {
     if (!watch) return;
     watch.hasRun = true;
     watch.schedule.noteStart(Date.now());
+    // Or what it writes before the next tick would not show in the free space.
+    if (watch.sandbox.disk.limitBytes) void this.readFreeSpace();
     await watch.restrictAtStart(running);
   }
 
   /** Begins the measurements that are due. With no limit and nobody asking, there are none. */
   async tick(): Promise<void> {
     const watches = [...this.watches.values()];
-    const limited = new Set(watches.filter(({ sandbox, hasRun }) => hasRun && sandbox.disk.limitBytes));
-    if (limited.size > 0) await this.readFreeSpace(limited);
+    const limited = new Set(watches.filter(mayOutgrow));
+    if (limited.size > 0) await this.readFreeSpace();
     const settled = watches.filter(({ sandbox }) => sandbox.running || sandbox.state === 'stopped');
     const isBlind = !!this.context?.meter.limitWrites && !this.freeBytes[0];
     for (const watch of settled.sort((a, b) => a.schedule.beganAt - b.schedule.beganAt)) {
@@ -164,12 +168,12 @@ export class Disks {
     if (!this.closing.signal.aborted) await watch.check(isUrgent);
   }
 
-  private async readFreeSpace(watches: Set<DiskWatch>): Promise<void> {
-    const before = this.freeBytes;
-    this.freeBytes = (await this.context?.meter.freeBytes?.().catch(() => undefined)) ?? [];
-    const changes = this.freeBytes.map((bytes, at) => bytes - (before[at] ?? bytes));
+  private async readFreeSpace(): Promise<void> {
+    const freeBytes = (await this.context?.meter.freeBytes?.().catch(() => undefined)) ?? [];
+    const changes = freeBytes.map((bytes, at) => bytes - (this.freeBytes[at] ?? bytes));
+    this.freeBytes = freeBytes;
     const [lost, gained] = [-Math.min(0, ...changes), Math.max(0, ...changes)];
-    for (const { schedule } of watches) schedule.noteFreeSpace(lost, gained);
+    for (const { schedule } of [...this.watches.values()].filter(mayOutgrow)) schedule.noteFreeSpace(lost, gained);
   }
 
   private noteChange(userId: string): void {

@@ -25,7 +25,7 @@ export class Schedule {
   beganAt = 0;
   private tookMs = 0;
   private startedAt = 0;
-  /** What the host's disk has lost and gained since then, each summed on its own. No sandbox can have grown by more. */
+  /** What the host's disk has lost and gained, each summed on its own. No sandbox can have grown by more. */
   private lostBytes = 0;
   private gainedBytes = 0;
 
@@ -39,9 +39,11 @@ export class Schedule {
     this.gainedBytes += gainedBytes;
   }
 
-  noteBegin(now: number): void {
+  noteBegin(now: number, withDeleted: boolean): void {
     this.beganAt = now;
-    this.lostBytes = this.gainedBytes = 0;
+    this.gainedBytes = 0;
+    // Any other count would miss a deleted file that grows slowly.
+    if (withDeleted) this.lostBytes = 0;
   }
 
   noteEnd(now: number): void {

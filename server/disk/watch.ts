@@ -92,7 +92,7 @@ export class DiskWatch {
     const { sandbox, schedule, context } = this;
     const { disk } = sandbox;
     const withDeleted = isUrgent || disk.isHeld || !!disk.record.reading?.parts.deleted;
-    schedule.noteBegin(Date.now());
+    schedule.noteBegin(Date.now(), withDeleted);
     this.hasRun = sandbox.state !== 'stopped';
     try {
       const count = () => context.meter.measure(sandbox.spec, { withDeleted });

@@ -6,7 +6,7 @@ const QUIET = { limitBytes: 1000, usedBytes: 500, isHeld: false, lastActiveAt: 0
 
 function measured(tookMs = 100) {
   const schedule = new Schedule();
-  schedule.noteBegin(1000);
+  schedule.noteBegin(1000, true);
   schedule.noteEnd(1000 + tookMs);
   return schedule;
 }
@@ -25,6 +25,16 @@ test('it is counted at once when the host has lost enough room to have taken it 
   schedule.noteFreeSpace(0, 5000);
   schedule.noteFreeSpace(1, 0);
   expect(schedule.due(QUIET, 5000)).toBe('urgent');
+});
+
+test('lost room adds up until a count has looked for deleted files', () => {
+  const schedule = measured();
+  schedule.noteFreeSpace(399, 0);
+  schedule.noteBegin(3000, false);
+  schedule.noteFreeSpace(1, 0);
+  expect(schedule.due(QUIET, 6000)).toBe('urgent');
+  schedule.noteBegin(6000, true);
+  expect(schedule.due(QUIET, 9000)).toBeUndefined();
 });
 
 test('a start is left alone for a moment, and further starts do not put the count off', () => {
