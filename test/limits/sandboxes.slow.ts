@@ -8,6 +8,7 @@ import { PassThrough } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { loadConfig } from '../../server/config/load.ts';
+import { SandtermError } from '../../server/protocol/errors.ts';
 import { connectEngine, ping } from '../../server/sandbox/drivers/docker/engine.ts';
 import { createDriver } from '../../server/sandbox/drivers/index.ts';
 import { awaitLaunch } from '../../server/sandbox/launch.ts';
@@ -31,14 +32,15 @@ withDocker('a container', () => {
   });
 
   test('an upload, and the free disk', async () => {
-    const { open, put, sh } = filesOf(server, 'docker');
+    // Files in /dev/shm count as memory, and a full one would not leave enough of 128 MiB.
+    const roomier = await started(plainServer({ sandbox: { driver: 'docker', network: 'none', memory: '512m' } }));
+    const { open, put, sh } = filesOf(roomier, 'docker');
     await put('first', 'x');
     const free = Number(sh('df --output=avail -B1 /dev/shm | tail -1'));
     const tooLarge = open('/dev/shm/file', free + 1024);
     expect((await tooLarge.answer).status).toBe(507);
     tooLarge.destroy();
     expect((await put('/dev/shm/file', Buffer.alloc(free - 4096))).status).toBe(201);
-    sh('rm /dev/shm/file');
   });
 
   test('CPU, over its limit', async () => {
@@ -64,8 +66,12 @@ withDocker('a container', () => {
   test('processes', async () => {
     const client = new PlainClient(server);
     const forking = (count) => client.run(`sh -c 'for n in $(seq ${count}); do sleep 4 & done; wait; echo all' 2>&1`);
-    expect(await forking(24)).toBe('all');
-    expect(await forking(32)).toMatch(/fork/i);
+    // The supervisor's threads count too.
+    const count = 'echo $(cat /sys/fs/cgroup/pids.current /sys/fs/cgroup/pids/pids.current 2>/dev/null)';
+    const free = 32 - Number(await client.run(count));
+    expect(free).toBeGreaterThan(20);
+    expect(await forking(free - 1)).toBe('all');
+    expect(await forking(free + 2)).toMatch(/fork/i);
   });
 
   test("time for the engine's answer to a ping: 10 s", async () => {
@@ -144,17 +150,19 @@ test('time for a program to start: 60 s', async () => {
 });
 
 test.each([
-  [30 * MINUTE - 1, 1],
-  [30 * MINUTE, 0],
-])('a sandbox that is still away after %i ms is taken up %i times', async (ms, count) => {
+  [30 * MINUTE - 1, 'is'],
+  [30 * MINUTE, 'is not'],
+])('a sandbox that is still away after %i ms %s taken up', async (ms, verdict) => {
   fakeTimers({ toFake: ['Date'] });
-  const checkAlive = vi.fn().mockImplementationOnce(() => {
+  const running = { isCutOff: false };
+  const adopt = vi.fn().mockResolvedValue(running);
+  adopt.mockImplementationOnce(async () => {
     vi.setSystemTime(Date.now() + ms);
-    return { code: 'SANDBOX_UNAVAILABLE' };
+    throw sandbox.stopCause;
   });
-  const sandbox = { checkAlive, ensureRunning: vi.fn() };
-  await Sandbox.prototype.whenReachable.call(sandbox);
-  expect(sandbox.ensureRunning).toHaveBeenCalledTimes(count);
+  const stopCause = new SandtermError('SANDBOX_UNAVAILABLE', 'The engine does not answer.');
+  const sandbox = { adopt, running, stopCause, context: { closing: new AbortController().signal } };
+  expect(await Sandbox.prototype.whenReachable.call(sandbox)).toBe(verdict === 'is' ? running : undefined);
 });
 
 test('a request to a Kubernetes API server that never answers: 15 s', async () => {
