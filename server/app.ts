@@ -3,10 +3,10 @@
 import type { Server as HttpsServer } from 'node:https';
 import cookie from '@fastify/cookie';
 import cors from '@fastify/cors';
-import helmet from '@fastify/helmet';
 import websocket from '@fastify/websocket';
 import Fastify, { type FastifyBaseLogger, LogController } from 'fastify';
 import { serializerCompiler, validatorCompiler, type ZodTypeProvider } from 'fastify-type-provider-zod';
+import helmet from 'helmet';
 import { MAX_FRAME_BYTES, TERMINAL_SUBPROTOCOL } from './protocol/constants.ts';
 import { adminRoutes } from './routes/admin.ts';
 import { chatRoutes } from './routes/chat.ts';
@@ -89,7 +89,8 @@ export async function buildApp(services: Services): Promise<App> {
     preClose: () => closeSockets(app),
   });
   await app.register(cookie);
-  await app.register(helmet, {
+  // Not Fastify's plugin, which parses the policy again for each request.
+  const setSafeHeaders = helmet({
     contentSecurityPolicy: {
       useDefaults: false,
       directives: { ...CONTENT_SECURITY_POLICY, frameSrc: [services.previews.names.frameSource] },
@@ -97,6 +98,7 @@ export async function buildApp(services: Services): Promise<App> {
     // It would bind every other service on the host name too; that is the proxy's decision.
     strictTransportSecurity: false,
   });
+  app.addHook('onRequest', ({ raw }, reply, done) => setSafeHeaders(raw, reply.raw, () => done()));
   await app.register(cors, {
     origin: async () => site.foreignOrigins,
     methods: ['GET', 'POST', 'PUT', 'PATCH', 'DELETE'],
