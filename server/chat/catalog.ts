@@ -105,7 +105,7 @@ export class Catalog {
   private async hide(db: Turn, userId: string, ids: string[], ...alongside: Query[]): Promise<void> {
     const { chats } = this;
     await db.free(markStoresDue(userId, ids), hideChats(ids), ...alongside);
-    for (const id of ids) chats.discard(userId, id);
+    await chats.discard(userId, ids);
     chats
       .roomOf(userId)
       .measure()

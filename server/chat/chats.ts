@@ -1,6 +1,7 @@
 // The chats that are in use: finding them, carrying them over a restart, and the limit on their processes.
 
 import { EventEmitter } from 'node:events';
+import { setImmediate } from 'node:timers/promises';
 import type { Principal } from '../auth/credentials.ts';
 import type { DriverName } from '../config/schema.ts';
 import type { DataFolder } from '../data-folder.ts';
@@ -28,6 +29,9 @@ import { Room } from './room.ts';
 import { MessageSearch } from './search.ts';
 import { type ChatRecord, findChat } from './store.ts';
 import { Subscribers } from './subscribers.ts';
+
+/** Of a purge's thousands of deletions, in one turn of the event loop. */
+const TOLD_AT_ONCE = 100;
 
 interface UserChats {
   subscribers: Subscribers;
@@ -207,12 +211,17 @@ export class Chats {
     throw new SandtermError('PERMISSION_NOT_FOUND', 'That request is not open. It was answered, or its run has ended.');
   }
 
-  /** Once it is deleted. */
-  discard(userId: string, chatId: string): void {
+  /** Once they are deleted. */
+  async discard(userId: string, chatIds: string[]): Promise<void> {
     const { conversations, subscribers } = this.of(userId);
-    conversations.get(chatId)?.discard();
-    conversations.delete(chatId);
-    subscribers.tell({ type: 'chat.deleted', chatId });
+    for (const chatId of chatIds) {
+      conversations.get(chatId)?.discard();
+      conversations.delete(chatId);
+    }
+    for (const [told, chatId] of chatIds.entries()) {
+      if (told > 0 && told % TOLD_AT_ONCE === 0) await setImmediate();
+      subscribers.tell({ type: 'chat.deleted', chatId });
+    }
   }
 
   /** Ends a user's runs and processes. Their messages are kept. */
