@@ -222,6 +222,12 @@ export class Terminal {
     await this.leftJobs.endAll();
   }
 
+  /** As `kill`, where its screen will not be kept. */
+  discard(): Promise<void> {
+    this.run?.abandonScreen();
+    return this.kill();
+  }
+
   /** For a server that shuts down, once the sandbox has ended its program or let go of it. */
   async leave(keepPrograms: boolean): Promise<void> {
     if (this.state.name === 'starting') this.state.cancel.abort(serverStopped());

@@ -219,7 +219,7 @@ export class Terminals {
     this.byId.delete(id);
     if (own?.delete(terminal) && own.size === 0) this.byUser.delete(userId);
     this.changes.emit('change', userId);
-    await terminal.kill();
+    await terminal.discard();
     await this.context.store.delete(terminal.record);
   }
 

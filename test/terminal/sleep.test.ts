@@ -1,6 +1,6 @@
 // Quiet terminals sleep, and nobody notices.
 import { execFileSync } from 'node:child_process';
-import { readFileSync, rmSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { lastCastOf, replay } from '../recordings/casts.ts';
@@ -117,6 +117,20 @@ test('a recording that begins while it sleeps has its screen, and a lost file co
   await server.api(`DELETE /api/terminals/${terminal}/recording`);
   expect(await replay(await lastCastOf(server))).toMatch(/299\n300\n.*>woken</s);
   await new V1Client(server, { terminal }).sees(/^278\n.*299\n300\n.*>woken</s);
+});
+
+test('deleting it does not wake it, and its viewer and recording still get the last words', async () => {
+  const { server, newsOf, putToSleep } = sleepyServer();
+  const { client, terminal } = await filled(await server.start());
+  await server.api(`POST /api/terminals/${terminal}/recording`);
+  client.type(`trap 'printf "\\afare%s" well; exit' HUP; echo "arm"ed; while :; do sleep 100 & wait; done\r`);
+  await client.sees('armed');
+  await putToSleep(terminal);
+  await server.api(`DELETE /api/terminals/${terminal}`);
+  await client.sees('farewell');
+  await expect.poll(async () => replay(await lastCastOf(server))).toContain('farewell');
+  expect(newsOf(terminal)).toEqual(['sleeps']);
+  expect(readdirSync(join(server.dataDir, 'screens'))).toEqual([]);
 });
 
 needing(missingProgram('prlimit'))('a server that has run out of descriptors', () => {
