@@ -48,6 +48,14 @@ test('only the allowed origin may read answers, and never by wildcard or with co
   expect([refused.status, refused.headers.get('access-control-allow-origin')]).toEqual([403, null]);
 });
 
+test.each(['/', '/api/me', '/no-such-page'])('%s forbids framing, sniffing and foreign scripts', async (path) => {
+  const { headers } = await fetch(server.url + path);
+  expect(headers.get('content-security-policy')).toMatch(
+    /default-src 'none';script-src 'self'.*frame-ancestors 'none'/,
+  );
+  expect([headers.get('x-content-type-options'), headers.get('strict-transport-security')]).toEqual(['nosniff', null]);
+});
+
 test('a ticket opens one socket, and nothing else', async () => {
   const once = `/ws?token=${await ticket()}`;
   expect([await upgrade(once), await upgrade(once)]).toEqual([101, 401]);

@@ -1,5 +1,5 @@
 // A real build of the released commit, from this clone's history and with the present node_modules.
-// It needs @fastify/rate-limit, which is a devDependency for that alone.
+// It needs @fastify/helmet and @fastify/rate-limit, which are devDependencies for that alone.
 import { execFile, spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
