@@ -55,7 +55,7 @@ export class Schedule {
     return now - this.beganAt - this.tookMs;
   }
 
-  /** `urgent`: it may have crossed a line since it was last measured. */
+  /** `urgent`: it may have crossed a line, counting deleted files that are still open. */
   due(
     { limitBytes, usedBytes, isHeld, lastActiveAt, isBlind }: Situation,
     now: number,

@@ -53,7 +53,6 @@ export class Run {
   private readonly checkpoints = new Checkpoints(() => this.checkpoint());
   private readonly answeredUpTo: number;
   private hasGap: boolean;
-  private isScreenAbandoned = false;
 
   constructor(
     readonly process: PtyProcess,
@@ -97,10 +96,6 @@ export class Run {
     return this.process.journal?.offset;
   }
 
-  private get isOnDisk(): boolean {
-    return this.screen.isAsleep && this.checkpoints.isSaved;
-  }
-
   readonly paint: Painter = async (extent) => ({ size: this.size, bytes: await this.screen.repaint(extent) });
 
   /** Starts the flow, and resolves when the program has ended and all its output was passed on. */
@@ -131,14 +126,9 @@ export class Run {
     if (!this.process.journal) this.applySize(size);
   }
 
-  /** For a terminal that is being deleted. What its program prints as it ends is not worth waking the screen for. */
-  abandonScreen(): void {
-    this.isScreenAbandoned = this.isLive && this.isOnDisk;
-  }
-
   /** Once the program has ended or is let go of. Resolves with the last screen, unless that is on disk and nobody `needsIt`. */
   async close(needsIt: boolean): Promise<SavedScreen | undefined> {
-    const { isOnDisk } = this;
+    const isOnDisk = this.screen.isAsleep && this.checkpoints.isSaved;
     const last = isOnDisk && !needsIt ? undefined : await this.snapshot().catch(() => undefined);
     this.screen.dispose();
     if (last && !isOnDisk) await this.save(last);
@@ -177,20 +167,10 @@ export class Run {
   }
 
   private take(bytes: Buffer): void {
-    const { output } = this.process;
+    const { output, journal } = this.process;
+    const end = journal?.offset ?? 1;
     this.isBlank = false;
     if (this.isLive) this.options.onOutput(bytes);
-    if (!this.isScreenAbandoned && !this.emulate(bytes)) output.pause();
-    else if (this.isLive) this.options.pacer.pace(output, bytes.length);
-    this.options.tap.output(bytes);
-    if (!this.isScreenAbandoned) this.checkpoints.noteChange(bytes.length);
-    this.goLiveIfCaughtUp();
-  }
-
-  /** After `false`, pause the program. */
-  private emulate(bytes: Buffer): boolean {
-    const { journal } = this.process;
-    const end = journal?.offset ?? 1;
     // The emulator answers for a batch at a time, so none may reach across the place up to which that was done.
     const answered = this.answeredUpTo - (end - bytes.length);
     const old = journal && answered >= 0 && answered < bytes.length ? answered : undefined;
@@ -198,7 +178,11 @@ export class Run {
       this.screen.write(bytes.subarray(0, old), this.answeredUpTo);
       this.screen.flush();
     }
-    return this.screen.write(bytes.subarray(old), end);
+    if (!this.screen.write(bytes.subarray(old), end)) output.pause();
+    else if (this.isLive) this.options.pacer.pace(output, bytes.length);
+    this.options.tap.output(bytes);
+    this.checkpoints.noteChange(bytes.length);
+    this.goLiveIfCaughtUp();
   }
 
   private applySize(size: Size): void {

@@ -45,7 +45,7 @@ function layerOf({ GraphDriver, HostsPath, HostnamePath, ResolvConfPath }: Docke
 export class DockerDisk implements DiskMeter {
   /** By the name of the container that does the work. */
   private readonly underWay = new Map<string, { id: SandboxId; cancel: AbortController; done: Promise<unknown> }>();
-  private engineFolder?: string;
+  private engineFolder?: Promise<string>;
   private isClosed = false;
 
   constructor(
@@ -67,8 +67,12 @@ export class DockerDisk implements DiskMeter {
   /** Under Compose and Docker Desktop the engine's folder is out of sight, and the data folder shares its disk. */
   async freeBytes(): Promise<number[]> {
     if (!/^(unix|npipe):/.test(this.engine.address)) return [];
-    this.engineFolder ??= (await this.engine.api.info()).DockerRootDir;
-    const folders = [this.engineFolder, this.config.sandbox.workspaceRoot, this.config.dataDir];
+    this.engineFolder ??= this.engine.api.info().then(({ DockerRootDir }) => DockerRootDir);
+    const engineFolder = await this.engineFolder.catch((error) => {
+      this.engineFolder = undefined;
+      throw error;
+    });
+    const folders = [engineFolder, this.config.sandbox.workspaceRoot, this.config.dataDir];
     const readings = await Promise.all(folders.map((folder) => folder && statfs(folder).catch(() => undefined)));
     return readings.map((reading) => (reading ? reading.bfree * reading.bsize : 0));
   }
