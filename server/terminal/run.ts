@@ -126,12 +126,12 @@ export class Run {
     if (!this.process.journal) this.applySize(size);
   }
 
-  /** Once the program has ended or is let go of. Resolves with the last screen, unless that is on disk and nobody `needsIt`. */
-  async close(needsIt: boolean): Promise<SavedScreen | undefined> {
-    const isOnDisk = this.screen.isAsleep && this.checkpoints.isSaved;
-    const last = isOnDisk && !needsIt ? undefined : await this.snapshot().catch(() => undefined);
+  /** Once the program has ended or is let go of. Resolves with the last screen, if that is shown or had to be saved. */
+  async close({ isShown, isKept }: { isShown: boolean; isKept: boolean }): Promise<SavedScreen | undefined> {
+    const needsSaving = isKept && !(this.screen.isAsleep && this.checkpoints.isSaved);
+    const last = needsSaving || isShown ? await this.snapshot().catch(() => undefined) : undefined;
     this.screen.dispose();
-    if (last && !isOnDisk) await this.save(last);
+    await (last && needsSaving ? this.save(last) : this.options.tap.flush());
     return last;
   }
 

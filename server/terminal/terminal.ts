@@ -47,6 +47,7 @@ export class Terminal {
   /** The size that the program was last given. */
   private size: Size = DEFAULT_SIZE;
   private colors?: Colors;
+  private isDiscarded = false;
   /** Gives back what its profile has borrowed, such as a chat. */
   private release?: () => void;
   /** Where an emulator last failed, and the checkpoint that was replayed. If that fails too, the output is skipped. */
@@ -222,9 +223,9 @@ export class Terminal {
     await this.leftJobs.endAll();
   }
 
-  /** As `kill`, where its screen will not be kept. */
+  /** As `kill`, for one that is being deleted. Its last screen is not saved. */
   discard(): Promise<void> {
-    this.run?.abandonScreen();
+    this.isDiscarded = true;
     return this.kill();
   }
 
@@ -313,7 +314,8 @@ export class Terminal {
     const { record, audience } = this;
     if (cancel.aborted) void run.process.end(cancel.reason);
     const ending = await run.play();
-    const last = await run.close(audience.viewers.some(({ isCurrent }) => !isCurrent));
+    const isShown = audience.viewers.some(({ isCurrent }) => !isCurrent);
+    const last = await run.close({ isShown, isKept: !this.isDiscarded });
     const code = ending.cause?.code;
     const isKept =
       ending.isDetached || (isUnderTmux(record) && (code === 'SERVER_STOPPED' || code === 'SANDBOX_UNAVAILABLE'));

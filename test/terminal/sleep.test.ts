@@ -119,16 +119,16 @@ test('a recording that begins while it sleeps has its screen, and a lost file co
   await new V1Client(server, { terminal }).sees(/^278\n.*299\n300\n.*>woken</s);
 });
 
-test('deleting it does not wake it, and its viewer and recording still get the last words', async () => {
+test('when it is deleted, its viewer and its recording get the last words, and no screen is left', async () => {
   const { server, newsOf, putToSleep } = sleepyServer();
   const { client, terminal } = await filled(await server.start());
   await server.api(`POST /api/terminals/${terminal}/recording`);
-  client.type(`trap 'printf "\\afare%s" well; exit' HUP; echo "arm"ed; while :; do sleep 100 & wait; done\r`);
+  client.type(`trap 'printf "fare%s" well; exit' HUP; echo "arm"ed; while :; do sleep 100 & wait; done\r`);
   await client.sees('armed');
   await putToSleep(terminal);
   await server.api(`DELETE /api/terminals/${terminal}`);
   await client.sees('farewell');
-  await expect.poll(async () => replay(await lastCastOf(server))).toContain('farewell');
+  expect(await replay(await lastCastOf(server))).toContain('farewell');
   expect(newsOf(terminal)).toEqual(['sleeps']);
   expect(readdirSync(join(server.dataDir, 'screens'))).toEqual([]);
 });
