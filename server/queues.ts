@@ -56,3 +56,18 @@ export class KeyedQueues<Key = string> {
     await Promise.allSettled(this.unsettled);
   }
 }
+
+/** One queue for all keys, in which each has only a few places, so that keys take turns. */
+export class SharedQueue {
+  private readonly ofKeys: KeyedQueues;
+  private readonly ofAll: PQueue;
+
+  constructor({ atOnce, perKey }: { atOnce: number; perKey: number }) {
+    this.ofKeys = new KeyedQueues(perKey);
+    this.ofAll = new PQueue({ concurrency: atOnce });
+  }
+
+  add<Result>(key: string, work: () => Result | Promise<Result>): Promise<Result> {
+    return this.ofKeys.add(key, () => this.ofAll.add(later(work)));
+  }
+}

@@ -43,6 +43,7 @@ export class RunScreen {
   private readonly rest: Holding;
   private colors?: Colors;
   private activeAt = 0;
+  private beginSave?: () => void;
 
   constructor(
     private readonly screens: Screens,
@@ -115,6 +116,19 @@ export class RunScreen {
     const emulator = this.wake();
     if (!emulator) throw new Error('The screen was disposed');
     return emulator.repaint(extent);
+  }
+
+  /** A screen that sleeps in the store waits its turn to be saved, but only until it wakes. */
+  inTurnToSave<Result>(paint: () => Promise<Result>): Promise<Result> {
+    if (this.state.name !== 'asleep' || this.state.unstoredBytes !== undefined) return paint();
+    const painted: Promise<Result> = new Promise<void>((begin) => {
+      this.beginSave = begin;
+      this.screens.readToSaveInTurn(this.userId, () => {
+        begin();
+        return painted.catch(ignore);
+      });
+    }).then(paint);
+    return painted;
   }
 
   /** The store has this whole repaint of this version. */
@@ -222,6 +236,7 @@ export class RunScreen {
     this.state = { name: 'awake', emulator };
     this.activeAt = performance.now();
     screens.noteActive(this);
+    this.beginSave?.();
     if (state.name === 'asleep') this.restore(emulator, state.screen);
     return emulator;
   }

@@ -143,8 +143,10 @@ export class Run {
   }
 
   private async checkpoint(): Promise<boolean> {
-    const { version } = this.screen;
-    const screen = await this.snapshot();
+    const { version, screen } = await this.screen.inTurnToSave(async () => ({
+      version: this.screen.version,
+      screen: await this.snapshot(),
+    }));
     const isSaved = await this.save(screen);
     // What the disk refuses, the store keeps in memory.
     this.screen.noteStored(version, screen.bytes);

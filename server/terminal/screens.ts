@@ -7,7 +7,7 @@ import type { Config } from '../config/schema.ts';
 import type { MemoryBudget } from '../memory/budget.ts';
 import { isProcessNearlyFull } from '../memory/limit.ts';
 import { SandtermError } from '../protocol/errors.ts';
-import { KeyedQueues } from '../queues.ts';
+import { KeyedQueues, SharedQueue } from '../queues.ts';
 import type { RunScreen } from './run-screen.ts';
 import { type Emulator, type EmulatorOptions, EmulatorPool } from './screen/pool.ts';
 import type { SavedScreen } from './screen-file.ts';
@@ -23,7 +23,9 @@ const WAKE_WITHOUT_ROOM_MS = 250;
 /** Waking allocates most. It does not wait for ever, since what fills the process may not be garbage. */
 const MOST_WAITS_FOR_GARBAGE = 20;
 /** A restarted server reads every terminal's file, and they would not all fit in memory. */
-const [READS_AT_ONCE, READS_PER_USER] = [8, 4];
+const READS = { atOnce: 8, perKey: 4 };
+/** Nobody waits for a save, so saves get half of the reads, and viewers and wakes find the rest free. */
+const SLEEPING_SAVES = { atOnce: READS.atOnce / 2, perKey: READS.perKey / 2 };
 /** Over all users. A screen that is waking or painting its last is not in the budget, and more would be no faster. */
 const REBUILDS_AT_ONCE = 8;
 
@@ -35,8 +37,8 @@ export class Screens {
   private readonly activeByUser = new Map<string, Set<RunScreen>>();
   private readonly rebuilds = new KeyedQueues();
   private readonly allRebuilds = new PQueue({ concurrency: REBUILDS_AT_ONCE });
-  private readonly reads = new KeyedQueues(READS_PER_USER);
-  private readonly allReads = new PQueue({ concurrency: READS_AT_ONCE });
+  private readonly reads = new SharedQueue(READS);
+  private readonly sleepingSaves = new SharedQueue(SLEEPING_SAVES);
   private readonly stopWatchingPressure: () => void;
   private sweepTimer?: NodeJS.Timeout;
 
@@ -51,7 +53,12 @@ export class Screens {
 
   /** A running terminal's checkpoint. */
   load(userId: string, terminalId: string): Promise<SavedScreen | undefined> {
-    return this.reads.add(userId, () => this.allReads.add(() => this.store.loadScreen(terminalId)));
+    return this.reads.add(userId, () => this.store.loadScreen(terminalId));
+  }
+
+  /** For the save of a sleeping screen, which begins by reading its checkpoint. */
+  readToSaveInTurn(userId: string, read: () => Promise<unknown>): void {
+    void this.sleepingSaves.add(userId, read);
   }
 
   /** Not while memory is short, when it is likely to wake again soon. */
