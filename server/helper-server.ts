@@ -42,6 +42,9 @@ export interface StopOptions {
   keepPrograms?: boolean;
 }
 
+/** After a restart every tab connects at once, and Node.js would let only 511 wait. Linux allows this many by default. */
+const BACKLOG = 4096;
+
 export class HelperServer {
   /** What to undo, newest last. */
   private readonly undo: ((options: StopOptions) => unknown)[] = [];
@@ -102,7 +105,9 @@ export class HelperServer {
     // Programs end first, so that their sockets can say why.
     this.undo.push(() => app?.close(), services.stop);
     app = await buildApp(services);
-    await app.listen({ host: config.host, port: config.port }).catch((error) => failToListen(error, config));
+    await app
+      .listen({ host: config.host, port: config.port, backlog: BACKLOG })
+      .catch((error) => failToListen(error, config));
 
     const { port } = app.server.address() as AddressInfo;
     const url = services.site.localUrl(port);
