@@ -37,8 +37,8 @@ export class Counter {
       );
     }
     this.total ??= 0;
-    await this.user.api(`DELETE /api/terminals/${this.terminalId}`);
-    await this.watching;
+    if (await until(() => this.user.api(`DELETE /api/terminals/${this.terminalId}`))) await this.watching;
+    else this.faults.push('Its deletion was never answered.');
     for (let line = 1; line <= this.total; line++) if (!this.seen.has(line)) this.faults.push(`${line} was never seen`);
     return { lines: this.total, faults: this.faults };
   }
