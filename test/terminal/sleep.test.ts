@@ -111,7 +111,10 @@ test('a recording that begins while it sleeps has its screen, and a lost file co
   const { server, putToSleep } = sleepyServer();
   const { client, terminal } = await filled(await server.start());
   await putToSleep(terminal);
-  rmSync(join(server.dataDir, 'screens', terminal));
+  const file = join(server.dataDir, 'screens', terminal);
+  // Compressing it would bring it back.
+  await expect.poll(() => readFileSync(file, 'hex')).toMatch(/^1f8b/);
+  rmSync(file);
   await server.api(`POST /api/terminals/${terminal}/recording`);
   await client.run('echo woken');
   await server.api(`DELETE /api/terminals/${terminal}/recording`);
