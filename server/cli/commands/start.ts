@@ -1,6 +1,7 @@
 // `sandterm start`, the default command.
 import type { Command } from 'commander';
 import type { HelperServerOptions } from '../../helper-server.ts';
+import { letHeapDoubleBetweenCollections } from '../heap-growth.ts';
 import { watchOwnTerminal } from '../own-terminal.ts';
 import { globalsOf, openInBrowser } from '../shared.ts';
 import { putMainThreadFirst } from '../thread-priority.ts';
@@ -27,6 +28,7 @@ async function start(command: string[], { sandbox, image, workspace, open, ...fl
   putMainThreadFirst();
   // Loaded here, so that the other commands start quickly.
   const { HelperServer } = await import('../../helper-server.ts');
+  letHeapDoubleBetweenCollections();
   const server = new HelperServer({
     ...globalsOf(self),
     ...flags,
