@@ -79,6 +79,7 @@ export interface Line {
   getTrimmedLength(): number;
   fill(cell: unknown, keepsProtected?: boolean): void;
   copyFrom(line: unknown, unused?: boolean): void;
+  clone(): Line;
   addCodepointToCell(x: number, codePoint: number, width: number): void;
   resize(cols: number, fill: unknown): void;
 }

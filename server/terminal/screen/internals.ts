@@ -142,9 +142,9 @@ export class Internals {
     let bytes = 0;
     for (const line of [...normal.lines._array, ...alt.lines._array]) {
       if (!line) continue;
-      const extras =
-        Object.keys(line._extendedAttrs).length * BYTES_PER.extendedCell +
-        Object.values(line._combined).reduce((sum, text) => sum + text.length, 0) * BYTES_PER.combinedCharacter;
+      let extras = 0;
+      for (const _ in line._extendedAttrs) extras += BYTES_PER.extendedCell;
+      for (const x in line._combined) extras += (line._combined[x]?.length ?? 0) * BYTES_PER.combinedCharacter;
       bytes += line._data.buffer.byteLength + BYTES_PER.line + extras;
       if (extras) yield;
     }

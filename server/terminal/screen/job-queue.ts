@@ -75,9 +75,10 @@ export class JobQueue {
     return this.#takeReports();
   }
 
-  dispose(): void {
+  /** Returns whether other screens can use all of its lines. */
+  dispose(): boolean {
     clearTimeout(this.#quietTimer);
-    this.#screen.dispose();
+    return this.#screen.dispose();
   }
 
   *#runNext(): Generator<void> {

@@ -6,6 +6,7 @@ import type { Colors, Extent } from './messages.ts';
 import { Palette } from './palette.ts';
 import { CSI, osc } from './pen.ts';
 import { repaint } from './repaint.ts';
+import { giveUpLines, useSpareLines } from './spare-lines.ts';
 import { TextRun } from './text-run.ts';
 import { TextScanner } from './text-scanner.ts';
 
@@ -35,6 +36,7 @@ export class Screen {
 
   constructor({ size, scrollback, onReply, onTitle }: ScreenOptions) {
     const terminal = createTerminal(size, scrollback);
+    useSpareLines(terminal);
     this.internals = new Internals(terminal);
     this.#scrollback = scrollback;
     terminal.onData(onReply);
@@ -107,8 +109,10 @@ export class Screen {
     this.#palette.defaults = colors;
   }
 
-  dispose(): void {
+  /** Returns whether other screens can use all of its lines. */
+  dispose(): boolean {
     this.internals.terminal.dispose();
+    return giveUpLines(this.internals.terminal);
   }
 
   *#parse(bytes: Buffer): Generator<void> {

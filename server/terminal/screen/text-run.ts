@@ -8,11 +8,13 @@ const CR = 0x0d;
 const CANCEL = '\x18';
 /** Holds a default scrollback of 370-byte lines with room to spare, and is parsed in about 40 ms. */
 const CAPACITY_BYTES = 1024 * 1024;
+/** Most runs are shorter, and V8 collects its whole heap after every 64 MB of buffers. */
+const FIRST_BYTES = 128 * 1024;
 /** With less room than this after trimming, the search for line ends would cost more than it saves. */
 const MIN_FREE_BYTES = CAPACITY_BYTES / 4;
 
 export class TextRun {
-  readonly #bytes = Buffer.allocUnsafeSlow(CAPACITY_BYTES);
+  #bytes = Buffer.allocUnsafeSlow(FIRST_BYTES);
   readonly #scanner = new TextScanner();
   readonly #lines: number;
   #length = 0;
@@ -35,6 +37,7 @@ export class TextRun {
       this.#length = kept.copy(this.#bytes);
     }
     const taken = this.#scanner.accept(bytes.subarray(0, CAPACITY_BYTES - this.#length));
+    if (this.#length + taken > this.#bytes.length) this.#bytes = Buffer.concat([this.#bytes], CAPACITY_BYTES);
     this.#length += bytes.copy(this.#bytes, this.#length, 0, taken);
     return taken;
   }

@@ -1,19 +1,16 @@
 // The entry point of an emulator thread: gives its terminals turns.
-import { measureMemory } from 'node:vm';
 import { parentPort } from 'node:worker_threads';
+import { noteDropped } from './garbage.ts';
 import { JobQueue } from './job-queue.ts';
 import type { Report, Request, Response } from './messages.ts';
 import { Turns } from './turns.ts';
 
 /** Long enough that switching costs little, short enough that a few busy neighbours go unnoticed. */
 const TURN_MS = 2;
-/** Screens that sleep and wake in quick succession would leave gigabytes in 20 seconds. This many hold about 100 MB. */
-const HURRY_AFTER_DROPS = 25;
 
 const terminals = new Map<number, { userId: string; queue: JobQueue }>();
 const turns = new Turns();
 let scheduled = false;
-let drops = 0;
 
 parentPort?.on('message', (requests: Request[]) => requests.forEach(receive));
 parentPort?.postMessage('up');
@@ -63,22 +60,10 @@ function isolate(id: number, work: () => void): void {
 }
 
 function dispose(id: number): void {
-  terminals.get(id)?.queue.dispose();
+  const isReusable = terminals.get(id)?.queue.dispose() ?? true;
   terminals.delete(id);
   turns.hurried.delete(id);
-  void collectGarbage();
-}
-
-/**
- * A thread with little to do would keep dropped screens for ever. Measuring makes V8 collect within 20 seconds, and in
- * small steps, where `gc()` would stop every terminal for the whole of it.
- */
-async function collectGarbage(): Promise<void> {
-  if (++drops % HURRY_AFTER_DROPS === 0) void measureMemory({ execution: 'eager' });
-  if (drops > 1) return;
-  // What is dropped during one collection may need the next.
-  for (let seen = 0; seen < drops; await measureMemory()) seen = drops;
-  drops = 0;
+  noteDropped(isReusable);
 }
 
 function report(id: number, reports: Report[]): void {
