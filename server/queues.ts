@@ -71,3 +71,28 @@ export class SharedQueue {
     return this.ofKeys.add(key, () => this.ofAll.add(later(work)));
   }
 }
+
+/** Lets a few in at a time, in order. One who stays too long goes on, but no longer keeps the next out. */
+export class Turnstile {
+  private readonly queue: PQueue;
+  private readonly longestStayMs: number;
+
+  constructor({ atOnce, longestStayMs }: { atOnce: number; longestStayMs: number }) {
+    this.queue = new PQueue({ concurrency: atOnce });
+    this.longestStayMs = longestStayMs;
+  }
+
+  /** Resolves with the function to call on leaving, which may be called again. */
+  enter(): Promise<() => void> {
+    return new Promise((admit) => {
+      void this.queue.add(async () => {
+        let timer: NodeJS.Timeout | undefined;
+        await new Promise<void>((leave) => {
+          timer = setTimeout(leave, this.longestStayMs).unref();
+          admit(leave);
+        });
+        clearTimeout(timer);
+      });
+    });
+  }
+}

@@ -4,6 +4,7 @@ import type { EventEmitter } from 'node:events';
 import type { Logger } from 'pino';
 import type { MemoryBudget } from '../memory/budget.ts';
 import type { SandtermError } from '../protocol/errors.ts';
+import type { Turnstile } from '../queues.ts';
 import type { SandboxDriver, SandboxId } from './driver.ts';
 import type { Markers } from './process-tree.ts';
 import type { RunningSandbox } from './running.ts';
@@ -24,6 +25,8 @@ export interface SandboxContext {
   changes: SandboxChanges;
   driver: SandboxDriver;
   instanceId: string;
+  /** Links to supervisors take turns to open. */
+  dials: Turnstile;
   markers: Markers;
   log: Logger;
   memory: MemoryBudget;

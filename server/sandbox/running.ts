@@ -69,6 +69,7 @@ export class RunningSandbox {
     this.memoryKills = new MemoryKills(() => changes.emit('memory-kill', id), isAdopted ? undefined : 0);
     this.supervision = new Supervision(id, driver.door, {
       services: context.services,
+      dials: context.dials,
       memory: this.memory,
       outliveMs: () => this.outliveMs,
       isWanted: (programId) => claims.has(programId) || context.standsApart,

@@ -5,10 +5,12 @@ import type { Config, SandboxSettings } from '../config/schema.ts';
 import { MemoryBudget } from '../memory/budget.ts';
 import { OWNER_ID } from '../protocol/constants.ts';
 import { SandtermError } from '../protocol/errors.ts';
+import { Turnstile } from '../queues.ts';
 import type { SandboxChanges, SandboxContext } from './context.ts';
 import type { SandboxDriver } from './driver.ts';
 import { Markers } from './process-tree.ts';
 import { Sandbox } from './sandbox.ts';
+import { DIALS } from './supervisor/supervision.ts';
 
 type Options = Pick<SandboxContext, 'instanceId' | 'log' | 'envFor' | 'secretsFor' | 'hasShell' | 'prepare'> &
   Partial<Pick<SandboxContext, 'services' | 'standsApart' | 'memory'>> & {
@@ -43,6 +45,7 @@ export class Sandboxes {
       standsApart,
       memory,
       changes: this.changes,
+      dials: new Turnstile(DIALS),
       markers: new Markers(options.instanceId),
       closing: this.closing.signal,
       admit: (id) => this.admit(id),

@@ -1,5 +1,5 @@
-import { expect, test } from 'vitest';
-import { KeyedQueues } from '../../server/queues.ts';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { KeyedQueues, Turnstile } from '../../server/queues.ts';
 import { addressKey } from '../../server/routes/address-rate.ts';
 
 test('work under one key takes turns, past a failure too, and holds up no other key', async () => {
@@ -21,6 +21,23 @@ test('work under one key takes turns, past a failure too, and holds up no other 
   await queues.settled();
   expect(done).toEqual(['other', 'second']);
   await expect.poll(() => queues.sizeOf('a')).toBe(0);
+});
+
+test('a turnstile lets the next in when one leaves or overstays, but not twice for one', async () => {
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  const [turnstile, inside] = [new Turnstile({ atOnce: 2, longestStayMs: 1000 }), []];
+  for (let count = 0; count < 6; count++) void turnstile.enter().then((leave) => inside.push(leave));
+  await vi.advanceTimersByTimeAsync(600);
+  expect(inside).toHaveLength(2);
+  inside[0]();
+  inside[0]();
+  await vi.advanceTimersByTimeAsync(0);
+  expect(inside).toHaveLength(3);
+  await vi.advanceTimersByTimeAsync(400);
+  inside[1]();
+  await vi.advanceTimersByTimeAsync(0);
+  expect(inside).toHaveLength(4);
 });
 
 test('a key may have several under way, and `settled` waits for the slowest', async () => {

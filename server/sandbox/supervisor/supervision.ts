@@ -4,6 +4,7 @@ import type { Duplex } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Launch } from '../../../supervisor/protocol.ts';
 import type { SandtermError } from '../../protocol/errors.ts';
+import type { Turnstile } from '../../queues.ts';
 import type { SandboxId } from '../driver.ts';
 import { supervisorLost } from '../exits.ts';
 import { refusalError } from '../launch.ts';
@@ -14,6 +15,8 @@ import { Link, type LinkEnd, LinkLost, type LinkOwner } from './link.ts';
 import { type LoopbackService, serveOnLoopback } from './ports.ts';
 
 const DIAL_TIMEOUT_MS = 20_000;
+/** After a restart all links open together. A busy engine would finish none in time, and all would begin again. */
+export const DIALS = { atOnce: 8, longestStayMs: 5000 };
 const FIRST_RETRY_MS = 50;
 const LAST_RETRY_MS = 10_000;
 /** Programs wait for this many links in a row that fail or break at once, and then run by exec. */
@@ -30,6 +33,8 @@ type State =
 
 export interface SupervisionOwner extends LinkOwner {
   services: LoopbackService[];
+  /** Shared by all sandboxes. */
+  dials: Turnstile;
   /** Whether a terminal or a chat still wants this program. The rest are ended. */
   isWanted(programId: string): boolean;
   /** Asks the engine why the link was lost. If the sandbox has gone, this calls `close`. */
@@ -145,8 +150,11 @@ export class Supervision {
   private async keepLinked(): Promise<void> {
     const { signal } = this.closing;
     for (let failures = 1; !signal.aborted; failures++) {
+      const endTurn = await this.owner.dials.enter();
+      if (signal.aborted) return endTurn();
       const startedAt = Date.now();
-      const cause = await this.runLink().catch((error) => this.explainFailure(error));
+      const cause = await this.runLink(endTurn).catch((error) => this.explainFailure(error));
+      endTurn();
       if (signal.aborted) return;
       if (cause && cause.remedy !== 'retry') return this.enter({ name: 'absent', cause });
       const wasLong = Date.now() - startedAt > LAST_RETRY_MS;
@@ -167,12 +175,13 @@ export class Supervision {
   }
 
   /** Resolves when the link has ended, with the cause if the supervisor is to blame. */
-  private async runLink(): Promise<NoSupervisor | undefined> {
+  private async runLink(onHello: () => void): Promise<NoSupervisor | undefined> {
     const signal = AbortSignal.any([this.closing.signal, AbortSignal.timeout(DIAL_TIMEOUT_MS)]);
     const transport = await unlessAborted(this.door.open(this.id, signal), signal, (late) => late.close());
     const link = new Link(transport, this.owner);
     try {
       const programs = await unlessAborted(link.hello, signal);
+      onHello();
       for (const id of programs) if (!this.owner.isWanted(id)) void link.order({ op: 'forget', id });
       const services = this.owner.services.filter((each) => each.isOffered?.(this.id) ?? true);
       await unlessAborted(Promise.all(services.map((each) => this.offer(link, each))), signal);
