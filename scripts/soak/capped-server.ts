@@ -37,7 +37,8 @@ export class CappedServer extends ClaudeServer {
     if (this.isRetired) throw new Error('The soak is over.');
     const argv = [process.execPath, this.program, '--data-dir', this.dataDir, '--no-open', '--port', `${this.port}`];
     const [file, ...args] = this.cgroup.around(argv);
-    this.child = spawn(file, args, { cwd: this.root, env: this.env });
+    // Linux shares the cores out by process session, and a real server does not share its part with its clients.
+    this.child = spawn(file, args, { cwd: this.root, env: this.env, detached: true });
     this.child.stderr.on('data', (text) => {
       this.log += text;
     });

@@ -18,6 +18,7 @@ export interface Fault {
   inflict(scene: Scene): Promise<unknown>;
 }
 
+const DISK_FULL = /disk is full/;
 const DISK_FULL_MS = 15_000;
 const OUT_OF_PIDS_MS = 5000;
 const FILL_PIDS = `setInterval(() => child_process.spawn('sleep', ['999']).on('error', () => console.log('full' + 1)), 5)`;
@@ -56,13 +57,17 @@ export const FAULTS: Fault[] = [
   {
     name: 'Fill the data disk',
     hits: 'everyone',
-    cause: /disk is full/,
+    cause: DISK_FULL,
     async inflict({ disk, users }) {
+      const marks = users.map(({ notices }) => notices.length);
       disk.fill();
       // Only a terminal with something to save is warned, and after a long pause a user might have none.
       const recorded = users.flatMap(({ typists }) => typists).filter(({ kind }) => kind === 'recorded');
       for (const typist of [...users.map(({ typists }) => typists[0]), ...recorded]) typist.hurry(DISK_FULL_MS / 3);
-      await sleep(DISK_FULL_MS);
+      // A busy server saves late, and has nothing to tell before it has tried.
+      const isTold = ({ notices }: User, index: number) =>
+        notices.slice(marks[index]).some(({ text }) => DISK_FULL.test(text));
+      await Promise.all([sleep(DISK_FULL_MS), until(() => users.every(isTold))]);
       disk.free();
     },
   },

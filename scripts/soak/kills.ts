@@ -29,7 +29,7 @@ export async function killRepeatedly(report: Report, server: TestServer, users: 
     await server.start();
     await sleep(users[0].random() * LONGEST_LIFE_MS * stretch);
     if ((kill - 1) % Math.ceil(READ_EVERY_KILLS / stretch) === 0)
-      await until(() => counters.every(({ isWhole }) => isWhole), 60_000);
+      await until(() => counters.every(({ isWhole }) => isWhole));
   }
   const counted = await Promise.all(counters.map((counter) => counter.finish()));
   const after = tally();

@@ -2,6 +2,7 @@
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { letHeapDoubleBetweenCollections } from '../../server/cli/heap-growth.ts';
 import { mountSmallDisk } from '../../test/faults/disk.ts';
 import { removeSandboxes } from '../../test/support/needs.ts';
 import { CappedServer } from './capped-server.ts';
@@ -29,6 +30,8 @@ import { APP_COMMAND } from './visitor.ts';
 /** After a fault of one user's, this many others are waited for too. All are listened to. */
 const BYSTANDERS = 19;
 
+// The clients pass on as many bytes as the server, on the same cores.
+letHeapDoubleBetweenCollections();
 const options = readOptions();
 if (!(await isEngineOurs())) {
   console.error('The soak restarts its engine, so it needs an idle one of its own. See docs/faults.md.');
