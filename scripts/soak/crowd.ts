@@ -1,7 +1,7 @@
 // All the soak's users: how they arrive, and the wait until they are back at work after a fault.
 import PQueue from 'p-queue';
 import type { TestServer } from '../../test/support/server.ts';
-import { until } from './machine.ts';
+import { untilNone } from './machine.ts';
 import type { Options } from './options.ts';
 import { type Host, startHost } from './outside.ts';
 import type { TerminalKind } from './typist.ts';
@@ -32,6 +32,7 @@ export class Crowd {
   /** Returns what did not start. */
   async gather(options: Options): Promise<string[]> {
     const stuck = await severalAtOnce(Array.from({ length: options.users }), (_, index) => this.add(index, options));
+    for (const visitor of this.visitors) visitor.start();
     return stuck.flat();
   }
 
@@ -44,7 +45,7 @@ export class Crowd {
     const marks = users.flatMap(({ id, typists }) => typists.map((one) => ({ id, one, count: one.confirmed.length })));
     for (const { one } of marks) one.hurry(marks.length * HURRY_MS_PER_TERMINAL);
     const stuck = () => marks.filter(({ one, count }) => one.confirmed.length === count);
-    await until(() => stuck().length === 0);
+    await untilNone(() => stuck().length);
     const silent = await Promise.all(this.visitorsOf(users).map((visitor) => visitor.recover()));
     return [...stuck().map(({ id, one }) => `${id} ${one.kind} ${one.file}`), ...silent.flat()];
   }
@@ -77,8 +78,6 @@ export class Crowd {
     this.users.push(user);
     this.visitors.push(visitor);
     user.start();
-    const stuck = await this.awaitWork([user]);
-    visitor.start();
-    return stuck;
+    return this.awaitWork([user]);
   }
 }

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { mountSmallDisk } from '../../test/faults/disk.ts';
 import type { TestServer } from '../../test/support/server.ts';
-import { docker, restartEngine, until } from './machine.ts';
+import { docker, restartEngine, until, untilNone } from './machine.ts';
 import type { User } from './user.ts';
 
 export interface Scene {
@@ -65,9 +65,9 @@ export const FAULTS: Fault[] = [
       const recorded = users.flatMap(({ typists }) => typists).filter(({ kind }) => kind === 'recorded');
       for (const typist of [...users.map(({ typists }) => typists[0]), ...recorded]) typist.hurry(DISK_FULL_MS / 3);
       // A busy server saves late, and has nothing to tell before it has tried.
-      const isTold = ({ notices }: User, index: number) =>
-        notices.slice(marks[index]).some(({ text }) => DISK_FULL.test(text));
-      await Promise.all([sleep(DISK_FULL_MS), until(() => users.every(isTold))]);
+      const isUntold = ({ notices }: User, index: number) =>
+        !notices.slice(marks[index]).some(({ text }) => DISK_FULL.test(text));
+      await Promise.all([sleep(DISK_FULL_MS), untilNone(() => users.filter(isUntold).length)]);
       disk.free();
     },
   },

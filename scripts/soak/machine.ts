@@ -18,6 +18,11 @@ export async function until(condition: () => unknown, timeoutMs = 300_000): Prom
   return false;
 }
 
+/** Waits for as long as the count keeps falling, since how fast it does depends on the machine. */
+export async function untilNone(count: () => number): Promise<void> {
+  for (let left = count(); left > 0 && (await until(() => count() < left)); ) left = count();
+}
+
 export async function isEngineOurs(): Promise<boolean> {
   if (!engineDir || resolve(engineDir) === '/var/tmp/test-engine') return false;
   return process.env.DOCKER_HOST === `unix://${engineDir}/docker.sock` && (await docker('ps', '-q')).length === 0;
