@@ -1,10 +1,11 @@
 // New screens are made of the lines of dropped ones, which may have been another user's.
 import fc from 'fast-check';
-import { afterEach, expect, test } from 'vitest';
-import { dropSpareLines } from '../../server/terminal/screen/spare-lines.ts';
+import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
+import { dropSpareLines, takeWastedBytes } from '../../server/terminal/screen/spare-lines.ts';
 import { runs, size, stream } from './streams.ts';
 import { finish, openScreen, stateOf } from './support.ts';
 
+const CELL_BYTES = 12;
 const SCROLL = `\x18\x1b[r\x1b[?1049l${'\r\n'.repeat(60)}`;
 const linesOf = ({ screen }) => screen.internals.buffers.normal.lines._array.filter(Boolean);
 
@@ -49,9 +50,32 @@ test('no line goes to two screens, even from one that held it twice and is dropp
   expect(new Set(lines).size).toBe(lines.length);
 });
 
-test('lines that hold more than they show, or are too many, are left as garbage', () => {
-  const [plain, narrowed, huge] = [openScreen(), openScreen(), openScreen({ cols: 1000, rows: 24 }, 7000)];
+test('lines that hold more than they show, are too many or have another width count as garbage', () => {
+  const wastedBy = (make) => {
+    takeWastedBytes();
+    make().screen.dispose();
+    return takeWastedBytes();
+  };
+  const filled = (cols, lines) => () => {
+    const made = openScreen({ cols, rows: 24 }, lines);
+    finish(made.screen.internals.parse('\n'.repeat(lines + 24)));
+    return made;
+  };
+  expect([wastedBy(filled(80, 100)), wastedBy(filled(80, 100))]).toEqual([0, 0]);
+  expect(wastedBy(filled(90, 100))).toBeGreaterThan(100 * 80 * CELL_BYTES - 1);
+  const narrowed = openScreen();
   narrowed.screen.internals.terminal.resize(60, 24);
-  finish(huge.screen.internals.parse('\n'.repeat(7100)));
-  expect([plain, narrowed, huge].map(({ screen }) => screen.dispose())).toEqual([true, false, false]);
+  expect(wastedBy(() => narrowed)).toBeGreaterThan(24 * 80 * CELL_BYTES);
+  dropSpareLines();
+  expect(wastedBy(filled(1000, 9000))).toBeGreaterThan(900 * 1000 * CELL_BYTES);
+});
+
+test('a screen may be dropped while xterm.js still tidies up after a narrowing', () => {
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  const { screen } = openScreen({ cols: 200, rows: 24 });
+  finish(screen.resize({ cols: 40, rows: 24 }));
+  screen.dispose();
+  expect(vi.getTimerCount()).toBeGreaterThan(0);
+  expect(() => vi.runAllTimers()).not.toThrow();
 });

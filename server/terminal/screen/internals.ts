@@ -41,7 +41,7 @@ export interface Row {
 
 export const HAS_EXTENDED = 0x10000000;
 /** A cell's link and kind of underline are an object of their own, and each combining mark a link in a chain. */
-const BYTES_PER = { line: 500, extendedCell: 64, combinedCharacter: 32 };
+export const BYTES_PER = { line: 500, extendedCell: 64, combinedCharacter: 32 };
 
 /** `$q`, packed. */
 const DECRQSS = 0x2471;

@@ -75,10 +75,9 @@ export class JobQueue {
     return this.#takeReports();
   }
 
-  /** Returns whether other screens can use all of its lines. */
-  dispose(): boolean {
+  dispose(): void {
     clearTimeout(this.#quietTimer);
-    return this.#screen.dispose();
+    this.#screen.dispose();
   }
 
   *#runNext(): Generator<void> {

@@ -109,10 +109,9 @@ export class Screen {
     this.#palette.defaults = colors;
   }
 
-  /** Returns whether other screens can use all of its lines. */
-  dispose(): boolean {
+  dispose(): void {
     this.internals.terminal.dispose();
-    return giveUpLines(this.internals.terminal);
+    giveUpLines(this.internals.terminal);
   }
 
   *#parse(bytes: Buffer): Generator<void> {

@@ -60,10 +60,10 @@ function isolate(id: number, work: () => void): void {
 }
 
 function dispose(id: number): void {
-  const isReusable = terminals.get(id)?.queue.dispose() ?? true;
+  terminals.get(id)?.queue.dispose();
   terminals.delete(id);
   turns.hurried.delete(id);
-  noteDropped(isReusable);
+  noteDropped();
 }
 
 function report(id: number, reports: Report[]): void {
