@@ -43,7 +43,7 @@ export class RunScreen {
   private readonly rest: Holding;
   private colors?: Colors;
   private activeAt = 0;
-  private beginSave?: () => void;
+  private onWoken?: () => void;
 
   constructor(
     private readonly screens: Screens,
@@ -119,16 +119,17 @@ export class RunScreen {
   }
 
   /** A screen that sleeps in the store waits its turn to be saved, but only until it wakes. */
-  inTurnToSave<Result>(paint: () => Promise<Result>): Promise<Result> {
+  async inTurnToSave<Result>(paint: () => Promise<Result>): Promise<Result> {
     if (this.state.name !== 'asleep' || this.state.unstoredBytes !== undefined) return paint();
-    const painted: Promise<Result> = new Promise<void>((begin) => {
-      this.beginSave = begin;
-      this.screens.readToSaveInTurn(this.userId, () => {
-        begin();
-        return painted.catch(ignore);
-      });
-    }).then(paint);
-    return painted;
+    const turn = this.screens.turnToSave(this.userId);
+    const woken = new Promise<void>((resolve) => {
+      this.onWoken = resolve;
+    });
+    const hasTurn = await Promise.race([turn.then(() => true), woken.then(() => false)]);
+    const endTurn = () => void turn.then((end) => end());
+    // An emulator needs no read, so a turn that comes later is passed on at once.
+    if (!hasTurn) endTurn();
+    return paint().finally(hasTurn ? endTurn : undefined);
   }
 
   /** The store has this whole repaint of this version. */
@@ -236,7 +237,7 @@ export class RunScreen {
     this.state = { name: 'awake', emulator };
     this.activeAt = performance.now();
     screens.noteActive(this);
-    this.beginSave?.();
+    this.onWoken?.();
     if (state.name === 'asleep') this.restore(emulator, state.screen);
     return emulator;
   }

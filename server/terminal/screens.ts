@@ -56,9 +56,9 @@ export class Screens {
     return this.reads.add(userId, () => this.store.loadScreen(terminalId));
   }
 
-  /** For the save of a sleeping screen, which begins by reading its checkpoint. */
-  readToSaveInTurn(userId: string, read: () => Promise<unknown>): void {
-    void this.sleepingSaves.add(userId, read);
+  /** For the save of a sleeping screen, which begins by reading its checkpoint. Resolves with the way to end the turn. */
+  turnToSave(userId: string): Promise<() => void> {
+    return new Promise((begin) => void this.sleepingSaves.add(userId, () => new Promise<void>(begin)));
   }
 
   /** Not while memory is short, when it is likely to wake again soon. */
