@@ -72,7 +72,7 @@ export class SharedQueue {
   }
 }
 
-/** Lets a few in at a time, in order. One who stays too long goes on, but no longer keeps the next out. */
+/** Lets a few in at a time, in order, and urgent ones first. One who stays too long goes on, but no longer keeps the next out. */
 export class Turnstile {
   private readonly queue: PQueue;
   private readonly longestStayMs: number;
@@ -83,16 +83,17 @@ export class Turnstile {
   }
 
   /** Resolves with the function to call on leaving, which may be called again. */
-  enter(): Promise<() => void> {
+  enter({ isUrgent = false } = {}): Promise<() => void> {
     return new Promise((admit) => {
-      void this.queue.add(async () => {
+      const stay = async () => {
         let timer: NodeJS.Timeout | undefined;
         await new Promise<void>((leave) => {
           timer = setTimeout(leave, this.longestStayMs).unref();
           admit(leave);
         });
         clearTimeout(timer);
-      });
+      };
+      void this.queue.add(stay, { priority: Number(isUrgent) });
     });
   }
 }

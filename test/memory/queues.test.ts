@@ -40,6 +40,17 @@ test('a turnstile lets the next in when one leaves or overstays, but not twice f
   expect(inside).toHaveLength(4);
 });
 
+test('an urgent one passes those that wait at a turnstile', async () => {
+  const [turnstile, order] = [new Turnstile({ atOnce: 1, longestStayMs: 60_000 }), []];
+  const pass = async (name) => {
+    const leave = await turnstile.enter({ isUrgent: name === 'urgent' });
+    order.push(name);
+    leave();
+  };
+  await Promise.all(['first', 'second', 'urgent'].map(pass));
+  expect(order).toEqual(['first', 'urgent', 'second']);
+});
+
 test('a key may have several under way, and `settled` waits for the slowest', async () => {
   const [queues, done] = [new KeyedQueues(2), []];
   const finish = [];

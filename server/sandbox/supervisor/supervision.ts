@@ -150,7 +150,8 @@ export class Supervision {
   private async keepLinked(): Promise<void> {
     const { signal } = this.closing;
     for (let failures = 1; !signal.aborted; failures++) {
-      const endTurn = await this.owner.dials.enter();
+      // Nobody waits for one that is absent: its programs run by exec.
+      const endTurn = await this.owner.dials.enter({ isUrgent: this.state.name === 'linking' });
       if (signal.aborted) return endTurn();
       const startedAt = Date.now();
       const cause = await this.runLink(endTurn).catch((error) => this.explainFailure(error));
