@@ -37,8 +37,10 @@ export class Counter {
       );
     }
     this.total ??= 0;
-    if (await until(() => this.user.api(`DELETE /api/terminals/${this.terminalId}`))) await this.watching;
-    else this.faults.push('Its deletion was never answered.');
+    const isDeleted = async () =>
+      [204, 404].includes((await this.user.api(`DELETE /api/terminals/${this.terminalId}`))?.status);
+    if (await until(isDeleted)) await this.watching;
+    else this.faults.push('It could not be deleted.');
     for (let line = 1; line <= this.total; line++) if (!this.seen.has(line)) this.faults.push(`${line} was never seen`);
     return { lines: this.total, faults: this.faults };
   }
