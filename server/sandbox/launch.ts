@@ -25,7 +25,8 @@ export interface Program extends Command {
 const REPORT = /\[sandterm (\w+)\]/;
 /** Before the report there are only error messages, of the engine or the wrapper. */
 const MAX_PREAMBLE_BYTES = 16 * 1024;
-const REPORT_TIMEOUT_MS = 60_000;
+/** Long after its user was told, since a program that starts late has to be ended. */
+const REPORT_TIMEOUT_MS = 10 * 60_000;
 
 const WRAPPER = loadScript(import.meta.url, 'launch.sh');
 const OUT_OF_PIDS =
@@ -76,7 +77,7 @@ function readPreamble(output: Readable): Promise<{ report?: string; before: stri
       finish(match[1]);
       output.unshift(seen.subarray(match.index + match[0].length));
     };
-    const timer = setTimeout(finish, REPORT_TIMEOUT_MS);
+    const timer = setTimeout(finish, REPORT_TIMEOUT_MS).unref();
     output.on('data', onData).on('end', finish);
   });
 }

@@ -9,7 +9,7 @@ import type { Size } from '../protocol/terminal.ts';
 import type { SandboxContext } from './context.ts';
 import type { Channel, Command, ContainerId, PipedProcess, Pty, SandboxId } from './driver.ts';
 import type { EntrypointOutcome } from './entrypoint/entrypoint.ts';
-import { launchByExec } from './exec-launcher.ts';
+import { launchByExec, startInTime } from './exec-launcher.ts';
 import { explainExit, supervisorLost } from './exits.ts';
 import { launchOf, type Program } from './launch.ts';
 import { MemoryKills, memoryKillsIn, READ_MEMORY_EVENTS } from './memory-kills.ts';
@@ -226,7 +226,7 @@ export class RunningSandbox {
     const held = program.isExec ? undefined : await this.launchHeld(program, size);
     if (!held && this.closing) throw (this.closing as { cause: SandtermError }).cause;
     return this.track(
-      (held ?? (await this.launchExec(program, size))) as SandboxProcess<Channel> as SandboxProcess<Kind>,
+      (held ?? (await startInTime(this.launchExec(program, size)))) as SandboxProcess<Channel> as SandboxProcess<Kind>,
     );
   }
 

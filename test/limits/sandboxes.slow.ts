@@ -11,6 +11,7 @@ import { loadConfig } from '../../server/config/load.ts';
 import { SandtermError } from '../../server/protocol/errors.ts';
 import { connectEngine, ping } from '../../server/sandbox/drivers/docker/engine.ts';
 import { createDriver } from '../../server/sandbox/drivers/index.ts';
+import { startInTime } from '../../server/sandbox/exec-launcher.ts';
 import { awaitLaunch } from '../../server/sandbox/launch.ts';
 import { collect } from '../../server/sandbox/run.ts';
 import { Sandbox } from '../../server/sandbox/sandbox.ts';
@@ -137,7 +138,7 @@ describe("a command of the server's", () => {
   });
 });
 
-test('time for a program to start: 60 s', async () => {
+test('time for a program to start: 60 s, and 10 min to end one that is late', async () => {
   fakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
   const reportingAfter = (ms) => {
     const output = new PassThrough();
@@ -146,7 +147,20 @@ test('time for a program to start: 60 s', async () => {
     output.write('[sandterm 7]');
     return launch.catch(({ code }) => code);
   };
-  expect([await reportingAfter(MINUTE - 1), await reportingAfter(MINUTE)]).toEqual([7, 'SANDBOX_UNAVAILABLE']);
+  const startingAfter = async (ms) => {
+    const starting = new Promise((started) => setTimeout(started, ms, { end: () => {}, pid: 7 }));
+    const outcome = startInTime(starting).then(
+      ({ pid }) => pid,
+      ({ code }) => code,
+    );
+    await vi.advanceTimersByTimeAsync(ms);
+    return outcome;
+  };
+  expect([await startingAfter(MINUTE - 1), await startingAfter(MINUTE + 1)]).toEqual([7, 'SANDBOX_UNAVAILABLE']);
+  expect([await reportingAfter(10 * MINUTE - 1), await reportingAfter(10 * MINUTE)]).toEqual([
+    7,
+    'SANDBOX_UNAVAILABLE',
+  ]);
 });
 
 test.each([
