@@ -5,6 +5,7 @@ import {
   type ColorRequest,
   type Core,
   coreOf,
+  type Line,
   type Link,
   type Mark,
   type ScreenBuffer,
@@ -41,7 +42,10 @@ export interface Row {
 
 export const HAS_EXTENDED = 0x10000000;
 /** A cell's link and kind of underline are an object of their own, and each combining mark a link in a chain. */
-export const BYTES_PER = { line: 500, extendedCell: 64, combinedCharacter: 32 };
+const BYTES_PER = { line: 500, extendedCell: 64, combinedCharacter: 32 };
+
+/** Without its links, underlines and combining marks. */
+export const bareWeightOf = (line: Line): number => line._data.buffer.byteLength + BYTES_PER.line;
 
 /** `$q`, packed. */
 const DECRQSS = 0x2471;
@@ -145,7 +149,7 @@ export class Internals {
       let extras = 0;
       for (const _ in line._extendedAttrs) extras += BYTES_PER.extendedCell;
       for (const x in line._combined) extras += (line._combined[x]?.length ?? 0) * BYTES_PER.combinedCharacter;
-      bytes += line._data.buffer.byteLength + BYTES_PER.line + extras;
+      bytes += bareWeightOf(line) + extras;
       if (extras) yield;
     }
     return bytes;

@@ -2,7 +2,7 @@
 // all the time, making and collecting those buffers would be half of a thread's work.
 import type { Terminal } from '@xterm/headless';
 import { coreOf, type Line } from '../../xterm-patch/core.ts';
-import { BYTES_PER } from './internals.ts';
+import { bareWeightOf } from './internals.ts';
 
 /** About 25 full screens of 120 columns. */
 const MAX_SPARE_BYTES = 96 * 2 ** 20;
@@ -11,8 +11,6 @@ const spare: Line[] = [];
 let spareBytes = 0;
 let wastedBytes = 0;
 let isPatched = false;
-
-const weightOf = (line: Line) => line._data.buffer.byteLength + BYTES_PER.line;
 
 /** `copyFrom` overwrites all that a line holds. It is how xterm.js itself reuses the scrollback's oldest line. */
 export function useSpareLines(terminal: Terminal): void {
@@ -23,7 +21,7 @@ export function useSpareLines(terminal: Terminal): void {
   prototype.clone = function () {
     const line = spare.pop();
     if (!line) return clone.call(this);
-    spareBytes -= weightOf(line);
+    spareBytes -= bareWeightOf(line);
     if (line._data.length !== this._data.length) wastedBytes += line._data.byteLength;
     line.copyFrom(this);
     return line;
@@ -55,11 +53,11 @@ export function dropSpareLines(): void {
 function keep(line: Line): void {
   // One that was narrowed holds more than it shows, which would count against its next user.
   if (line._data.byteLength < line._data.buffer.byteLength || spareBytes >= MAX_SPARE_BYTES) {
-    wastedBytes += weightOf(line);
+    wastedBytes += bareWeightOf(line);
     return;
   }
   line._combined = {};
   line._extendedAttrs = {};
   spare.push(line);
-  spareBytes += weightOf(line);
+  spareBytes += bareWeightOf(line);
 }
