@@ -18,10 +18,8 @@ import { connectLoopback } from './loopback.ts';
 const KEEP_IDLE_MS = 4000;
 const MAX_IDLE_PER_PORT = 16;
 
-/** Keeps connections to one sandbox's apps open between requests. They are streams of its link, not sockets. */
-export class SandboxAgent extends Agent {
-  private readonly idle = new WeakMap<Duplex, NodeJS.Timeout>();
-
+/** Gives each request a new connection to one sandbox's app. They are streams of its link, not sockets. */
+class FreshAgent extends Agent {
   constructor(private readonly running: RunningSandbox) {
     super({ keepAlive: true, maxFreeSockets: MAX_IDLE_PER_PORT });
   }
@@ -32,6 +30,21 @@ export class SandboxAgent extends Agent {
       done as (error: Error) => void,
     );
     return undefined;
+  }
+
+  override keepSocketAlive(_connection: Duplex): boolean {
+    return false;
+  }
+}
+
+/** Keeps connections open between requests. */
+export class SandboxAgent extends FreshAgent {
+  readonly fresh: Agent;
+  private readonly idle = new WeakMap<Duplex, NodeJS.Timeout>();
+
+  constructor(running: RunningSandbox) {
+    super(running);
+    this.fresh = new FreshAgent(running);
   }
 
   override keepSocketAlive(connection: Duplex): boolean {
@@ -63,7 +76,7 @@ function switchProtocols(browser: Duplex, app: Duplex, answer: IncomingMessage, 
 }
 
 /** Resolves once the app's answer has begun. Until then, the response is untouched. */
-export function forward(exchange: Exchange, agent: Agent, passage: Passage, onBytes: (count: number) => void) {
+export function forward(exchange: Exchange, agent: SandboxAgent, passage: Passage, onBytes: (count: number) => void) {
   const { request, response, upgrade } = exchange;
   const { method, url: path } = request;
   const headers = {
@@ -71,10 +84,12 @@ export function forward(exchange: Exchange, agent: Agent, passage: Passage, onBy
     ...(upgrade && { connection: 'Upgrade', upgrade: 'websocket' }),
   };
   const hasBody = !upgrade && !!(headers['transfer-encoding'] || Number(headers['content-length']));
+  // The app may close a kept connection just as it is used again. Only a request that can be sent twice takes that risk.
+  const isRepeatable = method === 'GET' && !hasBody;
   const meter = (chunk: Buffer) => onBytes(chunk.length);
 
   return new Promise<void>((resolve, reject) => {
-    const outgoing = send({ agent, port: passage.port, method, path, headers });
+    const outgoing = send({ agent: isRepeatable ? agent : agent.fresh, port: passage.port, method, path, headers });
     const abort = () => outgoing.destroy();
     const fail = (cause?: Error) => {
       const why = `The program on port ${passage.port} gave no HTTP answer.`;
@@ -83,8 +98,7 @@ export function forward(exchange: Exchange, agent: Agent, passage: Passage, onBy
     let isAnswered = false;
     response.once('close', abort);
     outgoing.on('error', (error) => {
-      // The app may have closed a kept connection just as it was used again.
-      const isWorthRetry = outgoing.reusedSocket && !isAnswered && !response.destroyed && method === 'GET' && !hasBody;
+      const isWorthRetry = outgoing.reusedSocket && !isAnswered && !response.destroyed;
       response.off('close', abort);
       if (isWorthRetry) resolve(forward(exchange, agent, passage, onBytes));
       else fail(error);

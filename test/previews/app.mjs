@@ -21,6 +21,12 @@ const routes = {
   '/events': (_, response) => response.writeHead(200, { 'content-type': 'text/event-stream' }).write('data: first\n\n'),
   '/cut': (request, response) => response.write('half', () => request.socket.destroy()),
   '/garbage': ({ socket }) => socket.end('SSH-2.0\r\n'),
+  /** As an app that closes an idle connection just when a request is on its way. */
+  '/once'({ socket }, response) {
+    if (socket.wasUsed) socket.destroy();
+    else response.end('answered');
+    socket.wasUsed = true;
+  },
   '/worker.js': (_, response) => response.writeHead(200, { 'content-type': 'text/javascript' }).end(),
   async '/upload'(request, response) {
     let bytes = 0;

@@ -68,7 +68,7 @@ needing(process.platform !== 'linux' && 'The supervisor needs Linux.')('previews
     await visitor.get();
     const echo = JSON.parse((await visitor.get('/echo?%zz', { method: 'PROPFIND', headers })).body);
     const host = `localhost:${port}`;
-    expect(echo).toMatchObject({ method: 'PROPFIND', url: '/echo?%zz', connections: 1 });
+    expect(echo).toMatchObject({ method: 'PROPFIND', url: '/echo?%zz' });
     expect(echo.headers).toMatchObject({ host, origin: `http://${host}`, referer: `http://${host}/a`, cookie: 'a=1' });
     expect(echo.headers).not.toHaveProperty('x-forwarded-email');
     expect((await visitor.get('/login')).headers).toMatchObject({
@@ -108,6 +108,16 @@ needing(process.platform !== 'linux' && 'The supervisor needs Linux.')('previews
     pipelined.destroy();
     await expect.poll(() => metric('preview_requests')).toBe(0);
     expect(await metric('preview_bytes_total')).toBeGreaterThan(1e7);
+  });
+
+  test('connections are kept, and no request is lost to one that the app closes', async () => {
+    const visitor = await visit(server, (await startApp(server)).port);
+    await visitor.get('/echo');
+    expect(JSON.parse((await visitor.get('/echo')).body).connections).toBe(1);
+    for (const method of ['GET', 'GET', 'POST', 'POST', 'DELETE', 'GET']) {
+      const answer = await visitor.get('/once', { method, body: method === 'POST' ? 'form' : undefined });
+      expect([method, answer.body]).toEqual([method, 'answered']);
+    }
   });
 
   test('an upgrade that is pipelined, or that the browser gives up on, leaves nothing behind', async () => {
