@@ -10,7 +10,8 @@ import { check, ReplySchema, ReportSchema } from './schemas.ts';
 /** Beats are counted in place of time, so that a server which was itself held up blames nobody. */
 const BEAT_MS = 1500;
 const SILENT_AFTER_BEATS = 2;
-const DEAD_AFTER_BEATS = 14;
+/** A pipe can stall in the engine. A socket cannot, so its supervisor is short of CPU or memory, and a new link is no quicker. */
+const DEAD_AFTER_BEATS = { pipe: 14, direct: 40 };
 /** Frames, for the most part. A hundred terminals that all flood stay below it, and one who does more has to wait. */
 const MAX_WORK_PER_SLICE = 4000;
 const SLICE_MS = 100;
@@ -140,20 +141,27 @@ export class Link {
     const pong = check(ReportSchema, message);
     const asker = this.pongs.shift();
     if (pong.type !== 'pong' || !asker) throw new ProtocolError('an answer to no question');
-    if (this.missedBeats > SILENT_AFTER_BEATS) this.owner.onSilence(false);
-    this.missedBeats = 0;
     asker(pong.memoryKills);
     this.owner.onMemoryKills(pong.memoryKills);
   }
 
   private beat(): void {
     if (this.missedBeats === SILENT_AFTER_BEATS) this.owner.onSilence(true);
-    if (++this.missedBeats > DEAD_AFTER_BEATS) this.close({ why: 'silent' });
-    else void this.ping();
+    if (++this.missedBeats > DEAD_AFTER_BEATS[this.transport.isDirect ? 'direct' : 'pipe'])
+      this.close({ why: 'silent' });
+    else if (this.pongs.length === 0) void this.ping();
+  }
+
+  /** Any bytes count: on a busy server, a pong waits behind the output that came before it. */
+  private noteLife(): void {
+    const wasSilent = this.missedBeats > SILENT_AFTER_BEATS;
+    this.missedBeats = 0;
+    if (wasSilent) this.owner.onSilence(false);
   }
 
   private receive(chunk: Buffer): void {
     if (!this.isOpen) return;
+    this.noteLife();
     const now = performance.now();
     if (now >= this.slice.endsAt) this.slice = { endsAt: now + SLICE_MS, work: 0 };
     if (this.turnBeganAt === undefined) this.beginTurn(now);
