@@ -56,7 +56,9 @@ export class TmuxSession {
       ['start-server'],
       ['set', '-g', 'default-terminal', env.TERM],
       ...UNSEEN,
-      ['new-session', '--', 'sh', '-c', INSIDE, 'sh', this.marker, ...literal],
+      // A start that was given up may still run, before or after the next. Both must get the one session.
+      ['new-session', '-A', '--', 'sh', '-c', INSIDE, 'sh', this.marker, ...literal],
+      LEAVE_IF_EXITED,
     ]);
     return this.open({ ...client, cwd, env, needs: ['tmux', ...needs] }, size, '');
   }

@@ -1,28 +1,16 @@
 // A program whose exec begins only after its user was told that it failed.
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, onTestFinished, test, vi } from 'vitest';
-import { loadConfig } from '../../server/config/load.ts';
-import { createLogger } from '../../server/log.ts';
-import { SandtermError } from '../../server/protocol/errors.ts';
-import { createDriver } from '../../server/sandbox/drivers/index.ts';
-import { Sandboxes } from '../../server/sandbox/sandboxes.ts';
+import { expect, test, vi } from 'vitest';
+import { TmuxSession } from '../../server/terminal/tmux.ts';
+import { withDocker } from '../support/needs.ts';
+import { ownSandboxes } from './own-sandboxes.ts';
+
+const SIZE = { cols: 80, rows: 24 };
 
 test('a start that takes over a minute fails with that cause, and the program is ended when it comes', async () => {
-  const dataDir = mkdtempSync(join(tmpdir(), 'sandterm-'));
-  const config = loadConfig({ env: process.env, dataDir, settings: { sandbox: { driver: 'local' } } });
-  const instanceId = `late${process.pid}`;
-  const driver = await createDriver('local', config, instanceId);
-  const sandboxes = new Sandboxes(driver, config, { instanceId, log: createLogger('silent') });
-  const sandbox = sandboxes.of('owner');
-  onTestFinished(async () => {
-    vi.useRealTimers();
-    await sandbox.stop(new SandtermError('SERVER_STOPPED', 'The test is over.'));
-    sandboxes.close();
-    rmSync(dataDir, { recursive: true, force: true });
-  });
-  const running = await sandbox.ensureRunning();
+  const { sandboxes, dataDir } = await ownSandboxes({ driver: 'local' });
+  const running = await sandboxes.of('owner').ensureRunning();
   // The exec's first command is `sh`, and this one waits for a file.
   const slowShell = `#!/bin/sh\necho $$ >${dataDir}/pid\nuntil [ -e ${dataDir}/go ] || [ ! -d ${dataDir} ]; do sleep 0.05; done\nexec /bin/sh "$@"\n`;
   writeFileSync(join(dataDir, 'sh'), slowShell, { mode: 0o755 });
@@ -39,4 +27,28 @@ test('a start that takes over a minute fails with that cause, and the program is
   expect(existsSync(`/proc/${pid()}`)).toBe(true);
   writeFileSync(join(dataDir, 'go'), '');
   await expect.poll(() => existsSync(`/proc/${pid()}`)).toBe(false);
+});
+
+withDocker('a late start under tmux', () => {
+  test("shares one program with the next start, which sees that program's exit", async () => {
+    const { sandboxes } = await ownSandboxes({ driver: 'docker', supervisor: false, docker: { exec: 'api' } });
+    const running = await sandboxes.of('owner').ensureRunning();
+    const count = async (...pattern) => Number((await running.run({ argv: ['pgrep', '-c', ...pattern] })).stdout);
+    const start = async (terminalId, script) => {
+      const client = await new TmuxSession(running, terminalId).create({ argv: ['sh', '-c', script] }, SIZE);
+      client.output.resume();
+      return client;
+    };
+    const wanted = await start('after', 'head -n 1; exit 3');
+    await (await start('after', 'head -n 1; exit 4')).end();
+    expect(await count('-x', 'head')).toBe(1);
+    wanted.input.write('\r');
+    expect((await wanted.ended).code).toBe(3);
+
+    await (await start('before', 'until [ -e go ]; do sleep 0.05; done; exit 5')).end();
+    await new TmuxSession(running, 'after').end();
+    await running.run({ argv: ['touch', 'go'] });
+    await expect.poll(() => count('-f', 'wait-for [e]nd$')).toBe(1);
+    expect((await (await start('before', 'cat')).ended).code).toBe(5);
+  });
 });
