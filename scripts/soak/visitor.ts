@@ -118,7 +118,7 @@ export class Visitor {
       } catch (error) {
         this.lastError = `${way}: ${error.message}`;
         if (wasUnderFault || faults !== this.faults) this.cutByFaults += Number(faults > 0);
-        else this.lost.push(this.lastError);
+        else this.lost.push(`${new Date().toISOString()} ${this.user.id} ${this.lastError}`);
         return false;
       }
     }
@@ -133,7 +133,7 @@ export class Visitor {
       { ...(await (way === 'tunnel' ? this.byTunnel() : this.byPreview())), path },
       sent,
     );
-    if (status !== 200) throw new Error(`${status} ${body.slice(0, 100)}`);
+    if (status !== 200) throw new Error(`${status} ${/<main>.*/.exec(body)?.[0] ?? body}`.slice(0, 200));
     const [owner, reply] = body.split('\n');
     // The proxy's own failures come as their status.
     if (/^5\d\d$/.test(reply)) throw new Error(`the proxy answered ${reply}`);
