@@ -82,6 +82,11 @@ export class Turnstile {
     this.longestStayMs = longestStayMs;
   }
 
+  /** The next one to enter has to wait. */
+  get isFull(): boolean {
+    return this.queue.pending >= this.queue.concurrency;
+  }
+
   /** Resolves with the function to call on leaving, which may be called again. */
   enter({ isUrgent = false } = {}): Promise<() => void> {
     return new Promise((admit) => {

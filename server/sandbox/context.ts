@@ -27,6 +27,8 @@ export interface SandboxContext {
   instanceId: string;
   /** Links to supervisors take turns to open. */
   dials: Turnstile;
+  /** Containers take turns to start. */
+  starts: Turnstile;
   markers: Markers;
   log: Logger;
   memory: MemoryBudget;

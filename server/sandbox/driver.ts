@@ -120,8 +120,11 @@ export interface SandboxDriver {
   /** Absent where the files are the user's own machine's. */
   readonly disk?: DiskMeter;
 
-  /** Idempotent. A sandbox that is running is left as it is; a stopped one starts with today's settings. */
-  start(spec: SandboxSpec, onProgress: OnProgress): Promise<ContainerId>;
+  /**
+   * Idempotent. A sandbox that is running is left as it is; a stopped one starts with today's settings.
+   * A driver whose starts all load one machine awaits `takeTurn` first, once it has the image.
+   */
+  start(spec: SandboxSpec, onProgress: OnProgress, takeTurn?: () => Promise<void>): Promise<ContainerId>;
   /** Takes up one that is running, and never starts one. Undefined if there is none, or it had to be stopped. */
   adopt(spec: SandboxSpec): Promise<ContainerId | undefined>;
   /** Undefined if it has no container. */

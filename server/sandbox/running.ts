@@ -314,8 +314,15 @@ export class RunningSandbox {
 
   private async noteSilence(isSilent: boolean): Promise<void> {
     this.noteTrouble(this.outage, isSilent);
-    if (isSilent) await this.context.driver.door.signal(this.owner.id, 'CONT').catch(() => {});
-    if (isSilent || this.outage) await this.owner.checkAlive();
+    if (isSilent) await this.thaw();
+    if (this.isSilent || this.outage) await this.owner.checkAlive();
+  }
+
+  /** A machine that stalls silences all supervisors at once. An exec for each would stall it again. */
+  private async thaw(): Promise<void> {
+    const endTurn = await this.context.dials.enter();
+    if (this.isSilent) await this.context.driver.door.signal(this.owner.id, 'CONT').catch(() => {});
+    endTurn();
   }
 
   private noteAbsence(problem?: string): void {

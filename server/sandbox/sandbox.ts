@@ -16,11 +16,12 @@ import type { PtyProcess, SpawnedProcess } from './process.ts';
 import { type RunResult, runToEnd } from './run.ts';
 import { RunningSandbox } from './running.ts';
 import { loadScript } from './scripts.ts';
+import { StartTurn } from './start-turn.ts';
 import { unlessAborted } from './waits.ts';
 
 type State =
   | { name: 'stopped'; cause?: SandtermError }
-  | { name: 'starting'; progress?: string; done: Promise<RunningSandbox | undefined> }
+  | { name: 'starting'; progress?: string; turn: StartTurn; done: Promise<RunningSandbox | undefined> }
   | { name: 'running'; running: RunningSandbox }
   | { name: 'stopping'; cause: SandtermError; done: Promise<void> };
 
@@ -282,10 +283,13 @@ export class Sandbox {
     };
     const slow = setTimeout(() => starting.progress ?? report(SLOW_NOTICE), SLOW_MS);
     const leave = (next: State) => this.current === starting && this.enter(next);
+    const turn = new StartTurn(this.context, report);
     const done = (async () => {
       try {
-        const { driver } = this.context;
-        const containerId = await (how === 'start' ? driver.start(this.spec, report) : driver.adopt(this.spec));
+        const [{ spec }, { driver }] = [this, this.context];
+        const containerId = await (how === 'start' ? driver.start(spec, report, turn.take) : driver.adopt(spec));
+        // An entrypoint may idle for seconds, which is no reason for others to wait.
+        if (this.settings.entrypoint) turn.end();
         const running = containerId ? await this.takeUp(containerId, how === 'adopt') : undefined;
         // A shutdown that began meanwhile has passed it over, and would end programs that were resumed in it.
         if (this.context.closing.aborted) running?.supervision.close();
@@ -302,9 +306,10 @@ export class Sandbox {
         throw error;
       } finally {
         clearTimeout(slow);
+        turn.end();
       }
     })();
-    const starting: State & { name: 'starting' } = { name: 'starting', done };
+    const starting: State & { name: 'starting' } = { name: 'starting', turn, done };
     this.enter(starting);
     return done;
   }
@@ -340,6 +345,7 @@ export class Sandbox {
 
   private windDown(cause: SandtermError, then?: () => Promise<void>): Promise<void> {
     const before = this.current;
+    if (before.name === 'starting') before.turn.giveUp(cause);
     const done = (async () => {
       const earlier = 'done' in before ? await before.done.catch(() => undefined) : undefined;
       await (before.name === 'running' ? before.running : earlier)?.endAll(cause);

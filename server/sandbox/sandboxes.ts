@@ -10,6 +10,7 @@ import type { SandboxChanges, SandboxContext } from './context.ts';
 import type { SandboxDriver } from './driver.ts';
 import { Markers } from './process-tree.ts';
 import { Sandbox } from './sandbox.ts';
+import { STARTS } from './start-turn.ts';
 import { DIALS } from './supervisor/supervision.ts';
 
 type Options = Pick<SandboxContext, 'instanceId' | 'log' | 'envFor' | 'secretsFor' | 'hasShell' | 'prepare'> &
@@ -46,6 +47,7 @@ export class Sandboxes {
       memory,
       changes: this.changes,
       dials: new Turnstile(DIALS),
+      starts: new Turnstile(STARTS),
       markers: new Markers(options.instanceId),
       closing: this.closing.signal,
       admit: (id) => this.admit(id),

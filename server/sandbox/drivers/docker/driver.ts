@@ -67,8 +67,8 @@ export class DockerDriver implements SandboxDriver {
     });
   }
 
-  start(spec: SandboxSpec, onProgress: OnProgress): Promise<ContainerId> {
-    return this.startContainer(spec, onProgress).catch(fail);
+  start(spec: SandboxSpec, onProgress: OnProgress, takeTurn?: () => Promise<void>): Promise<ContainerId> {
+    return this.startContainer(spec, onProgress, takeTurn).catch(fail);
   }
 
   async adopt(spec: SandboxSpec): Promise<ContainerId | undefined> {
@@ -166,13 +166,19 @@ export class DockerDriver implements SandboxDriver {
     return { storage, existing, fits: !!existing && mayRunOn(existing, spec.settings, storage) };
   }
 
-  private async startContainer(spec: SandboxSpec, onProgress: OnProgress): Promise<ContainerId> {
+  private async startContainer(
+    spec: SandboxSpec,
+    onProgress: OnProgress,
+    takeTurn?: () => Promise<void>,
+  ): Promise<ContainerId> {
     const slow = setTimeout(onProgress, SLOW_MS, 'Waiting for the Docker engine, which does not answer…');
     const { storage, existing, fits } = await this.survey(spec).finally(() => clearTimeout(slow));
     if (fits && existing?.State.Paused) await this.container(spec.id).unpause();
     if (fits && existing?.State.Running) return existing.Id;
 
     const image = await this.ensureImage(spec, onProgress);
+    // The wait can be long, so all is looked at again after it.
+    if (takeTurn) return takeTurn().then(() => this.startContainer(spec, onProgress));
     // A copy, so that a reload from here on cannot give the container one thing and its labels another.
     const [{ id }, settings] = [spec, { ...spec.settings }];
     const throwaway = { name: `${this.nameOf(id)}-mounts`, Labels: this.labelsOf(id) };
