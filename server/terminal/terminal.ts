@@ -48,6 +48,7 @@ export class Terminal {
   private size: Size = DEFAULT_SIZE;
   private colors?: Colors;
   private isDiscarded = false;
+  private starts = 0;
   /** Gives back what its profile has borrowed, such as a chat. */
   private release?: () => void;
   /** Where an emulator last failed, and the checkpoint that was replayed. If that fails too, the output is skipped. */
@@ -103,6 +104,7 @@ export class Terminal {
   start(resolveLaunch: () => Promise<Launch>): Promise<void> {
     const { record, audience } = this;
     const { store } = this.context;
+    this.starts++;
     const open = async (signal: AbortSignal): Promise<Opened> => {
       const launch = await unlessAborted(resolveLaunch(), signal, (late) => late.release?.());
       this.release = launch.release;
@@ -215,7 +217,10 @@ export class Terminal {
     const cause = hasRun
       ? closedByOwner()
       : new SandtermError('CONFLICT', 'This terminal was ended before it had started.');
-    for (let settled: unknown; settled !== this.settled; await settled) {
+    // A run that is resumed meanwhile is the same program. One that its user starts after the exit is not.
+    const { starts } = this;
+    const isMeant = () => starts === this.starts || this.isDiscarded;
+    for (let settled: unknown; settled !== this.settled && isMeant(); await settled) {
       settled = this.settled;
       if (this.state.name === 'starting') this.state.cancel.abort(cause);
       else void this.run?.process.end(cause);

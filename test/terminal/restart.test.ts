@@ -142,6 +142,22 @@ withDocker('a restart of the server', () => {
   });
 });
 
+test('a kill that is still tidying up leaves the next start alone', async () => {
+  const server = await startServer({ profiles: { shell: { command: ['sh'] } } });
+  let client = new V1Client(server);
+  const terminal = await client.id();
+  for (let round = 0; round < 10; round++) {
+    await client.run('true');
+    const exited = new Promise((resolve) => {
+      client.socket.on('message', (data, isBinary) => isBinary || JSON.parse(data).type !== 'exit' || resolve(null));
+    });
+    client.send({ type: 'kill' });
+    await exited;
+    expect((await server.api(`POST /api/terminals/${terminal}/restart`)).status).toBe(200);
+    client = new V1Client(server, { terminal });
+  }
+});
+
 test('an exited terminal is forgotten after terminals.keepExited', async () => {
   const server = await startServer({ terminals: { keepExited: '300ms' }, profiles: { brief: { command: ['true'] } } });
   await new V1Client(server).frame('exit');
