@@ -12,6 +12,8 @@ export type SandboxId = string;
 /** Of a container or a Pod. Another one means that all outside the workspace and the home is as the image has it. */
 export type ContainerId = string;
 export type OnProgress = (message: string) => void;
+/** Resolves with whether it had to wait for the turn. */
+export type TakeTurn = () => Promise<boolean>;
 
 export interface SandboxSpec {
   id: SandboxId;
@@ -124,7 +126,7 @@ export interface SandboxDriver {
    * Idempotent. A sandbox that is running is left as it is; a stopped one starts with today's settings.
    * A driver whose starts all load one machine awaits `takeTurn` first, once it has the image.
    */
-  start(spec: SandboxSpec, onProgress: OnProgress, takeTurn?: () => Promise<void>): Promise<ContainerId>;
+  start(spec: SandboxSpec, onProgress: OnProgress, takeTurn?: TakeTurn): Promise<ContainerId>;
   /** Takes up one that is running, and never starts one. Undefined if there is none, or it had to be stopped. */
   adopt(spec: SandboxSpec): Promise<ContainerId | undefined>;
   /** Undefined if it has no container. */

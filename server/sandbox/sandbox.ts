@@ -286,8 +286,9 @@ export class Sandbox {
     const turn = new StartTurn(this.context, report);
     const done = (async () => {
       try {
-        const [{ spec }, { driver }] = [this, this.context];
-        const containerId = await (how === 'start' ? driver.start(spec, report, turn.take) : driver.adopt(spec));
+        const { driver } = this.context;
+        const containerId =
+          how === 'start' ? await driver.start(this.spec, report, turn.take) : await driver.adopt(this.spec);
         // An entrypoint may idle for seconds, which is no reason for others to wait.
         if (this.settings.entrypoint) turn.end();
         const running = containerId ? await this.takeUp(containerId, how === 'adopt') : undefined;

@@ -1,7 +1,7 @@
 // A sandbox's place in the line of those that start.
 import type { SandtermError } from '../protocol/errors.ts';
 import type { SandboxContext } from './context.ts';
-import type { OnProgress } from './driver.ts';
+import type { OnProgress, TakeTurn } from './driver.ts';
 import { unlessAborted } from './waits.ts';
 
 /** After an engine's restart, everyone asks at once. All starts would then take minutes, and their supervisors would come too late. */
@@ -17,10 +17,12 @@ export class StartTurn {
     private readonly onProgress: OnProgress,
   ) {}
 
-  readonly take = async (): Promise<void> => {
+  readonly take: TakeTurn = async () => {
     const { starts, closing } = this.context;
-    this.end = await (starts.isFull ? this.waitInLine() : starts.enter());
+    const mustWait = starts.isFull;
+    this.end = await (mustWait ? this.waitInLine() : starts.enter());
     closing.throwIfAborted();
+    return mustWait;
   };
 
   /** If it waits in line, its start fails with this cause. */

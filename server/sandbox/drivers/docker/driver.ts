@@ -3,7 +3,16 @@ import type Docker from 'dockerode';
 import type { Config, Environment, SandboxSettings } from '../../../config/schema.ts';
 import { SandtermError } from '../../../protocol/errors.ts';
 import type { Size } from '../../../protocol/terminal.ts';
-import type { Command, ContainerId, OnProgress, Review, SandboxDriver, SandboxId, SandboxSpec } from '../../driver.ts';
+import type {
+  Command,
+  ContainerId,
+  OnProgress,
+  Review,
+  SandboxDriver,
+  SandboxId,
+  SandboxSpec,
+  TakeTurn,
+} from '../../driver.ts';
 import { type ImageFit, WORKSPACE } from '../../environment/image-user.ts';
 import { CLOSED_DOOR, type SupervisorDoor } from '../../supervisor/door.ts';
 import { INSTANCE_LABEL, SANDBOX_LABEL, sandboxLabels, sandboxName } from '../names.ts';
@@ -67,7 +76,7 @@ export class DockerDriver implements SandboxDriver {
     });
   }
 
-  start(spec: SandboxSpec, onProgress: OnProgress, takeTurn?: () => Promise<void>): Promise<ContainerId> {
+  start(spec: SandboxSpec, onProgress: OnProgress, takeTurn?: TakeTurn): Promise<ContainerId> {
     return this.startContainer(spec, onProgress, takeTurn).catch(fail);
   }
 
@@ -166,19 +175,15 @@ export class DockerDriver implements SandboxDriver {
     return { storage, existing, fits: !!existing && mayRunOn(existing, spec.settings, storage) };
   }
 
-  private async startContainer(
-    spec: SandboxSpec,
-    onProgress: OnProgress,
-    takeTurn?: () => Promise<void>,
-  ): Promise<ContainerId> {
+  private async startContainer(spec: SandboxSpec, onProgress: OnProgress, takeTurn?: TakeTurn): Promise<ContainerId> {
     const slow = setTimeout(onProgress, SLOW_MS, 'Waiting for the Docker engine, which does not answer…');
     const { storage, existing, fits } = await this.survey(spec).finally(() => clearTimeout(slow));
     if (fits && existing?.State.Paused) await this.container(spec.id).unpause();
     if (fits && existing?.State.Running) return existing.Id;
 
     const image = await this.ensureImage(spec, onProgress);
-    // The wait can be long, so all is looked at again after it.
-    if (takeTurn) return takeTurn().then(() => this.startContainer(spec, onProgress));
+    // A wait can be long, so all is looked at again after it.
+    if (await takeTurn?.()) return this.startContainer(spec, onProgress);
     // A copy, so that a reload from here on cannot give the container one thing and its labels another.
     const [{ id }, settings] = [spec, { ...spec.settings }];
     const throwaway = { name: `${this.nameOf(id)}-mounts`, Labels: this.labelsOf(id) };
